@@ -1,0 +1,1 @@
+"""The one place that matches labels: alignment, weights, reduction and valid times."""

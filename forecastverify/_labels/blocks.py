@@ -1,0 +1,103 @@
+"""Run a function of NumPy arrays over aligned DataArrays, lazily if any of them is lazy."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.threads import single_threaded
+
+
+class Operand(NamedTuple):
+    """An array, and the dimensions of it that make up a single case (members, for instance)."""
+
+    array: xr.DataArray
+    core_dims: tuple[Hashable, ...] = ()
+
+
+def case_sizes(operands: Sequence[Operand]) -> dict[Hashable, int]:
+    return {
+        dim: size
+        for array, core in operands
+        for dim, size in array.sizes.items()
+        if dim not in core
+    }
+
+
+def case_coords(operands: Sequence[Operand]) -> xr.Coordinates:
+    """The coordinates that describe cases. Where operands disagree, the first one holds."""
+    variables, indexes = {}, {}
+    core_dims = {dim for operand in operands for dim in operand.core_dims}
+    case_dims = case_sizes(operands)
+    for array, _ in operands:
+        for name, variable in array.coords.variables.items():
+            names_a_dim = name in core_dims or name in case_dims
+            if name in variables or core_dims.intersection(variable.dims):
+                continue
+            if names_a_dim and variable.dims != (name,):
+                continue
+            variables[name] = variable
+            if name in array.xindexes:
+                indexes[name] = array.xindexes[name]
+    return xr.Coordinates(variables, indexes)
+
+
+def apply_to_cases(
+    function: Callable[..., Array],
+    operands: Sequence[Operand],
+    *,
+    sample_dims: Sequence[Hashable] = (),
+) -> xr.DataArray:
+    """One float64 for each case, from blocks that broadcast and have their core dimensions last.
+
+    `sample_dims` stand whole before every block's core dimensions, and `function` reduces them.
+    """
+    sizes = case_sizes(operands)
+    sample_sizes = {dim: sizes.pop(dim) for dim in sample_dims}
+    variables, cores = [], []
+    for number, (array, core) in enumerate(operands):
+        variable = array.variable
+        if sample_dims:
+            variable = variable.set_dims({**sample_sizes, **array.sizes})
+        variable = with_whole_dims(variable, (*sample_dims, *core))
+        # Two ensembles may differ in size, so each operand's core dimensions are its own.
+        own = {dim: f"core {axis} of operand {number}" for axis, dim in enumerate(core)}
+        variables.append(xr.Variable([own.get(dim, dim) for dim in variable.dims], variable.data))
+        cores.append([*sample_dims, *own.values()])
+    lazy = any(variable.chunks is not None for variable in variables)
+    result = xr.apply_ufunc(
+        partial(_run_block, function, [len(core) for core in cores], lazy),
+        *variables,
+        input_core_dims=cores,
+        dask="parallelized",
+        keep_attrs=False,
+        dask_gufunc_kwargs={"allow_rechunk": True, "meta": np.empty(0)},
+    )
+    coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])
+    return xr.DataArray(result.transpose(*sizes), coords)
+
+
+def with_whole_dims(variable: xr.Variable, dims: Sequence[Hashable]) -> xr.Variable:
+    """Join the chunks along `dims`, and split the others as far as it takes to bound a block."""
+    if variable.chunks is None or all(len(variable.chunksizes[dim]) == 1 for dim in dims):
+        return variable
+    return variable.chunk({dim: -1 if dim in dims else "auto" for dim in variable.dims})
+
+
+def _run_block(
+    function: Callable[..., Array], n_core_dims: list[int], lazy: bool, *blocks: Array
+) -> Array:
+    arrays = [np.asarray(block) for block in blocks]
+    shapes = [a.shape[: a.ndim - n] for a, n in zip(arrays, n_core_dims, strict=True)]
+    shape = np.broadcast_shapes(*shapes)
+    if 0 in shape:
+        return np.empty(shape)
+    # Formulas pass through infinities on purpose, and the callers check what comes out.
+    with np.errstate(all="ignore"), single_threaded(lazy):
+        result = np.asarray(function(*arrays), dtype=np.float64)
+    if result.shape == shape and result.flags.writeable:
+        return result
+    return np.broadcast_to(result, shape).copy()

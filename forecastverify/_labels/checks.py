@@ -1,0 +1,64 @@
+"""Validate values: at once when they are in memory, and block by block when they are lazy."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.blocks import with_whole_dims
+from forecastverify._labels.errors import InputError, show
+from forecastverify._numerics.arrays import Array, ArrayFunction, holds_anywhere
+
+
+def refuse(
+    array: xr.DataArray,
+    invalid: ArrayFunction,
+    problem: str,
+    remedy: str,
+    *,
+    across: Hashable | None = None,
+) -> xr.DataArray:
+    """Raise an `InputError` that shows the first invalid value and its labels.
+
+    `invalid` works elementwise or, given `across`, reduces that dimension as the last axis.
+    Carry on with the array that is returned: for lazy data, it is what holds the check.
+    """
+    axis = None if across is None else array.dims.index(across)
+    labels = {dim: array.indexes.get(dim) for dim in array.dims if dim != across}
+    check = _Check(invalid, problem, remedy, labels, axis)
+    if array.chunks is None:
+        check(array.to_numpy())
+        return array
+    if across is not None:
+        array = array.copy(deep=False, data=with_whole_dims(array.variable, [across]).data)
+    checked = array.data.map_blocks(check, meta=array.data._meta, name=None)
+    return array.copy(deep=False, data=checked)
+
+
+@dataclass(frozen=True)
+class _Check:
+    invalid: ArrayFunction
+    problem: str
+    remedy: str
+    labels: dict[Hashable, pd.Index | None]
+    axis: int | None
+
+    def __call__(self, block: Array, block_info: Any = None) -> Array:
+        if self.axis is None and not holds_anywhere(self.invalid, block):
+            return block
+        values = block if self.axis is None else np.moveaxis(block, self.axis, -1)
+        invalid = self.invalid(values)
+        if not invalid.any():
+            return block
+        place = np.unravel_index(np.argmax(invalid), invalid.shape)
+        spans = block_info[0]["array-location"] if block_info else [(0, 0)] * block.ndim
+        starts = [start for axis, (start, _) in enumerate(spans) if axis != self.axis]
+        where = ", ".join(
+            f"{dim}={show(start + step if index is None else index[start + step])}"
+            for (dim, index), start, step in zip(self.labels.items(), starts, place, strict=True)
+        )
+        found = show(values[place]) + (f" at {where}" if where else "")
+        raise InputError(f"{self.problem}, but found {found}. {self.remedy}")

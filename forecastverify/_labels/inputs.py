@@ -1,0 +1,174 @@
+"""Turn what users pass into DataArrays."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._numerics.arrays import Array
+
+Data: TypeAlias = xr.DataArray | npt.ArrayLike
+Table: TypeAlias = Data | Mapping[Any, Any]
+
+CASE_DIM = "case"
+
+
+def as_cases(data: Any, name: str) -> xr.DataArray:
+    """One value for each case. Unlabelled sequences get the dimension `case`."""
+    if isinstance(data, xr.DataArray | xr.Variable):
+        return xr.DataArray(data) if isinstance(data, xr.Variable) else data
+    values = _plain_values(data, name)
+    if values.ndim > 1:
+        raise InputError(
+            f"Cannot tell what the axes of {name}, of shape {values.shape}, stand for. "
+            "Name them with xarray.DataArray(values, dims=[...])."
+        )
+    coords = _coords(CASE_DIM, data.index) if isinstance(data, pd.Series) else None
+    return xr.DataArray(values, coords, dims=[CASE_DIM] * values.ndim)
+
+
+def as_table(data: Any, name: str, dim: str, option: str) -> xr.DataArray:
+    """Several values for each case, along `dim`: members, categories or quantile levels."""
+    if isinstance(data, xr.DataArray | xr.Variable):
+        table = as_cases(data, name)
+    elif isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
+        one_case = all(np.ndim(column) == 0 for column in data.values())
+        return as_table(pd.Series(data) if one_case else pd.DataFrame(data), name, dim, option)
+    else:
+        values = _plain_values(data, name)
+        if values.ndim not in (1, 2):
+            raise InputError(
+                f"Expected {name} as one row, or as cases by {dim}, but got shape {values.shape}. "
+                f"Pass a list, or name the axes with xarray.DataArray(values, dims=[..., {dim!r}])."
+            )
+        table = xr.DataArray(values, dims=[CASE_DIM, dim][-values.ndim :])
+        if isinstance(data, pd.Series | pd.DataFrame):
+            for axis, index in zip(table.dims, data.axes, strict=True):
+                table = table.assign_coords(_coords(str(axis), index))
+    if dim not in table.dims:
+        raise InputError(
+            f"There is no dimension {dim!r} in {name}, whose dimensions are: "
+            f"{show_some(table.dims, 12)}. Name the right one with {option}=."
+        )
+    if table.sizes[dim] == 0:
+        raise InputError(f"The dimension {dim!r} of {name} is empty. Pass at least one value.")
+    return table
+
+
+def with_labels(table: xr.DataArray, dim: str, labels: Any, option: str) -> xr.DataArray:
+    """Label a dimension from an argument, which must not contradict the labels that it has."""
+    if labels is None:
+        return table
+    index = pd.Index(np.atleast_1d(labels) if np.ndim(labels) == 0 else labels)
+    if len(index) != table.sizes[dim]:
+        raise InputError(
+            f"{option}= has {len(index)} labels ({show_some(index)}) for {table.sizes[dim]} "
+            "columns. Give one label for each column."
+        )
+    existing = table.indexes.get(dim)
+    if not (existing is None or isinstance(existing, pd.RangeIndex) or existing.equals(index)):
+        raise InputError(
+            f"{option}= gives {show_some(index)}, but the data are labelled {show_some(existing)}. "
+            f"Leave {option}= out, or relabel the data."
+        )
+    return table.assign_coords(_coords(dim, index))
+
+
+def as_numbers(array: xr.DataArray, name: str, *, copy: bool = False) -> xr.DataArray:
+    """Finite or missing float32 or float64 values, which cannot be changed through the result."""
+    array = _require_decoded(array, name)
+    dtype = np.dtype(np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else float)
+    if array.chunks is None:
+        values = _to_float(array.to_numpy(), dtype, name, copy).view()
+        values.flags.writeable = False
+    elif array.dtype == dtype:
+        values = array.data
+    else:
+        values = array.data.map_blocks(_to_float, dtype, name, False, meta=np.empty(0, dtype))
+    return refuse(
+        array.copy(deep=False, data=values),
+        np.isinf,
+        f"Values of {name} must be finite",
+        "Use NaN for a missing value.",
+    )
+
+
+def _to_float(values: Array, dtype: np.dtype[Any], name: str, copy: bool) -> Array:
+    if values.dtype.kind == "O":
+        values = np.where(pd.isna(values), np.nan, values)
+        strays = (value for value in values.flat if not _is_number(value))
+    else:
+        strays = (value for value in values.flat[:1] if values.dtype.kind not in "biuf")
+    for stray in strays:
+        raise InputError(
+            f"Values of {name} must be real numbers, but found {show(stray)}. "
+            "Convert them to numbers, with NaN for those that are missing."
+        )
+    return np.ma.filled(values.astype(dtype, copy=copy), np.nan)
+
+
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not isinstance(value, str | bytes | np.timedelta64)
+
+
+def _require_decoded(array: xr.DataArray, name: str) -> xr.DataArray:
+    remedy = "Decode the data first, with xarray.decode_cf(dataset)."
+    for attribute, neutral in (("scale_factor", 1), ("add_offset", 0)):
+        if array.attrs.get(attribute, neutral) != neutral:
+            packing = f"{attribute}={array.attrs[attribute]}"
+            raise InputError(f"The values of {name} are still packed ({packing}). {remedy}")
+    fills = [array.attrs[key] for key in ("_FillValue", "missing_value") if key in array.attrs]
+    if not fills:
+        return array
+    problem = f"Fill values in {name} must be NaN"
+    return refuse(array, lambda values: np.isin(values, np.hstack(fills)), problem, remedy)
+
+
+def _plain_values(data: Any, name: str) -> Any:
+    if isinstance(data, xr.Dataset):
+        raise InputError(
+            f"Expected one variable for {name}, but got a Dataset of {show_some(data.data_vars)}. "
+            "Select one with dataset[name]."
+        )
+    if data is None:
+        raise InputError(f"Expected values for {name}, but got None. Use NaN for a missing value.")
+    if hasattr(data, "dask") and hasattr(data, "chunks"):
+        return data
+    if isinstance(data, list | tuple) and any(
+        isinstance(row, xr.DataArray) and row.ndim for row in data
+    ):
+        raise InputError(
+            f"A list of DataArrays for {name} would lose their labels. "
+            "Join them with xarray.concat(arrays, dim)."
+        )
+    try:
+        values = data.to_numpy() if isinstance(data, pd.Series | pd.DataFrame) else _unmasked(data)
+    except ValueError as error:
+        raise InputError(
+            f"The rows of {name} differ in length. Pad the short ones with NaN."
+        ) from error
+    return values
+
+
+def _unmasked(data: Any) -> Array:
+    """An array with NaN in place of masked values, masks inside a list included."""
+    if isinstance(data, list | tuple):
+        if any(isinstance(item, str) for item in data):
+            return np.array(data, dtype=object)  # or NumPy would turn NaN into the text "nan"
+        if any(isinstance(item, np.ma.MaskedArray) for item in data):
+            return np.array([_unmasked(item) for item in data])
+    if not np.ma.is_masked(data):
+        return np.asarray(data)
+    dtype = {"f": data.dtype, "i": float, "u": float, "b": float}.get(data.dtype.kind, object)
+    return np.where(data.mask, np.nan, data.data.astype(dtype))
+
+
+def _coords(dim: str, index: pd.Index) -> xr.Coordinates:
+    if isinstance(index, pd.MultiIndex):
+        return xr.Coordinates.from_pandas_multiindex(index, dim)
+    return xr.Coordinates({dim: (dim, index.rename(dim))})

@@ -1,0 +1,120 @@
+"""Add lead times to start times, on numeric, datetime and cftime axes."""
+
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._labels.units import canonical, units_of
+from forecastverify._numerics.arrays import Array
+
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "week": 7 * 86400}
+_MONTHS = {"month": 1, "season": 3, "quarter": 3, "year": 12}
+
+
+def is_numeric(times: xr.Variable) -> bool:
+    return times.dtype.kind in "iuf" and not is_duration(times)
+
+
+def is_duration(leads: xr.Variable) -> bool:
+    return leads.dtype.kind == "m" or (
+        leads.dtype == object and all(isinstance(lead, timedelta) for lead in leads.values.flat)
+    )
+
+
+def add_leads(
+    starts: xr.Variable, leads: xr.Variable, unit: str | None, observed: pd.Index
+) -> xr.Variable:
+    """The valid time of each start and lead. `observed` shows how months are labelled."""
+    if not (is_numeric(leads) or is_duration(leads)):
+        raise InputError(
+            f"Leads must be durations or numbers, but are {show_some(leads.values.ravel())}. "
+            "Convert them, for example with pandas.to_timedelta."
+        )
+    sizes = {**starts.sizes, **leads.sizes}
+    start, lead = (side.set_dims(sizes).to_numpy().ravel() for side in (starts, leads))
+    if is_numeric(starts):
+        _require_same_step(starts, leads, unit)
+        valid = _exact(start) + _exact(lead)
+    elif start.dtype.kind != "M" and not all(hasattr(date, "month") for date in start):
+        raise InputError(
+            f"Start times must be dates or numbers, but are {show_some(starts.values.ravel())}. "
+            "Convert them, for example with pandas.to_datetime."
+        )
+    elif is_duration(leads):
+        valid = _add_durations(start, pd.to_timedelta(lead))
+    elif (step := canonical(unit or "")) in _SECONDS:
+        seconds = pd.to_timedelta(_exact(lead) * _SECONDS[step], unit="s")
+        valid = _add_durations(start, seconds.round("ms"))
+    elif step in _MONTHS:
+        valid = _add_months(start, _exact(lead) * _MONTHS[step], observed)
+    else:
+        known = f"the unit {unit!r}, which is not known" if unit else "no unit"
+        raise InputError(
+            f"The leads {show_some(leads.values.ravel())} have {known}. Pass lead_unit= as "
+            "'seconds', 'minutes', 'hours', 'days', 'weeks', 'months', 'seasons' or 'years'."
+        )
+    return xr.Variable(tuple(sizes), valid.reshape(tuple(sizes.values())))
+
+
+def _exact(numbers: Array) -> Array:
+    """Wide numbers that cannot wrap, with float32 values read as the decimals that they show."""
+    if numbers.dtype == np.float32:
+        return numbers.astype(str).astype(float)
+    return numbers.astype(np.int64 if numbers.dtype.kind in "iu" else float)
+
+
+def _require_same_step(starts: xr.Variable, leads: xr.Variable, unit: str | None) -> None:
+    axis_unit = units_of(starts)
+    if is_duration(leads):
+        mismatch = "durations"
+    elif unit and axis_unit:
+        same = canonical(unit) == canonical(axis_unit.split(" since ")[0])
+        mismatch = "" if same else f"in {unit!r}"
+    else:
+        like_years = ((starts >= 1800) & (starts <= 2300)).all()
+        mismatch = f"in {unit!r}" if unit and like_years and canonical(unit) != "year" else ""
+    if mismatch:
+        raise InputError(
+            f"The leads are {mismatch}, but the starts are numbers "
+            f"({show_some(starts.values.ravel())}; units: {axis_unit or 'not stated'}). Convert "
+            "the starts and the observations' times to dates, or give starts and leads one unit."
+        )
+
+
+def _add_durations(starts: Array, durations: pd.TimedeltaIndex) -> Array:
+    return starts + (
+        durations.to_numpy() if starts.dtype.kind == "M" else durations.to_pytimedelta()
+    )
+
+
+def _add_months(starts: Array, months: Array, observed: pd.Index) -> Array:
+    fractional = ~(np.abs(months - np.rint(months)) < 1e-6)
+    if fractional.any():
+        raise InputError(
+            f"A lead of {show(months[fractional][0])} months names no definite date. "
+            "Use whole months, or give the leads in days."
+        )
+    dates = pd.Index(starts)
+    # 28 February is followed by 31 March only where everything is labelled by its month's end.
+    month_ends = all(getattr(date, "day", 0) == _length(date) for date in (*dates, *observed))
+    shifted = [
+        _shift(date, round(count), month_ends) for date, count in zip(dates, months, strict=True)
+    ]
+    return pd.Index(shifted).to_numpy()
+
+
+def _shift(date: Any, months: int, to_month_end: bool) -> Any:
+    if date is pd.NaT:
+        return date
+    year, month = divmod(date.year * 12 + date.month - 1 + months, 12)
+    first = date.replace(year=year, month=month + 1, day=1)
+    return first.replace(day=_length(first) if to_month_end else min(date.day, _length(first)))
+
+
+def _length(date: Any) -> int:
+    """The number of days in a date's month, in its own calendar."""
+    return getattr(date, "daysinmonth", -1)

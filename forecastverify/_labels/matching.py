@@ -1,0 +1,65 @@
+"""Find labels among other labels."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from forecastverify._labels.errors import InputError, show
+from forecastverify._numerics.arrays import Array
+
+# Fractions of an axis's largest label: the drift of `arange` and `linspace` in each precision.
+_FLOAT64_NOISE = 1e-11
+_FLOAT32_NOISE = 8 * float(np.finfo(np.float32).eps)
+# However coarse the float type, a match lies this much closer than the next label.
+_SHARE_OF_SPACING = 0.1
+
+
+def require_unique(labels: pd.Index, dim: Hashable, owner: str) -> None:
+    if not labels.is_unique:
+        raise InputError(
+            f"The label {show(labels[labels.duplicated()][0])} occurs more than once along {dim!r} "
+            f"in {owner}. Give each its own label, or drop repeats with .drop_duplicates({dim!r})."
+        )
+
+
+def find_labels(wanted: pd.Index, available: pd.Index) -> Array:
+    """The position of each wanted label among the unique available ones, or -1.
+
+    Floats match when they differ by rounding alone, so float32 and float64 spellings agree.
+    """
+    if isinstance(wanted, pd.MultiIndex) and set(wanted.names) == set(available.names):
+        wanted = wanted.reorder_levels(available.names)
+    try:
+        positions = np.array(available.get_indexer(wanted))
+    except (
+        TypeError,
+        ValueError,
+    ):  # labels that cannot be compared, such as dates of two calendars
+        return np.full(len(wanted), -1)
+    kinds = {wanted.dtype.kind, available.dtype.kind}
+    unmatched = positions < 0
+    if "f" in kinds and kinds <= set("fiu") and unmatched.any() and len(available):
+        positions[unmatched] = _find_floats(wanted.to_numpy()[unmatched], available.to_numpy())
+    return positions
+
+
+def _find_floats(wanted: Array, available: Array) -> Array:
+    order = np.argsort(available)
+    known, asked = available[order].astype(float), wanted.astype(float)
+    nearest = np.searchsorted((known[1:] + known[:-1]) / 2, asked)
+    gaps = np.diff(known, prepend=-np.inf, append=np.inf)
+    spacing = np.fmin(gaps[:-1], gaps[1:])[nearest]
+    candidates = known[nearest]
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        distance = np.abs(candidates - asked)
+        # A float32 label keeps its rounding error when it is later widened to float64.
+        widened = (asked.astype(np.float32) == candidates) | (
+            candidates.astype(np.float32) == asked
+        )
+    noise = _FLOAT32_NOISE if np.float32 in (wanted.dtype, available.dtype) else _FLOAT64_NOISE
+    close = widened | (distance <= noise * np.abs(known[np.isfinite(known)]).max(initial=0))
+    two_integers = (asked == np.rint(asked)) & (candidates == np.rint(candidates))
+    matched = close & ~two_integers & (distance < _SHARE_OF_SPACING * spacing)
+    return np.where(matched, order[nearest], -1)

@@ -1,0 +1,101 @@
+"""Means over cases."""
+
+from collections.abc import Collection, Hashable, Iterable
+from types import EllipsisType
+from typing import TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.alignment import Cases, Join, align
+from forecastverify._labels.blocks import Operand, case_coords
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.inputs import Data, as_cases, as_numbers
+
+Dims: TypeAlias = str | Iterable[Hashable] | EllipsisType
+
+
+def resolve_dims(dim: Dims, available: Collection[Hashable]) -> list[Hashable]:
+    if dim is None:
+        raise InputError(
+            "dim=None is ambiguous. Use dim=... to average over all dimensions, "
+            "or leave dim out for one score per case."
+        )
+    dims = [dim] if isinstance(dim, str) or not isinstance(dim, Iterable) else list(dim)
+    for name in dims:
+        if name is not ... and name not in available:
+            raise InputError(
+                f"Cannot average over {name!r}: the scores' dimensions are "
+                f"{show_some(available, 12)}. Name some of those, or use dim=... for all."
+            )
+    return list(available if ... in dims else dict.fromkeys(dims))
+
+
+def as_weights(weights: xr.DataArray, name: str, *, copy: bool = False) -> xr.DataArray:
+    weights = refuse(
+        as_numbers(weights, name, copy=copy),
+        lambda values: ~(values >= 0),
+        f"Values of {name} must be neither negative nor missing",
+        "Use a weight of 0 to leave something out; .clip(min=0) removes rounding errors.",
+    )
+    if weights.chunks is None and weights.size and not weights.to_numpy().any():
+        raise InputError(f"All of {name} are 0. Make at least one of them positive.")
+    return weights
+
+
+def mean_over(
+    scores: xr.DataArray,
+    dim: Dims,
+    *,
+    weights: Data | None = None,
+    skipna: bool = True,
+    join: Join = "left",
+) -> xr.DataArray:
+    """The weighted mean over the cases that are present. A case of weight 0 plays no part."""
+    dims = resolve_dims(dim, scores.dims)
+    if weights is None:
+        weight = xr.Variable((), 1.0)
+    else:
+        scores, weight = _align_weights(scores, as_cases(weights, "the weights"), dims, join)
+    if not dims:
+        return scores
+
+    present = scores.variable.notnull()
+    counted = present & (weight > 0)
+    with np.errstate(invalid="ignore"):
+        total = (scores.variable.where(counted, 0.0) * weight).sum(dims, skipna=False)
+    total = refuse(
+        xr.DataArray(total, case_coords([Operand(scores, tuple(dims))])),
+        np.isnan,
+        "The scores to average include both +inf and -inf, so their mean is undefined",
+        "Look at the scores of the single cases, by leaving dim out.",
+    )
+    total_weight = (present * weight).sum(dims, skipna=False)
+    defined = total_weight > 0
+    if not skipna:
+        defined &= (present | (weight == 0)).all(dims)
+    mean = total.variable / total_weight.where(defined)
+    return xr.DataArray(mean.data, total.coords, mean.dims, scores.name, scores.attrs)
+
+
+def _align_weights(
+    scores: xr.DataArray, weights: xr.DataArray, dims: list[Hashable], join: Join
+) -> tuple[xr.DataArray, xr.Variable]:
+    extra = [dim for dim in weights.dims if dim not in scores.dims]
+    if extra:
+        raise InputError(
+            f"The weights have the dimension {show_some(extra)}, which the scores lack: theirs are "
+            f"{show_some(scores.dims, 12)}. Pass a DataArray whose dimensions are among those."
+        )
+    if not dims:
+        raise InputError(
+            "Weights apply to a mean, but there is no dimension to average over. "
+            "Name one with dim=, or use dim=... for all."
+        )
+    keep, take = align(
+        Cases.of("the scores", [Operand(scores)]),
+        Cases.of("the weights", [Operand(weights)]),
+        join=join,
+    )
+    return keep(scores), as_weights(take(weights), "the weights").variable.astype(np.float64)

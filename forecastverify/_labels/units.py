@@ -1,0 +1,87 @@
+"""Tell spellings of one unit from different units. Nothing is ever converted."""
+
+import re
+from collections import Counter
+
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+
+# Symbols are case-sensitive (mm, Mm); the longer spellings are not, and may be plural.
+_SPELLINGS = {
+    "K": "k kelvin degk degreek",
+    "degC": "c °c ºc ℃ degc degreec celsius degcelsius degreecelsius centigrade degreecentigrade",
+    "degF": "f °f ºf ℉ degf degreef fahrenheit degreefahrenheit",
+    "degree": "° deg degree degreenorth degreen degreeeast degreee degreetrue",
+    "m": "meter metre gpm",
+    "km": "kilometer kilometre",
+    "cm": "centimeter centimetre",
+    "mm": "millimeter millimetre",
+    "um": "µm μm micron micrometer micrometre",
+    "in": "inch inche",
+    "ft": "foot feet",
+    "kg": "kilogram",
+    "g": "gram",
+    "ug": "µg μg microgram",
+    "s": "sec second",
+    "min": "minute",
+    "h": "hr hour",
+    "d": "day",
+    "week": "wk week",
+    "month": "mon month",
+    "year": "yr year",
+    "Pa": "pa pascal",
+    "hPa": "hpa hectopascal mb mbar millibar",
+    "W": "watt",
+    "kW": "kilowatt",
+    "MW": "megawatt",
+    "J": "joule",
+    "kt": "kn kt knot",
+    "%": "percent pct percentage",
+    "1": "dimensionless unitless fraction",
+}
+_SYMBOLS = {word: symbol for symbol, words in _SPELLINGS.items() for word in words.split()}
+_FACTOR = re.compile(r"(/?)\s*((?:[^\W\d]|[%°℃℉])+|1)(?:\^?([-+]?\d+))?[\s.*·]*")
+_SUPERSCRIPTS = str.maketrans("⁻¹²³", "-123")
+
+
+def units_of(array: xr.DataArray | xr.Variable) -> str | None:
+    return str(array.attrs.get("units") or "").strip() or None
+
+
+def canonical(units: str) -> str:
+    """One spelling for each unit: "m/s", "m s**-1" and "metres per second" all give "m s-1"."""
+    if " since " in units:
+        step, origin = units.split(" since ", 1)
+        return f"{canonical(step)} since {re.sub(r'[ T]00:00(:00(.0+)?)?$', '', origin.strip())}"
+    text = re.sub(r"\s+per\s+", "/", units.translate(_SUPERSCRIPTS).replace("**", "^"))
+    text = re.sub(r"(?i)(?:(deg)(?:(ree)s?)?|(°))[ _]*(?=[^\W\d])(?!ree|s\b)", r"\1\2\3", text)
+    if _FACTOR.sub("", text):
+        return " ".join(units.split())
+    powers: Counter[str] = Counter()
+    for divided, word, power in _FACTOR.findall(text):
+        lower = word.lower()
+        singular = lower.removesuffix("s") if len(word) > 2 else lower
+        symbol = _SYMBOLS.get(singular, singular if len(word) > 3 else word)
+        powers[symbol] += int(power or 1) * (-1 if divided else 1)
+    del powers["1"]
+    factors = [f"{s}{'' if n == 1 else n}" for s, n in sorted(powers.items()) if n]
+    return " ".join(factors) or "1"
+
+
+def require_same_units(units: dict[str, str | None]) -> None:
+    """Check the units of several named things; those without units agree with any."""
+    known = [(owner, unit) for owner, unit in units.items() if unit is not None]
+    for owner, unit in known[1:]:
+        first_owner, first_unit = known[0]
+        if unit != first_unit and canonical(unit) != canonical(first_unit):
+            raise InputError(
+                f"The units differ: {first_unit!r} in {first_owner}, {unit!r} in {owner}. Convert "
+                "one of them or, if they are the same unit, give both the same 'units' attribute."
+            )
+
+
+def raised_to(units: str, power: int) -> str:
+    if power == 1:
+        return units
+    return f"{units}^{power}" if units.isalpha() else f"({units})^{power}"

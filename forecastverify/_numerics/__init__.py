@@ -1,0 +1,1 @@
+"""Quadrature, root finding and compiled kernels, on plain arrays."""

@@ -1,0 +1,68 @@
+"""Array types, and small operations that several layers share."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+ArrayFunction: TypeAlias = Callable[[Array], Array]
+
+CACHE_SIZED_BLOCK = 2**16
+
+
+def as_float64(values: npt.ArrayLike) -> Array:
+    return np.asarray(values, dtype=np.float64)
+
+
+def weigh(weights: Array, values: Array) -> Array:
+    """Multiply, such that a weight of zero cancels an infinite or undefined value."""
+    with np.errstate(invalid="ignore"):
+        return np.where(weights == 0, 0.0, weights * values)
+
+
+def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:
+    """Round both to the coarser float type, so that 0.1 equals 0.1 however each is stored."""
+    coarser = np.float32 if np.float32 in (first.dtype, second.dtype) else np.float64
+    return first.astype(coarser, copy=False), second.astype(coarser, copy=False)
+
+
+def broadcasts_to(shape: Shape, target: Shape) -> bool:
+    pairs = zip(shape[::-1], target[::-1], strict=False)
+    return len(shape) <= len(target) and all(size in (1, goal) for size, goal in pairs)
+
+
+def stack_in_front(stack: Array, ndim: int) -> Array:
+    """Pad a stack of arrays so that its first axis stands before `ndim` broadcasting axes."""
+    return stack.reshape(stack.shape[:1] + (1,) * (ndim + 1 - stack.ndim) + stack.shape[1:])
+
+
+def join_stacks(stacks: list[Array]) -> Array:
+    """One stack of points from several, whose cases broadcast."""
+    shape = np.broadcast_shapes(*(stack.shape[1:] for stack in stacks))
+    return np.concatenate(
+        [np.broadcast_to(stack_in_front(s, len(shape)), (len(s), *shape)) for s in stacks]
+    )
+
+
+def pick(values: Array, index: Array) -> Array:
+    """Take one element of the last axis for each case, broadcasting the cases."""
+    shape = np.broadcast_shapes(values.shape[:-1], index.shape)
+    values = np.broadcast_to(values, (*shape, values.shape[-1]))
+    return np.take_along_axis(values, np.broadcast_to(index, shape)[..., None], axis=-1)[..., 0]
+
+
+def batches_of(count: int, elements_each: int) -> list[slice]:
+    """Cut a range of items into runs that fit the processor's cache."""
+    step = max(1, CACHE_SIZED_BLOCK // max(1, elements_each))
+    return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+
+
+def holds_anywhere(condition: ArrayFunction, values: Array) -> bool:
+    """Test an elementwise condition without a temporary as large as the input."""
+    if values.size <= CACHE_SIZED_BLOCK:
+        return bool(np.any(condition(values)))
+    blocks: Any = np.nditer(values, ["external_loop", "buffered"], buffersize=CACHE_SIZED_BLOCK)
+    return any(condition(block).any() for block in blocks)

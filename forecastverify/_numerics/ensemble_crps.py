@@ -1,0 +1,112 @@
+"""The CRPS of equally weighted members, read in place from an array of any layout.
+
+With the m members in order, the CRPS is twice their mean pinball loss at the levels (i - 1/2) / m,
+and the fair CRPS is the same at the levels (i - 1) / (m - 1).
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array
+from forecastverify._numerics.threads import run_in_parts
+
+# A network takes O(m log^2 m) steps. Beyond this size NumPy's O(m log m) sort is the faster.
+LARGEST_NETWORK = 128
+
+_CACHE_LINE = 64
+_ALREADY_SORTED = np.empty((0, 2), np.int32)
+
+
+def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
+    """Score float members, which lie along the last axis; NaN members are left out."""
+    n_members = members.shape[-1]
+    shape = np.broadcast_shapes(members.shape[:-1], y.shape)
+    if 0 in shape:
+        return np.empty(shape)
+    members = np.require(members, requirements="A")  # a packed record's field is not aligned
+    members = np.broadcast_to(members, (*(shape or (1,)), n_members))
+
+    # Visit the cases in the order in which they lie in memory.
+    axes = sorted(range(members.ndim - 1), key=lambda axis: -_step(members, axis))
+    observed = np.broadcast_to(y, members.shape[:-1]).transpose(axes)
+    observed = np.ascontiguousarray(observed, dtype=np.float64)
+    members = members.transpose(*axes, -1)
+    scores = np.empty(observed.shape)
+    flat_observed, flat_scores = observed.reshape(-1), scores.reshape(-1)
+
+    def sort_in_kernel(start: int, stop: int) -> None:
+        network = sorting_network(n_members)
+        _run_kernel(members, network, fair, flat_observed, flat_scores, start, stop)
+
+    def sort_in_numpy(start: int, stop: int) -> None:
+        step = max(4 * CACHE_SIZED_BLOCK // n_members, 32)
+        for first in range(start, stop, step):
+            cases = slice(first, min(first + step, stop))
+            block = members[np.unravel_index(np.arange(cases.start, cases.stop), scores.shape)]
+            block.sort()
+            _run_kernel(
+                block,
+                _ALREADY_SORTED,
+                fair,
+                flat_observed[cases],
+                flat_scores[cases],
+                0,
+                len(block),
+            )
+
+    task = sort_in_kernel if n_members <= LARGEST_NETWORK else sort_in_numpy
+    run_in_parts(task, scores.size, n_members)
+    return scores.transpose(np.argsort(axes)).reshape(shape)
+
+
+@lru_cache(maxsize=16)
+def sorting_network(size: int) -> Array:
+    """The pairs to compare in Batcher's merge exchange (Knuth, algorithm 5.2.2M)."""
+    pairs: list[tuple[int, int]] = []
+    top = 1 << (size - 1).bit_length() >> 1
+    bit = top
+    while bit:
+        limit, selected, distance = top, 0, bit
+        while distance:
+            pairs += [(i, i + distance) for i in range(size - distance) if i & bit == selected]
+            limit, selected, distance = limit // 2, bit, limit - bit
+        bit //= 2
+    return np.array(pairs, np.int32).reshape(-1, 2)
+
+
+def _step(array: Array, axis: int) -> float:
+    """The stride of an axis, with repeated and trivial axes counted as the outermost."""
+    return abs(array.strides[axis]) if array.shape[axis] > 1 and array.strides[axis] else np.inf
+
+
+def _run_kernel(
+    members: Array, network: Array, fair: bool, y: Array, scores: Array, start: int, stop: int
+) -> None:
+    from forecastverify._numerics.ensemble_kernel import LANES, score_cases
+
+    memory, origin, strides = _flat_view(members)
+    tile = _aligned_empty(members.shape[-1], LANES, members.dtype)
+    shape = np.array(members.shape[:-1], np.int64)
+    y = y.view()
+    y.flags.writeable = False  # numba would compile once for each value of this flag
+    layout = (origin, shape, strides[:-1], strides[-1])
+    score_cases(memory, *layout, network, fair, tile, y, scores, start, stop)
+
+
+def _flat_view(array: Array) -> tuple[Array, int, Array]:
+    """The memory that an array spans, the place in it of the first element, and the strides."""
+    strides = np.array(array.strides, np.int64) // array.itemsize
+    spans = strides * (np.array(array.shape) - 1)
+    lowest = np.flip(array, tuple(np.flatnonzero(strides < 0)))
+    memory = as_strided(lowest, (np.abs(spans).sum() + 1,), (array.itemsize,), writeable=False)
+    return memory, int(-spans[spans < 0].sum()), strides
+
+
+def _aligned_empty(rows: int, columns: int, dtype: np.dtype[np.floating]) -> Array:
+    """An array that starts on a cache line; vectors that straddle two are half as fast."""
+    size = rows * columns * dtype.itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(rows, columns)

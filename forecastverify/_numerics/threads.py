@@ -1,0 +1,41 @@
+"""Share a loop among threads.
+
+The kernels release the GIL and run on plain Python threads that live for one call. Unlike numba's
+parallel layers, that is safe to enter from several threads at once, and after a fork.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+# Below this many array elements, starting a thread costs more than it saves.
+_ELEMENTS_PER_THREAD = 2**18
+
+_serial: ContextVar[bool] = ContextVar("serial", default=False)
+
+
+@contextmanager
+def single_threaded(active: bool = True) -> Iterator[None]:
+    """Keep kernels on the calling thread, for when a scheduler already fills the cores."""
+    token = _serial.set(active or _serial.get())
+    try:
+        yield
+    finally:
+        _serial.reset(token)
+
+
+def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_case: int) -> None:
+    """Call `task(start, stop)` on ranges that together cover the cases."""
+    from numba import config
+
+    worthwhile = min(n_cases, n_cases * elements_per_case // _ELEMENTS_PER_THREAD)
+    n_threads = 1 if _serial.get() else min(config.NUMBA_NUM_THREADS, worthwhile)
+    if n_threads <= 1:
+        task(0, n_cases)
+        return
+    bounds = [n_cases * part // n_threads for part in range(n_threads + 1)]
+    with ThreadPoolExecutor(n_threads - 1) as pool:
+        others = pool.map(task, bounds[1:-1], bounds[2:])
+        task(bounds[0], bounds[1])
+        list(others)

@@ -1,0 +1,1 @@
+"""Forecasts: validated, labelled wrappers, each around a law that does the mathematics."""

@@ -1,0 +1,292 @@
+"""What all forecasts share: labels, selection, storage, and the primitives as DataArrays."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.alignment import Cases, Join, align
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.errors import InputError, require_flag, show_some
+from forecastverify._labels.inputs import Data, as_cases, as_numbers
+from forecastverify._labels.units import raised_to, require_same_units, units_of
+from forecastverify._numerics.arrays import Array, ArrayFunction
+from forecastverify.forecasts import _storage
+from forecastverify.forecasts._law import Kind, Law
+from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.forecasts._summary import summarise
+
+if TYPE_CHECKING:
+    from forecastverify.forecasts._binary import Binary
+
+_TYPES: dict[str, type["Forecast"]] = {}
+
+
+class Forecast(ABC):
+    """A validated, immutable forecast for every case along some labelled dimensions.
+
+    Its attributes are the arguments of its constructor, as DataArrays. Methods that take values
+    match them to the cases by label, as `score` does, and return a DataArray.
+    """
+
+    kind: ClassVar[Kind]
+
+    def __init_subclass__(cls) -> None:
+        _TYPES.setdefault(cls.__name__, cls)
+
+    def __init__(self, **arguments: Any) -> None:
+        # Selection, storage and display all work by calling the constructor with these again.
+        vars(self).update(arguments)
+
+    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
+        raise AttributeError(f"Cannot change {name!r}: a forecast is immutable. Build a new one.")
+
+    __delattr__ = __setattr__
+
+    def __repr__(self) -> str:
+        return summarise(self)
+
+    @property
+    def sizes(self) -> Mapping[Hashable, int]:
+        """The lengths of the dimensions of the cases, which leave out members and the like."""
+        return self._cases().sizes
+
+    @property
+    def dims(self) -> tuple[Hashable, ...]:
+        return tuple(self.sizes)
+
+    @property
+    def coords(self) -> xr.Coordinates:
+        return self._cases().coords
+
+    @property
+    def units(self) -> str | None:
+        """The units of the quantity that is forecast, if the data state them."""
+        return None
+
+    def sel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
+        """Select by label, as `xarray.Dataset.sel` does."""
+        return self._rebuilt(lambda data: data.sel(indexers, **options))
+
+    def isel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
+        """Select by position, as `xarray.Dataset.isel` does."""
+        return self._rebuilt(lambda data: data.isel(indexers, **options))
+
+    def chunk(self, chunks: Any = None, **options: Any) -> Self:
+        """Hold the data in dask arrays, as `xarray.Dataset.chunk` does."""
+        return self._rebuilt(lambda data: data.chunk({} if chunks is None else chunks, **options))
+
+    def to_dataset(self) -> xr.Dataset:
+        """A Dataset that describes itself, for netCDF or Zarr. `from_dataset` reverses this."""
+        return _storage.store(self)
+
+    def cdf(self, x: Data, *, broadcast: bool = False) -> xr.DataArray:
+        """P(X <= x)."""
+        return self._at(x, "cdf", broadcast)
+
+    def pdf(self, x: Data, *, broadcast: bool = False) -> xr.DataArray:
+        """The density at x, or for a discrete forecast the probability of x."""
+        return self._at(x, "pdf", broadcast)
+
+    def logpdf(self, x: Data, *, broadcast: bool = False) -> xr.DataArray:
+        """The natural logarithm of `pdf`, finite even where that underflows."""
+        return self._at(x, "logpdf", broadcast)
+
+    def abs_error(self, y: Data, *, broadcast: bool = False) -> xr.DataArray:
+        """E|X - y|."""
+        return self._at(y, "abs_error", broadcast, unit_power=1)
+
+    def quantile(self, level: Data) -> xr.DataArray:
+        """The quantile at a level from 0 to 1. A list of levels adds the dimension `quantile`."""
+        if not isinstance(level, xr.DataArray) and np.ndim(level) == 1:
+            level = xr.DataArray(np.asarray(level), {"quantile": np.asarray(level)})
+        levels = refuse(
+            as_numbers(as_cases(level, "the levels"), "the levels"),
+            lambda values: (values < 0) | (values > 1),
+            "Levels must lie from 0 to 1",
+            "Divide percentages by 100.",
+        )
+        keep, take = align(
+            self._cases(), Cases.of("the levels", Recipe.of(levels).operands), broadcast=True
+        )
+        return self._map_arrays(keep)._primitive("quantile", take(levels), unit_power=1)
+
+    def mean(self) -> xr.DataArray:
+        """The mean of each case's distribution."""
+        return self._primitive("mean", unit_power=1)
+
+    def var(self) -> xr.DataArray:
+        """The variance of each case's distribution; for members, with the divisor m."""
+        return self._primitive("var", unit_power=2)
+
+    def std(self) -> xr.DataArray:
+        """The square root of `var`."""
+        return self._primitive("std", unit_power=1)
+
+    def abs_spread(self) -> xr.DataArray:
+        """E|X - X'| for two independent draws."""
+        return self._primitive("abs_spread", unit_power=1)
+
+    def density_norm(self) -> xr.DataArray:
+        """The integral, or for a discrete forecast the sum, of the squared density."""
+        return self._primitive("density_norm")
+
+    def expect(self, fn: ArrayFunction) -> xr.DataArray:
+        """E[fn(X)] for an elementwise function of NumPy arrays, by an exact sum or quadrature."""
+        expect = partial(_where_present, lambda law: law.expect(fn))
+        return evaluate(expect, self._recipe()).rename("expect")
+
+    def exceedance(
+        self, threshold: Data, inclusive: bool = True, *, broadcast: bool = False
+    ) -> "Binary":
+        """The forecast of the event value >= threshold, or value > threshold if not `inclusive`.
+
+        Float32 values are compared in float32, so that a stored 0.1 meets a threshold of 0.1.
+        """
+        from forecastverify.forecasts._binary import Binary
+
+        chance = partial(_exceedance, require_flag("inclusive", inclusive))
+        forecast, thresholds = self._paired(threshold, "the threshold", broadcast=broadcast)
+        probability = evaluate(
+            partial(_where_present, chance),
+            forecast._recipe(),
+            Recipe.of(forecast._as_points(thresholds, "the threshold")),
+        )
+        return Binary(probability, n_members=forecast._sample_size())
+
+    @abstractmethod
+    def _recipe(self) -> Recipe:
+        """How to build the law of a block of cases."""
+
+    def _single_law(self) -> Law:
+        """The law of a forecast that has no case dimensions."""
+        build, operands = self._recipe()
+        return build(*(array.to_numpy() for array, _ in operands))
+
+    def _cases(self, owner: str = "the forecast") -> Cases:
+        return Cases.of(owner, self._recipe().operands)
+
+    def _as_points(self, values: xr.DataArray, name: str) -> xr.DataArray:
+        """Values at which the law may be evaluated, as numbers."""
+        require_same_units({"the forecast": self.units, name: units_of(values)})
+        return as_numbers(values, name)
+
+    def _as_outcomes(self, obs: xr.DataArray) -> xr.DataArray:
+        """Observations as the numbers that the law knows them by."""
+        return self._as_points(obs, "the observations")
+
+    def _as_truth(self, truth: "Forecast") -> "Forecast":
+        """A true distribution, restated over the outcomes that this forecast knows."""
+        require_same_units({"the forecast": self.units, "the truth": truth.units})
+        truth._require_numbers()
+        return truth
+
+    def _require_numbers(self) -> None:  # noqa: B027
+        """Refuse if the outcomes are names."""
+
+    def _honest_report(self, truth: "Forecast") -> "Forecast":
+        """What a forecaster who knew the truth would issue in place of this forecast."""
+        return truth._taken_as_exact()
+
+    def _taken_as_exact(self) -> Self:
+        """The same distribution, no longer seen as a random sample of another."""
+        return self
+
+    def _sample_size(self) -> xr.DataArray | None:
+        """The number of random draws behind each case, if scores are to allow for it."""
+        return None
+
+    def _by_variable(self) -> Mapping[Hashable, "Forecast"] | None:
+        """The forecast of each variable, if this one wraps a Dataset."""
+        return None
+
+    def _refuse_core_dims(self, dims: Mapping[Hashable, int], owner: str) -> None:
+        core = [dim for _, dims_of_one in self._recipe().operands for dim in dims_of_one]
+        if clash := [dim for dim in dict.fromkeys(core) if dim in dims]:
+            raise InputError(
+                f"The dimension {show_some(clash)} is in {owner}, but it lies within each case of "
+                "the forecast. Give one value per case: select along that dimension, or rename it."
+            )
+
+    def _paired(
+        self, data: Data, owner: str, *, join: Join = "left", broadcast: bool = False
+    ) -> tuple[Self, xr.DataArray]:
+        """This forecast and some values, with the same labels in the same order."""
+        values = as_cases(data, owner)
+        self._refuse_core_dims(values.sizes, owner)
+        other = Cases.of(owner, Recipe.of(values).operands)
+        keep, take = align(self._cases(), other, join=join, broadcast=broadcast)
+        return self._map_arrays(keep), take(values)
+
+    def _at(self, x: Data, name: str, broadcast: bool, unit_power: int = 0) -> xr.DataArray:
+        forecast, points = self._paired(x, "the values", broadcast=broadcast)
+        points = forecast._as_points(points, "the values")
+        return forecast._primitive(name, points, unit_power=unit_power)
+
+    def _primitive(self, name: str, *points: xr.DataArray, unit_power: int = 0) -> xr.DataArray:
+        primitive = partial(_where_present, lambda law, *x: getattr(law, name)(*x))
+        result = evaluate(primitive, self._recipe(), *map(Recipe.of, points)).rename(name)
+        if self.units and unit_power:
+            result.attrs["units"] = raised_to(self.units, unit_power)
+        return result
+
+    def _map_arrays(self, change: Callable[[xr.DataArray], xr.DataArray]) -> Self:
+        """Rearrange the cases of every array. That cannot make a forecast invalid."""
+
+        def visit(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(visit, value))
+            if isinstance(value, Forecast):
+                return value._map_arrays(change)
+            return change(value) if isinstance(value, xr.DataArray) else value
+
+        return self._replace(**{name: visit(value) for name, value in vars(self).items()})
+
+    def _replace(self, **valid_arguments: Any) -> Self:
+        twin = copy.copy(self)
+        vars(twin).update(valid_arguments)
+        return twin
+
+    def _rebuilt(self, change: Callable[[xr.Dataset], xr.Dataset]) -> Self:
+        types = {**_TYPES, type(self).__name__: type(self)}
+        return _storage.restore(self.to_dataset(), types, change)
+
+
+def from_dataset(ds: xr.Dataset) -> Forecast:
+    """Rebuild, and validate, the forecast that `to_dataset` stored.
+
+    Examples
+    --------
+    >>> fv.from_dataset(fv.Normal(3.0, 1.5).to_dataset())
+    Normal(loc=3, scale=1.5)
+    """
+    return _storage.restore(ds, _TYPES)
+
+
+def as_forecast(forecast: Any, name: str = "the forecast") -> Forecast:
+    if isinstance(forecast, Forecast):
+        return forecast
+    if isinstance(forecast, xr.Dataset):
+        return from_dataset(forecast)
+    raise InputError(
+        f"Expected {name} as a forecast object, but got {type(forecast).__name__}. Say what the "
+        "values are: Ensemble(members), Normal(loc, scale), Binary(probability), "
+        "Categorical(probabilities), Quantiles(values) or Point(values). "
+        "The forecast comes before the observations."
+    )
+
+
+def _where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
+    absent = law.missing()
+    for x in points:
+        absent = absent | np.isnan(x)
+    return np.where(absent, np.nan, primitive(law, *points))
+
+
+def _exceedance(inclusive: bool, law: Law, threshold: Array) -> Array:
+    chance = law.sf(threshold) + (law.mass(threshold) if inclusive else 0.0)
+    return np.minimum(chance, 1.0)

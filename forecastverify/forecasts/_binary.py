@@ -1,0 +1,107 @@
+"""The probability of an event."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.inputs import Data, as_cases, as_numbers
+from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._categorical import CategoryLaw, restate_over
+from forecastverify.forecasts._probabilities import as_probabilities
+from forecastverify.forecasts._recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryLaw(CategoryLaw):
+    kind = "binary"
+
+    n_members: Array | None = None
+
+    @classmethod
+    def of(cls, probability: Array, n_members: Array | None = None) -> "BinaryLaw":
+        p = as_float64(probability)
+        sizes = None if n_members is None else as_float64(n_members)[..., None]
+        return cls(np.stack([1 - p, p], axis=-1), np.array([0.0, 1.0]), n_members=sizes)
+
+    def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
+        """There is one event, not two categories."""
+        miss = self.pdf(1 - y)[..., None]
+        n = self.n_members
+        if n is None:
+            return miss**2
+        return np.where(n > 1, miss * (n * miss - 1) / (n - 1), np.nan)
+
+    def crps(self, y: Array) -> Array:
+        return self.event_errors(y)[..., 0]
+
+    def logpdf(self, x: Array) -> Array:
+        return np.where(x == 0, np.log1p(-self.probabilities[..., 1]), super().logpdf(x))
+
+    def incomplete(self) -> Array:
+        return np.array(False) if self.n_members is None else self.n_members[..., 0] <= 1
+
+
+class Binary(Forecast):
+    """The probability of an event. Observations are 1 or True if it happened, else 0 or False.
+
+    Parameters
+    ----------
+    probability
+        From 0 to 1.
+    n_members
+        If the probability is the share of this many random members, the Brier score takes its
+        fair form. `exceedance` sets it for a fair ensemble.
+
+    Examples
+    --------
+    >>> fv.score(fv.Binary([0.5, 0.75]), [False, True], "brier").values
+    array([0.25  , 0.0625])
+    """
+
+    kind = "binary"
+
+    probability: xr.DataArray
+    n_members: xr.DataArray | None
+
+    def __init__(self, probability: Data, *, n_members: Data | None = None) -> None:
+        p = as_probabilities(as_cases(probability, "the probability"), "the probability")
+        sizes = None
+        if n_members is not None:
+            sizes = refuse(
+                as_numbers(as_cases(n_members, "n_members"), "n_members", copy=True),
+                lambda n: n < 1,
+                "n_members must be at least 1",
+                "Use NaN for a case with no members.",
+            )
+            keep, take = align_parts(
+                {"the probability": [Operand(p)], "n_members": [Operand(sizes)]}
+            )
+            p, sizes = keep(p), take(sizes)
+        super().__init__(probability=p, n_members=sizes)
+
+    def _recipe(self) -> Recipe:
+        arrays = [array for array in (self.probability, self.n_members) if array is not None]
+        return Recipe(BinaryLaw.of, [Operand(array) for array in arrays])
+
+    def _as_outcomes(self, obs: xr.DataArray) -> xr.DataArray:
+        return refuse(
+            super()._as_outcomes(obs),
+            lambda y: (y != 0) & (y != 1) & ~np.isnan(y),
+            "Observations of an event must be 0 or 1",
+            "For amounts, use (obs >= threshold).where(obs.notnull()), which keeps gaps missing.",
+        )
+
+    def _taken_as_exact(self) -> Self:
+        return self._replace(n_members=None)
+
+    def _as_truth(self, truth: Forecast) -> Forecast:
+        table = restate_over(truth, pd.Index([0, 1]), "outcome of the event")
+        event = table.sel({"outcome of the event": 1}, drop=True)
+        return self._replace(probability=event, n_members=None)

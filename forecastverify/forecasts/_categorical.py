@@ -1,0 +1,248 @@
+"""Probabilities of categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.blocks import Operand, apply_to_cases
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.errors import InputError, require_flag, show_some, warn
+from forecastverify._labels.inputs import Table, as_table, with_labels
+from forecastverify._labels.matching import find_labels, require_unique
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    pick,
+    to_common_precision,
+)
+from forecastverify._numerics.quadrature import Integral
+from forecastverify.forecasts._atoms import AtomLaw
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._expectation import NO_BREAKS
+from forecastverify.forecasts._law import Kind
+from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
+from forecastverify.forecasts._recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryLaw(AtomLaw):
+    """Outcomes are the categories' own numbers or, if they have `names`, their positions."""
+
+    kind: ClassVar[Kind] = "categorical"
+
+    probabilities: Array
+    outcomes: Array
+    ordered: bool = True
+    names: str = ""
+
+    def atoms(self) -> tuple[Array, Array]:
+        if self.names:
+            _refuse_names(self.names)
+        return self.outcomes, self.probabilities
+
+    def stated_probabilities(self) -> Array:
+        return self.probabilities
+
+    def indicators(self, y: Array) -> Array:
+        return np.equal(*to_common_precision(self.outcomes, np.asarray(y)[..., None]))
+
+    def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
+        if not cumulative:
+            return (self.probabilities - self.indicators(y)) ** 2
+        self._require_order()
+        return np.cumsum(self.probabilities - self.indicators(y), axis=-1) ** 2
+
+    def pdf(self, x: Array) -> Array:
+        return (self.probabilities * self.indicators(x)).sum(axis=-1)
+
+    def logpdf(self, x: Array) -> Array:
+        return np.log(self.pdf(x))
+
+    def density_norm(self) -> Array:
+        return (self.probabilities**2).sum(axis=-1)
+
+    def quantile(self, level: Array) -> Array:
+        return self.quantile_range(level)[0]
+
+    def mode(self) -> Array:
+        return pick(self.outcomes, np.argmax(self.probabilities, axis=-1))
+
+    def landmarks(self) -> Array:
+        return self.outcomes
+
+    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
+        return AtomLaw.integrate(self._by_position(), function)
+
+    def _by_position(self) -> "CategoryLaw":
+        """The same law, with named categories treated as the numbers that stand for them."""
+        return CategoryLaw(self.probabilities, self.outcomes) if self.names else self
+
+    def _share(self, comparison: np.ufunc, x: Array) -> Array:
+        if self.names:
+            self._require_order()
+        return AtomLaw._share(self._by_position(), comparison, x)
+
+    def _require_order(self) -> None:
+        if not self.ordered:
+            raise InputError(
+                "This needs categories that have an order. If they stand in their order, pass "
+                "ordered=True to Categorical; if they have none, use 'brier' or 'log'."
+            )
+
+
+class Categorical(Forecast):
+    """Probabilities of categories. Observations are the categories' labels.
+
+    Parameters
+    ----------
+    probabilities
+        A DataArray with the dimension `category_dim`, a DataFrame or 2-D array of cases by
+        categories, a list for one case, or a dict by category. Sums that miss 1 by rounding
+        alone are accepted as given. A NaN makes its whole case missing.
+    category_dim
+        The dimension that holds the categories. Without labels they are 0 to K-1.
+    ordered
+        Whether the categories have an order, as `rps` needs: that of their values if the labels
+        are numbers, and otherwise the one in which they stand.
+    categories
+        Labels for data that have none.
+
+    Examples
+    --------
+    >>> outlook = fv.Categorical({"dry": 0.125, "normal": 0.5, "wet": 0.375}, ordered=True)
+    >>> float(fv.score(outlook, "wet", "rps"))
+    0.40625
+    """
+
+    kind = "categorical"
+
+    probabilities: xr.DataArray
+    category_dim: str
+    ordered: bool
+
+    def __init__(
+        self,
+        probabilities: Table,
+        category_dim: str = "category",
+        *,
+        ordered: bool = False,
+        categories: Sequence[Any] | Array | None = None,
+    ) -> None:
+        name = "the probabilities"
+        table = as_table(probabilities, name, category_dim, "category_dim")
+        table = with_labels(table, category_dim, categories, "categories")
+        table = _with_valid_categories(table, category_dim, require_flag("ordered", ordered))
+        super().__init__(
+            probabilities=require_unit_sum(as_probabilities(table, name), category_dim, name),
+            category_dim=category_dim,
+            ordered=bool(ordered),
+        )
+
+    @property
+    def categories(self) -> pd.Index:
+        """The labels of the categories."""
+        return self.probabilities.get_index(self.category_dim)
+
+    def _recipe(self) -> Recipe:
+        build = partial(_build_law, self.categories, self.ordered)
+        return Recipe(build, [Operand(self.probabilities, (self.category_dim,))])
+
+    def _as_points(self, values: xr.DataArray, name: str) -> xr.DataArray:
+        if _are_numbers(self.categories):
+            return super()._as_points(values, name)
+        return self._as_outcomes(values, name)
+
+    def _as_outcomes(self, obs: xr.DataArray, name: str = "the observations") -> xr.DataArray:
+        categories = self.categories
+        known = refuse(
+            obs,
+            lambda labels: (_positions(categories, labels) < 0) & ~pd.isna(labels),
+            f"Each of {name} must be one of the categories {show_some(categories, 12)}",
+            "Use those labels, with NaN where missing, or relabel the forecast's categories.",
+        )
+        return apply_to_cases(partial(_encode, categories), [Operand(known)])
+
+    def _require_numbers(self) -> None:
+        if not _are_numbers(self.categories):
+            _refuse_names(show_some(self.categories))
+
+    def _as_truth(self, truth: Forecast) -> Forecast:
+        table = restate_over(truth, self.categories, self.category_dim)
+        return self._replace(probabilities=table)
+
+
+def restate_over(truth: Forecast, categories: pd.Index, dim: str) -> xr.DataArray:
+    """A truth's probabilities of exactly these categories, in this order."""
+    if truth.kind == "binary":
+        outcomes = xr.DataArray([0, 1], {dim: [0, 1]})
+        truth = Categorical(truth.pdf(outcomes, broadcast=True), dim)
+    if not isinstance(truth, Categorical):
+        raise InputError(
+            f"The truth for a forecast of categories must be Categorical or Binary, "
+            f"but is {type(truth).__name__}. Give the probabilities of {show_some(categories, 12)}."
+        )
+    positions = _positions(categories, truth.categories.to_numpy())
+    if (positions < 0).any():
+        raise InputError(
+            f"The truth has the categories {show_some(truth.categories[positions < 0])}, which "
+            f"are not among the forecast's: {show_some(categories, 12)}. Label both alike."
+        )
+    table = truth.probabilities.rename({truth.category_dim: dim}).assign_coords({dim: positions})
+    table = table.reindex({dim: np.arange(len(categories))}, fill_value=0.0)
+    return table.assign_coords({dim: categories.rename(dim)})
+
+
+def _with_valid_categories(table: xr.DataArray, dim: str, ordered: bool) -> xr.DataArray:
+    labels = table.get_index(dim)
+    require_unique(labels, dim, "the probabilities")
+    if labels.hasnans:
+        raise InputError(f"A category's label is missing: {show_some(labels, 12)}. Name each one.")
+    if isinstance(labels, pd.CategoricalIndex):
+        order = labels.argsort() if labels.ordered else np.arange(len(labels))
+        return table.assign_coords({dim: labels.to_numpy()}).isel({dim: order})
+    in_order = labels.is_monotonic_increasing or labels.is_monotonic_decreasing
+    if ordered and _are_numbers(labels) and not in_order:
+        warn(
+            f"The ordered categories {show_some(labels, 12)} are taken in numerical order. "
+            "If they are codes that stand in their true order, label them with text."
+        )
+        return table.sortby(dim)
+    return table
+
+
+def _refuse_names(names: str) -> NoReturn:
+    raise InputError(
+        f"The categories ({names}) are not numbers, so they have no mean, quantiles or distances. "
+        "Use 'log', 'brier', 'rps' or 'zero_one', or label the categories with numbers."
+    )
+
+
+def _are_numbers(labels: pd.Index) -> bool:
+    return labels.dtype.kind in "biuf"
+
+
+def _outcomes(categories: pd.Index) -> Array:
+    return as_float64(categories if _are_numbers(categories) else np.arange(len(categories)))
+
+
+def _positions(categories: pd.Index, labels: Array) -> Array:
+    wanted, available = pd.Index(labels.ravel()).infer_objects(), categories
+    if _are_numbers(available) and "b" in (wanted.dtype.kind, available.dtype.kind):
+        available = available.astype(float)  # pandas does not take True for 1
+        wanted = wanted.astype(float) if _are_numbers(wanted) else wanted
+    return find_labels(wanted, available).reshape(labels.shape)
+
+
+def _encode(categories: pd.Index, labels: Array) -> Array:
+    return np.append(_outcomes(categories), np.nan)[_positions(categories, labels)]
+
+
+def _build_law(categories: pd.Index, ordered: bool, probabilities: Array) -> CategoryLaw:
+    names = "" if _are_numbers(categories) else show_some(categories)
+    return CategoryLaw(as_float64(probabilities), _outcomes(categories), ordered, names)

@@ -1,0 +1,50 @@
+"""How labelled arrays become a law, block by block."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from forecastverify._labels.blocks import Operand, apply_to_cases
+from forecastverify._numerics.arrays import Array
+
+
+class Recipe(NamedTuple):
+    """Aligned arrays, and the function to call with a block of each.
+
+    Dask ships `build` to its workers, so it holds options and never the data.
+    """
+
+    build: Callable[..., Any]
+    operands: Sequence[Operand]
+
+    @classmethod
+    def of(cls, array: xr.DataArray) -> "Recipe":
+        return cls(_unchanged, [Operand(array)])
+
+    @classmethod
+    def combine(cls, function: Callable[..., Any], recipes: Sequence["Recipe"]) -> "Recipe":
+        """Call `function` with what each of the recipes builds."""
+        steps = [(recipe.build, len(recipe.operands)) for recipe in recipes]
+        operands = [operand for recipe in recipes for operand in recipe.operands]
+        return cls(partial(_build_all, function, steps), operands)
+
+
+def evaluate(
+    function: Callable[..., Array], *recipes: Recipe, sample_dims: Sequence[Hashable] = ()
+) -> xr.DataArray:
+    """Apply a function of laws and arrays to every case, and label the result."""
+    return apply_to_cases(*Recipe.combine(function, recipes), sample_dims=sample_dims)
+
+
+def _unchanged(block: Array) -> Array:
+    return block
+
+
+def _build_all(
+    function: Callable[..., Any], steps: list[tuple[Callable[..., Any], int]], *blocks: Array
+) -> Any:
+    remaining = iter(blocks)
+    return function(*(build(*islice(remaining, count)) for build, count in steps))

@@ -1,0 +1,39 @@
+"""The `repr` of a forecast."""
+
+from typing import Any
+
+import xarray as xr
+
+_MOST_ITEMS = 8
+
+
+def summarise(forecast: Any) -> str:
+    """The constructor call, with values where they are few and sizes where they are many."""
+    arguments = (
+        f"{key}={_brief(value)}" for key, value in vars(forecast).items() if value is not None
+    )
+    return f"{type(forecast).__name__}({', '.join(arguments)})"
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, tuple):
+        items = [_brief(item) for item in value[:_MOST_ITEMS]]
+        return f"[{', '.join(items)}{', ...' * (len(value) > _MOST_ITEMS)}]"
+    if isinstance(value, xr.Dataset):
+        return f"<Dataset of {', '.join(map(str, value))}; {_sizes(value)}>"
+    if not isinstance(value, xr.DataArray):
+        return repr(value)
+    if value.chunks is not None or value.ndim > 1 or value.size > _MOST_ITEMS:
+        notes = [_sizes(value), value.attrs.get("units"), "lazy" if value.chunks else None]
+        return f"<{'; '.join(str(note) for note in notes if note)}>"
+    numbers = [f"{number:.6g}" for number in value.to_numpy().flat]
+    if value.ndim == 0:
+        return numbers[0]
+    if value.dims[0] in value.indexes:
+        numbers = [f"{a}: {b}" for a, b in zip(value.indexes[value.dims[0]], numbers, strict=True)]
+        return f"{{{', '.join(numbers)}}}"
+    return f"[{', '.join(numbers)}]"
+
+
+def _sizes(data: xr.DataArray | xr.Dataset) -> str:
+    return ", ".join(f"{dim}: {size}" for dim, size in data.sizes.items())

@@ -1,0 +1,1 @@
+"""Parametric families, one to a file."""

@@ -1,0 +1,86 @@
+"""What parametric families share. A family declares its parameters once, and names its law."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.inputs import Data, as_cases, as_numbers
+from forecastverify._labels.units import canonical, require_same_units, units_of
+from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter's role and domain, which drive validation, units, optimisation and the tests."""
+
+    role: Literal["location", "scale", "shape"]
+    lower: float = -np.inf
+    includes_lower: bool = False
+
+    def excludes(self, values: Array) -> Array:
+        return values < self.lower if self.includes_lower else values <= self.lower
+
+    def __str__(self) -> str:
+        return f"{'at least' if self.includes_lower else 'above'} {self.lower:g}"
+
+
+LOCATION = Parameter("location")
+SCALE = Parameter("scale", 0.0, includes_lower=True)
+POSITIVE_SHAPE = Parameter("shape", 0.0)
+
+
+class Family(Forecast):
+    """Needs `_parameters`, in the order of the constructor's arguments, and `_law`."""
+
+    kind = "distribution"
+
+    _parameters: ClassVar[dict[str, Parameter]]
+
+    def __init__(self, **values: Data) -> None:
+        arrays = {name: self._validated(name, values[name]) for name in self._parameters}
+        takes = align_parts({repr(name): [Operand(array)] for name, array in arrays.items()})
+        super().__init__(**{n: take(arrays[n]) for n, take in zip(arrays, takes, strict=True)})
+        # A spread of 1 K is a spread of 1 degC.
+        units = {**self._units_of("location"), **self._units_of("scale")}
+        require_same_units({n: "K" if canonical(u) == "degC" else u for n, u in units.items()})
+
+    @staticmethod
+    @abstractmethod
+    def _law(*args: Any, **kwargs: Any) -> Law:
+        """The law of a block of cases, from float64 arrays of the parameters."""
+
+    @property
+    def units(self) -> str | None:
+        roles = {parameter.role for parameter in self._parameters.values()}
+        units = self._units_of("location" if "location" in roles else "scale")
+        return next(iter(units.values()), None)
+
+    def _recipe(self) -> Recipe:
+        operands = [Operand(getattr(self, name)) for name in self._parameters]
+        return Recipe(partial(_build_law, self._law), operands)
+
+    def _validated(self, name: str, values: Data) -> xr.DataArray:
+        parameter, label = self._parameters[name], f"{type(self).__name__}'s {name}"
+        array = as_numbers(as_cases(values, label), label, copy=True)
+        remedy = "Correct it, or use NaN where there is no forecast."
+        return refuse(array, parameter.excludes, f"{label} must be {parameter}", remedy)
+
+    def _units_of(self, role: str) -> dict[str, str]:
+        names = [name for name, parameter in self._parameters.items() if parameter.role == role]
+        return {repr(name): unit for name in names if (unit := units_of(getattr(self, name)))}
+
+
+def _build_law(law: Callable[..., Law], *blocks: Array) -> Law:
+    # Adding zero turns -0.0, whose reciprocal is -inf, into 0.0.
+    return law(*(np.asarray(as_float64(block) + 0.0) for block in blocks))

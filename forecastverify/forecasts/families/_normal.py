@@ -1,0 +1,72 @@
+"""The normal distribution."""
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.normal_scores import normal_density
+from forecastverify.forecasts._continuous import ContinuousLaw, Rescaled
+from forecastverify.forecasts.families._family import LOCATION, SCALE, Family
+
+
+class StandardNormal(ContinuousLaw):
+    def logpdf(self, x: Array) -> Array:
+        return -0.5 * (x * x + np.log(2 * np.pi))
+
+    def cdf(self, x: Array) -> Array:
+        return special.ndtr(x)
+
+    def sf(self, x: Array) -> Array:
+        return special.ndtr(-x)
+
+    def quantile(self, level: Array) -> Array:
+        return special.ndtri(as_float64(level))
+
+    def at_score(self, t: Array) -> Array:
+        return t
+
+    def score_of(self, x: Array) -> Array:
+        return x
+
+    def mean(self) -> Array:
+        return np.array(0.0)
+
+    def var(self) -> Array:
+        return np.array(1.0)
+
+    def abs_error(self, y: Array) -> Array:
+        return y * special.erf(y / np.sqrt(2)) + 2 * normal_density(y)
+
+    def abs_spread(self) -> Array:
+        return 2 / np.sqrt(np.pi)
+
+    def crps(self, y: Array) -> Array:
+        return self.abs_error(y) - self.abs_spread() / 2
+
+    def density_norm(self) -> Array:
+        return 0.5 / np.sqrt(np.pi)
+
+
+def normal_law(loc: Array, scale: Array) -> Rescaled:
+    return Rescaled(StandardNormal(), loc, scale)
+
+
+class Normal(Family):
+    """The normal distribution with mean `loc` and standard deviation `scale`.
+
+    Examples
+    --------
+    >>> round(float(fv.score(fv.Normal(3.0, 1.5), 4.25, "crps")), 6)
+    0.74363
+    """
+
+    loc: xr.DataArray
+    scale: xr.DataArray
+
+    _parameters = {"loc": LOCATION, "scale": SCALE}
+    _law = staticmethod(normal_law)
+
+    def __init__(self, loc: Data, scale: Data) -> None:
+        super().__init__(loc=loc, scale=scale)

@@ -1,0 +1,209 @@
+"""The search among continuous distributions: screen on fixed nodes, confirm adaptively."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from forecastverify._numerics.arrays import Array, join_stacks
+from forecastverify._numerics.normal_scores import normal_density
+from forecastverify._numerics.optimise import minimise
+from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe, roughness
+from forecastverify.propriety._result import Counterexample
+from forecastverify.propriety._ties import find_tied_weights
+from forecastverify.scoring._sketch import Sketch, centre_and_spread
+
+# Weights, means and standard deviations. Many defects show on no symmetric truth.
+_NORMAL = Sketch.of_normals((1.0, 0.0, 1.0))
+_RIGHT_SKEWED = Sketch.of_normals((0.8, 0.0, 1.0), (0.2, 4.0, 1.0))
+_LEFT_SKEWED = Sketch.of_normals((0.3, -1.5, 1.5), (0.7, 0.5, 0.6))
+_BIMODAL = Sketch.of_normals((0.5, -0.8, 0.6), (0.5, 0.8, 0.6))
+_SPLIT = Sketch.of_normals((0.4, -2.0, 0.5), (0.6, 2.0, 0.7))
+_HEAVY_TAILED = Sketch.of_normals((0.9, 0.0, 0.7), (0.1, 0.0, 3.0))
+_OUTLIER = Sketch.of_normals((0.99, 0.0, 1.0), (0.01, 10.0, 2.0))
+_SHAPES = (_NORMAL, _RIGHT_SKEWED, _LEFT_SKEWED, _BIMODAL, _SPLIT, _HEAVY_TAILED, _OUTLIER)
+# Further locations and scales, for metrics with a threshold or a floor built in.
+_FRAMES = ((-5.0, 2.0), (0.0, 1e-3), (0.5, 0.05), (20.0, 10.0), (1000.0, 300.0), (0.0, 1e5))
+
+_SCORES = np.linspace(-7, 7, 113)
+_LONG_STEPS = (-0.5, 0.5, -0.05, 0.05)
+_SHORT_STEP = 1e-3
+_N_CONFIRMED = 3
+
+_TIE_BASIS = [(mean, 0.6 + 0.02 * mean) for mean in (-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0)]
+_TIE_WEIGHTS = np.array([0.1, 0.1, 0.15, 0.25, 0.2, 0.1, 0.1])
+_TIE_OFFSETS = (0.0, -30.0, 30.0)
+
+
+@dataclass(frozen=True)
+class _Truth:
+    """A truth with fixed nodes and weights, which give a quick, rough expectation."""
+
+    sketch: Sketch
+    nodes: Array
+    weights: Array
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, sketch: Sketch) -> "_Truth":
+        nodes = np.concatenate([law.quantile(special.ndtr(_SCORES)) for law in sketch.components()])
+        weights = np.outer(sketch.weights, normal_density(_SCORES)).ravel()
+        return cls(sketch, nodes, weights / weights.sum(), *centre_and_spread(sketch.law()))
+
+    def moment_matched(self) -> Sketch:
+        law = self.sketch.law()
+        return Sketch.of_normals((1.0, float(law.mean()), float(law.std())))
+
+
+class DensitySearch:
+    """Truths in groups of like location and scale. Each group shares a pool of reports."""
+
+    def __init__(self, probe: Probe, truths: Sequence[Sketch] | None = None) -> None:
+        self._probe = probe
+        self._groups: list[Sequence[Sketch]] = (
+            [_SHAPES, *([s.rescaled(*frame) for s in _SHAPES[:3]] for frame in _FRAMES)]
+            if truths is None
+            else [[truth] for truth in truths]
+        )
+        self._working = _Truth.of(self._groups[0][0])
+        self.n_truths = sum(map(len, self._groups))
+
+    @cached_property
+    def precision(self) -> Precision:
+        truth = self._working
+        bulk = truth.nodes[truth.weights > 0.05 * truth.weights.max()]
+        lines = (
+            np.stack(
+                [self._probe(report.law(), bulk) for report in _line_from(truth.sketch, truth)]
+            )
+            for _ in range(2)
+        )
+        return Precision.measure(*lines)
+
+    def find_gain(self) -> Counterexample | None:
+        for group in self._groups:
+            for truth, report in self._suspects([_Truth.of(sketch) for sketch in group]):
+                if _is_gain(found := self._compare(truth, report)):
+                    better = self._compare(truth, self._improved(truth, report))
+                    return better if _is_gain(better) and better.gain > found.gain / 2 else found
+        return None
+
+    def find_tie(self) -> Counterexample | None:
+        """Only at the working scale: far below it, a strict rule may be too flat to measure."""
+        noise = float(self.precision.tolerance(0.0))
+        for offset in _TIE_OFFSETS:
+            frame = self._working.centre + offset * self._working.spread, self._working.spread
+            truth = _Truth.of(_blend(_TIE_WEIGHTS, frame))
+            bulk = truth.nodes[truth.weights > 1e-3 * truth.weights.max()][::3]
+
+            def losses(rows: Array, frame: tuple[float, float] = frame, y: Array = bulk) -> Array:
+                return np.stack([self._probe(_blend(row, frame).law(), y) for row in rows])
+
+            weights = find_tied_weights(losses, _TIE_WEIGHTS, noise)
+            if weights is not None:
+                found = self._compare(truth, _blend(weights, frame))
+                if abs(found.gain) <= found.error < np.inf:
+                    return found
+        return None
+
+    def _rough(self, truth: _Truth, report: Sketch) -> float:
+        loss = float(self._probe(report.law(), truth.nodes) @ truth.weights)
+        return loss if np.isfinite(loss) else np.inf
+
+    def _suspects(self, truths: list[_Truth]) -> list[tuple[_Truth, Sketch]]:
+        """The truths that seem beaten, each with the best report seen; plain ones first."""
+        first = truths[0]
+        pool = [
+            *(truth.sketch for truth in truths),
+            *(truth.moment_matched() for truth in truths),
+            *(
+                Sketch.of_normals((1.0, shift, width)).rescaled(first.centre, first.spread)
+                for shift in (0.0, -1.5, 1.5)
+                for width in (0.2, 0.5, 2.0, 5.0)
+            ),
+        ]
+        nodes = np.concatenate([truth.nodes for truth in truths])
+        table = np.stack([self._probe(report.law(), nodes) for report in pool])
+        tables = np.split(table, np.cumsum([len(truth.nodes) for truth in truths])[:-1], axis=1)
+
+        suspects = []
+        for index, (truth, losses) in enumerate(zip(truths, tables, strict=True)):
+            expected = np.nan_to_num(
+                losses @ truth.weights, nan=np.inf, posinf=np.inf, neginf=np.inf
+            )
+            honest = expected[index]
+            if honest == np.inf:
+                continue
+            tried = [*zip(expected, pool, strict=True), *self._nearby(truth, honest)]
+            least, report = min(tried, key=lambda pair: pair[0])
+            magnitude = 2 * np.abs(losses[index]) @ truth.weights
+            if honest - least > self.precision.tolerance(magnitude):
+                suspects.append(((honest - least) / (magnitude or 1.0), truth, report))
+        # Large gains keep the order of the truths; small ones, which may be artefacts, follow.
+        suspects.sort(key=lambda suspect: -min(suspect[0], 1e-3))
+        return [(truth, report) for _, truth, report in suspects[:_N_CONFIRMED]]
+
+    def _nearby(self, truth: _Truth, honest: float) -> Iterator[tuple[float, Sketch]]:
+        """Steps in location, scale, shape and weight; a parabola finds the tiniest defects."""
+        roles = np.array(truth.sketch.roles)
+        for role in dict.fromkeys(roles):
+
+            def attempt(step: float, direction: Array = roles == role) -> tuple[float, Sketch]:
+                report = truth.sketch.stepped(step * direction, truth.spread)
+                return self._rough(truth, report), report
+
+            down, up = attempt(-_SHORT_STEP), attempt(_SHORT_STEP)
+            yield from (down, up, *map(attempt, _LONG_STEPS))
+            bend = up[0] + down[0] - 2 * honest
+            if 0 < bend < np.inf:
+                yield attempt(float(np.clip(_SHORT_STEP * (down[0] - up[0]) / (2 * bend), -1, 1)))
+
+    def _improved(self, truth: _Truth, report: Sketch) -> Sketch:
+        """Optimise within reach of the fixed nodes, then round as far as keeps most gain."""
+
+        def moved(step: Array) -> Sketch:
+            return report.stepped(np.clip(step, -0.7, 0.7), truth.spread)
+
+        step, _ = minimise(lambda x: self._rough(truth, moved(x)), len(report.roles), 150, 1e-3)
+        best = moved(step)
+        least = self._rough(truth, best)
+        enough = least + 0.1 * (self._rough(truth, truth.sketch) - least)
+        rounded = (best.rounded(digits, truth.spread) for digits in range(1, 7))
+        return next((one for one in rounded if self._rough(truth, one) <= enough), best)
+
+    def _compare(self, truth: _Truth, report: Sketch) -> Counterexample:
+        """Integrate the difference adaptively: on fixed nodes, a loss with a jump fakes a gain."""
+        honest, other = truth.sketch.law(), report.law()
+        breaks = join_stacks([honest.landmarks(), other.landmarks()])
+        loss = honest.integrate(lambda y: self._probe(honest, y), breaks)
+        gain = honest.integrate(lambda y: self._probe(honest, y) - self._probe(other, y), breaks)
+        nearby = [
+            [self._rough(truth, r) for r in _line_from(s, truth)] for s in (truth.sketch, report)
+        ]
+        error = self.precision.tolerance(2 * loss.magnitude + gain.magnitude)
+        return Counterexample(
+            truth.sketch.forecast(),
+            report.forecast(),
+            float(loss.value),
+            float(loss.value - gain.value),
+            float(gain.value),
+            float(error + 10 * gain.error + 10 * roughness(np.transpose(nearby))),
+        )
+
+
+def _is_gain(found: Counterexample) -> bool:
+    """An infinite gain is not believed: far in a tail, it is the metric's arithmetic that fails."""
+    return found.error < found.gain < np.inf
+
+
+def _line_from(sketch: Sketch, truth: _Truth) -> list[Sketch]:
+    direction = np.ones(len(sketch.roles))
+    return [sketch.stepped(step * direction, truth.spread) for step in NOISE_STEPS]
+
+
+def _blend(weights: Array, frame: tuple[float, float]) -> Sketch:
+    components = [(float(w), *part) for w, part in zip(weights, _TIE_BASIS, strict=True)]
+    return Sketch.of_normals(*components).rescaled(*frame)

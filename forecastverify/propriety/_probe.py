@@ -1,0 +1,86 @@
+"""Call a metric as a black box, and learn how far its numbers can be trusted."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from forecastverify._labels.errors import AccuracyWarning
+from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify.forecasts._expectation import IntegrationError
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._base import Rule
+
+_SAFETY = 10
+_ROUNDING = 16 * float(np.finfo(float).eps)
+_MOST_NAN = 0.5
+
+# Steps along a line: long enough to cross float32 values, too short for a smooth loss to bend.
+NOISE_STEPS = 1e-5 * np.arange(12)
+
+
+class InconclusiveError(Exception):
+    """The metric cannot be judged. The message says why."""
+
+
+@dataclass
+class Probe:
+    """A rule's raw losses, NaN included, with a count of the NaN."""
+
+    rule: Rule
+    n_values: int = 0
+    n_nan: int = 0
+
+    def __call__(self, report: Law, y: Array) -> Array:
+        # The audit visits extreme reports on purpose, and a metric's complaints there are noise.
+        # But a loss that rests on a failed integral is no evidence, and counts as NaN.
+        with warnings.catch_warnings(record=True, action="always") as complaints:
+            try:
+                losses = as_float64(self.rule._loss(report, y))
+                failed = any(complaint.category is AccuracyWarning for complaint in complaints)
+            except IntegrationError:
+                failed = True
+        if failed:
+            losses = np.full(np.broadcast_shapes(report.shape, y.shape), np.nan)
+        self.n_values += losses.size
+        self.n_nan += int(np.isnan(losses).sum())
+        return losses
+
+    def require_mostly_numbers(self) -> None:
+        if self.n_nan > _MOST_NAN * self.n_values:
+            raise InconclusiveError(
+                f"The metric gave NaN in {self.n_nan / self.n_values:.0%} of its values."
+            )
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The size of a metric's losses for ordinary reports, and their relative noise."""
+
+    typical: float
+    noise: float
+
+    @classmethod
+    def measure(cls, lines: Array, again: Array) -> "Precision":
+        """From losses of shape (step, line, outcome) at `NOISE_STEPS`, computed twice."""
+        finite = np.abs(lines[np.isfinite(lines)])
+        if not finite.size:
+            raise InconclusiveError("The metric gave no finite value for ordinary forecasts.")
+        typical = float(finite.mean())
+        if not np.allclose(lines, again, rtol=1e-12, atol=1e-12 * typical, equal_nan=True):
+            raise InconclusiveError(
+                "The metric is random: the same input gave different values. "
+                "Compute it exactly, with the forecast's primitives in place of samples."
+            )
+        return cls(typical, _ROUNDING + roughness(lines) / (typical or 1.0))
+
+    def tolerance(self, magnitude: Array | float) -> Array:
+        """How large a difference of expected losses of this total size must be to be real."""
+        return _SAFETY * self.noise * (as_float64(magnitude) + self.typical)
+
+
+def roughness(lines: Array) -> float:
+    """The noise in values along a first axis. The median ignores a jump that a line crosses."""
+    with np.errstate(invalid="ignore"):
+        wiggles = np.median(np.abs(np.diff(lines, 4, axis=0)), axis=0)
+    return float(np.max(wiggles, where=np.isfinite(wiggles), initial=0.0)) / 4

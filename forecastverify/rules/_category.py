@@ -1,0 +1,43 @@
+"""Rules for probabilities of events and categories."""
+
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._base import WITH_CATEGORIES, Rule
+
+
+class _Brier(Rule):
+    """The Brier score: (p - y)^2 for an event, and the sum of that over categories.
+
+    Brier (1950).
+
+    >>> float(fv.score(fv.Binary(0.75), 1, "brier"))
+    0.0625
+    """
+
+    name = "brier"
+    kinds = WITH_CATEGORIES
+    propriety = "strictly_proper"
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return forecast.event_errors(y).sum(axis=-1)
+
+
+class _Rps(Rule):
+    """The ranked probability score: the sum of (P(X <= k) - 1[y <= k])^2 over ordered categories.
+
+    It is not divided by the number of categories. Epstein (1969).
+
+    >>> float(fv.score(fv.Categorical([0.125, 0.5, 0.375], ordered=True), 2, "rps"))
+    0.40625
+    """
+
+    name = "rps"
+    kinds = WITH_CATEGORIES
+    propriety = "strictly_proper"
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return forecast.event_errors(y, cumulative=True).sum(axis=-1)
+
+
+brier: Rule = _Brier()
+rps: Rule = _Rps()

@@ -1,0 +1,84 @@
+"""Find rules by name, and check that they fit a forecast."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from forecastverify import rules
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._law import CONVERSIONS
+from forecastverify.rules._base import Rule
+
+RuleLike: TypeAlias = Rule | str
+Rules: TypeAlias = RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike]
+
+
+def as_rule(rule: Any) -> Rule:
+    exported = {name: getattr(rules, name) for name in rules.__all__ if name.islower()}
+    found = exported.get(rule) if isinstance(rule, str) else rule
+    if isinstance(found, Rule):
+        return found
+    if isinstance(rule, str) and found is None:
+        close = difflib.get_close_matches(rule.lower(), exported, n=1)
+        raise InputError(
+            f"There is no rule {rule!r}. "
+            + (f"Did you mean {close[0]!r}? " if close else "")
+            + f"The rules are: {', '.join(exported)}."
+        )
+    if any(found is factory for factory in exported.values()):
+        name = found.__name__  # type: ignore[union-attr]
+        raise InputError(
+            f"The rule {name!r} has options. Pass rules.{name}(...) with them filled in."
+        )
+    raise InputError(
+        f"Expected one rule, such as 'crps', but got {rule!r}. "
+        "To use a function of your own, wrap it: scoring_rule(function, kind=...)."
+    )
+
+
+def as_named_rules(several: Rules) -> dict[str, Rule]:
+    """One rule, a list or a dict of them, by the names that results will carry."""
+    if isinstance(several, Mapping):
+        named = [(name, as_rule(rule)) for name, rule in several.items()]
+    else:
+        listed = several if is_several(several) else [several]
+        named = [(rule.name, rule) for rule in map(as_rule, listed)]  # type: ignore[arg-type]
+    if not named or len(dict(named)) < len(named):
+        raise InputError(
+            f"Expected rules with distinct names, but got: {show_some([n for n, _ in named], 12)}. "
+            "Pass at least one, and name them yourself with a dict if they clash."
+        )
+    return dict(named)
+
+
+def is_several(rules: Rules) -> bool:
+    return isinstance(rules, Iterable) and not isinstance(rules, str)
+
+
+def require_fit(rule: Rule, forecast: Forecast, name: str = "the forecast") -> None:
+    if forecast.kind in rule.kinds:
+        return
+    fitting = [
+        other.name
+        for other in (getattr(rules, exported) for exported in rules.__all__)
+        if isinstance(other, Rule)
+        and forecast.kind in other.kinds
+        and other.propriety != "improper"
+    ]
+    raise InputError(
+        f"The rule {rule.name!r} takes forecasts of kind {show_some(sorted(rule.kinds), 12)}, but "
+        f"{name} is of kind {forecast.kind!r}. Rules that fit it: {show_some(fitting, 20)}. "
+        f"{CONVERSIONS.get(forecast.kind, '')}".strip()
+    )
+
+
+def require_one_measure(rule: Rule, forecasts: Mapping[str, Forecast]) -> None:
+    """Refuse to set the loss of a density beside that of a probability mass."""
+    densities = [name for name, forecast in forecasts.items() if forecast.kind == "distribution"]
+    masses = [name for name in forecasts if name not in densities]
+    if rule._reads_density and densities and masses:
+        raise InputError(
+            f"Under {rule.name!r}, the density of {densities[0]} cannot be compared with the "
+            f"probabilities of {masses[0]}. Use a rule such as 'crps', or forecasts of one kind."
+        )

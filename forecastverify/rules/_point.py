@@ -1,0 +1,64 @@
+"""Point losses, each applied to the summary of the forecast that it rewards."""
+
+import numpy as np
+
+from forecastverify._numerics.arrays import Array, to_common_precision
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES, Rule
+
+
+class _SquaredError(Rule):
+    """(mean - y)^2. Proper, but blind to everything except the mean.
+
+    >>> float(fv.score(fv.Normal(1.0, 5.0), 3.0, "squared_error"))
+    4.0
+    """
+
+    name = "squared_error"
+    kinds = WITH_CDF
+    propriety = "proper"
+    _unit_power = 2
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return (forecast.mean() - y) ** 2
+
+
+class _AbsoluteError(Rule):
+    """|median - y|. Proper, but blind to everything except the median.
+
+    >>> float(fv.score(fv.Ensemble([1, 2, 4, 90]), 5, "absolute_error"))
+    2.0
+    """
+
+    name = "absolute_error"
+    kinds = WITH_QUANTILES
+    propriety = "proper"
+    _unit_power = 1
+    _levels = (0.5,)
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return np.abs(forecast.quantile(np.array(0.5)) - y)
+
+
+class _ZeroOne(Rule):
+    """0 if the most likely value occurred and 1 otherwise: the error rate. Blind to the rest.
+
+    On a tie the first category, or the smallest member, is the mode. A continuous forecast would
+    always score 1, and is refused.
+
+    >>> float(fv.score(fv.Categorical({"cat": 0.4, "dog": 0.6}), "cat", "zero_one"))
+    1.0
+    """
+
+    name = "zero_one"
+    kinds = WITH_CDF - {"distribution"}
+    propriety = "proper"
+    _compares_values = True
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return np.not_equal(*to_common_precision(forecast.mode(), y))
+
+
+squared_error: Rule = _SquaredError()
+absolute_error: Rule = _AbsoluteError()
+zero_one: Rule = _ZeroOne()

@@ -1,0 +1,63 @@
+"""Rules for quantiles."""
+
+import numpy as np
+
+from forecastverify._labels.errors import InputError, show
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._quantiles import as_levels
+from forecastverify.rules._base import WITH_QUANTILES, Rule
+
+
+def _pinball_loss(quantile: Array, level: Array | float, y: Array) -> Array:
+    return np.abs(quantile - y) * np.where(y < quantile, 1 - level, level)
+
+
+class _Pinball(Rule):
+    kinds = WITH_QUANTILES
+    propriety = "proper"
+    _unit_power = 1
+
+    def __init__(self, level: float) -> None:
+        self.name = f"pinball({level})"
+        self._level = level
+        self._levels = (level,)
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return _pinball_loss(forecast.quantile(np.array(self._level)), self._level, y)
+
+
+def pinball(level: float) -> Rule:
+    """The pinball loss (1[y < x] - level)(x - y) of the forecast's quantile x at this level.
+
+    Koenker and Bassett (1978).
+
+    >>> float(fv.score(fv.Quantiles({0.75: 12.0}), 16.0, fv.rules.pinball(0.75)))
+    3.0
+    """
+    if np.ndim(level) != 0:
+        raise InputError(f"pinball takes one level, not {show(level)}. For several, use 'wis'.")
+    return _Pinball(float(as_levels([level])[0]))
+
+
+class _Wis(Rule):
+    """The weighted interval score: twice the mean pinball loss over the forecast's levels.
+
+    For a median and central intervals this is the score of Bracher, Ray, Gneiting and Reich
+    (2021). If a level is missing so is the score, since the rest would make a different rule.
+
+    >>> float(fv.score(fv.Quantiles({0.25: 14.0, 0.75: 18.0}), 16.0, "wis"))
+    1.0
+    """
+
+    name = "wis"
+    kinds = frozenset({"quantiles"})
+    propriety = "proper"
+    _unit_power = 1
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        values, levels = forecast.stated_quantiles()
+        return 2 * _pinball_loss(values, levels, y[..., None]).mean(axis=-1)
+
+
+wis: Rule = _Wis()

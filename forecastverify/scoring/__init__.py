@@ -1,0 +1,1 @@
+"""Observed and expected losses, and the reports that minimise them."""

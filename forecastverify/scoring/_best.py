@@ -1,0 +1,212 @@
+"""The report with the lowest expected loss."""
+
+from collections.abc import Callable, Hashable
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import AccuracyWarning, InputError, warn
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.optimise import is_better, minimise, minimise_on_simplex
+from forecastverify.forecasts._base import Forecast, from_dataset
+from forecastverify.forecasts._binary import Binary
+from forecastverify.forecasts._categorical import Categorical
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._point import Point, PointLaw
+from forecastverify.forecasts._quantiles import QuantileLaw, Quantiles
+from forecastverify.forecasts.families._family import Family
+from forecastverify.rules._base import Rule
+from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
+from forecastverify.scoring._expected import ForecastLike, as_truth, expected_loss, require_per_case
+from forecastverify.scoring._finite import Simplex, expectation
+from forecastverify.scoring._sketch import Sketch, centre_and_spread
+
+_CALLS_PER_PARAMETER = 1500
+_MOST_SIMPLEX_STEPS = 3000
+_STARTING_SHAPES = (0.3, 1.0, 4.0, 30.0, 1000.0)
+
+
+def best_forecast(
+    rule: RuleLike, truth: ForecastLike, *, family: type[Forecast] | Forecast | None = None
+) -> Forecast:
+    """The report with the lowest expected loss under `truth`, found numerically.
+
+    A strictly proper rule gives the truth back, if the family holds it. Where reports tie, the
+    truth is preferred. Where ever narrower reports keep winning, a very narrow one is returned.
+    The search is local, from several starts, and is run once for each case of `truth`.
+
+    Parameters
+    ----------
+    family
+        Where to search: a class (`Point`, `Normal`, ...), or a forecast of one case to start from,
+        which is how to give the levels of `Quantiles` or the components of a `Mixture`. By
+        default, the truth's own family, or `Point` or `Quantiles` if the rule takes only those.
+
+    Examples
+    --------
+    >>> fv.best_forecast("linear", fv.Binary(0.7))
+    Binary(probability=1)
+    >>> round(float(fv.best_forecast("log", fv.Gamma(3, 1), family=fv.Normal).scale) ** 2, 5)
+    3.0
+    """
+    rule, truth = as_rule(rule), as_truth(truth)
+    require_per_case(rule)
+    if family is None and rule.kinds == {"point"}:
+        family = Point
+    elif family is None and rule.kinds == {"quantiles"}:
+        family = Quantiles
+    if isinstance(family, Forecast) and family.dims:
+        raise InputError(
+            f"family= has the dimensions {family.dims}. Pass a class, or a forecast of one case."
+        )
+    if not truth.dims:
+        return _best_of_one(rule, truth, family)
+    return _case_by_case(truth, lambda case: _best_of_one(rule, case, family))
+
+
+def _case_by_case(truth: Forecast, solve: Callable[[Forecast], Forecast]) -> Forecast:
+    sizes: dict[Hashable, int] = dict(truth.sizes)
+    places = np.ndindex(*sizes.values())
+    cases = [truth.isel(dict(zip(sizes, place, strict=True)), drop=True) for place in places]
+    solved = [None if one._single_law().missing() else solve(one).to_dataset() for one in cases]
+    template = next((dataset for dataset in solved if dataset is not None), None)
+    if template is None:
+        raise InputError("Every case of the truth is missing. Pass at least one that is not.")
+    stored = template.copy()
+    for name, array in template.data_vars.items():
+        values = [array * np.nan if one is None else one[name] for one in solved]
+        stacked = np.reshape(values, (*sizes.values(), *array.shape))
+        stored[name] = xr.Variable((*sizes, *array.dims), stacked, array.attrs)
+    return from_dataset(stored.assign_coords(truth.coords))
+
+
+def _best_of_one(rule: Rule, truth: Forecast, family: Any) -> Forecast:
+    if truth._single_law().missing():
+        raise InputError(f"The truth is missing: {truth!r}. Pass one without NaN.")
+    family = truth if family is None or family is type(truth) else family
+    form = family if isinstance(family, type) else type(family)
+    if not issubclass(form, Forecast) or not hasattr(form, "kind") or form.kind == "ensemble":
+        raise InputError(
+            f"Cannot search among forecasts of type {form.__name__}. Pass family= as Point, "
+            "Quantiles, or a parametric family such as Normal."
+        )
+    require_fit(rule, family, "the family searched")
+    with np.errstate(all="ignore"):
+        if issubclass(form, Binary | Categorical):
+            best, converged = _best_probabilities(rule, truth, family)
+        else:
+            truth._require_numbers()
+            search = {"point": _best_point, "quantiles": _best_quantiles}.get(
+                form.kind, _best_density
+            )
+            best, converged = search(rule, truth._single_law(), family)
+    if not converged:
+        warn(f"The search stopped at {best!r} while the loss was still falling.", AccuracyWarning)
+    return best
+
+
+def _best_probabilities(rule: Rule, truth: Forecast, family: Any) -> tuple[Forecast, bool]:
+    if isinstance(family, type):
+        family = Binary(0.5) if family is Binary else Categorical([0.5, 0.5], ordered=True)
+    simplex = Simplex(family._taken_as_exact())
+    honest, outcomes = simplex.row(truth), simplex.outcomes
+    possible = np.where(honest > 0, outcomes, np.nan)
+
+    def losses(rows: Array) -> Array:
+        return expectation(honest, rule._score(simplex.law(rows[:, None]), possible))
+
+    size = len(honest)
+    scattered = np.random.default_rng(0).dirichlet(np.ones(size), 200)
+    starts = np.vstack([honest, np.eye(size), np.full(size, 1 / size), scattered])
+    best, converged = minimise_on_simplex(losses, starts, _MOST_SIMPLEX_STEPS)
+    return simplex.forecast(best), converged
+
+
+def _descend(
+    rule: Rule,
+    truth: Law,
+    starts: list[Any],
+    size: int,
+    step: Callable[[Any, Array], Any],
+    law: Callable[[Any], Law],
+) -> tuple[Any, bool]:
+    """Minimise from the best start, or the first on a tie; `step` moves a report by a vector."""
+
+    def loss(report: Any) -> float:
+        return float(expected_loss(rule, law(report), truth).value)
+
+    start, least = starts[0], loss(starts[0])
+    for other in starts[1:]:
+        if is_better(value := loss(other), least):
+            start, least = other, value
+    if least == np.inf:
+        raise InputError(
+            f"Every report tried has an infinite expected loss under {rule.name!r}. "
+            "Choose a family that allows all the outcomes that the truth allows."
+        )
+    move, converged = minimise(lambda x: loss(step(start, x)), size, _CALLS_PER_PARAMETER * size)
+    return step(start, move), converged
+
+
+def _best_point(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
+    centre, spread = centre_and_spread(truth)
+    # A loss such as zero-one is flat between the atoms, so each of them is a start.
+    spots = np.unique(np.append(truth.landmarks(), truth.quantile(np.linspace(0.05, 0.95, 10))))
+    starts = [np.array(x) for x in np.hstack([truth.mean(), centre, spots]) if np.isfinite(x)]
+    best, converged = _descend(
+        rule, truth, starts, 1, lambda x, move: np.array(x + spread * move[0]), PointLaw.at
+    )
+    return Point(best), converged
+
+
+def _best_quantiles(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
+    if family is Quantiles and rule._levels is None:
+        raise InputError(
+            f"The rule {rule.name!r} does not say at which levels to report. Give them in a "
+            "forecast to start from: family=Quantiles({0.1: 0, 0.5: 0, 0.9: 0})."
+        )
+    levels = np.sort(rule._levels or ()) if family is Quantiles else family.levels
+    centre, spread = centre_and_spread(truth)
+    best, converged = _descend(
+        rule,
+        truth,
+        [truth.quantile(levels), np.full(len(levels), centre)],
+        len(levels),
+        lambda values, move: np.sort(values + spread * move),
+        lambda values: QuantileLaw(values, levels),
+    )
+    return Quantiles(best, levels=levels), converged
+
+
+def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
+    centre, spread = centre_and_spread(truth)
+    if isinstance(family, Forecast):
+        given = Sketch.of(family)
+        starts = [given, _moved_to(given, centre, spread)]
+    elif issubclass(family, Family):
+        choices = {"location": (0.0,), "scale": (1.0,), "shape": _STARTING_SHAPES}
+        values = product(*(choices[parameter.role] for parameter in family._parameters.values()))
+        starts = [_moved_to(Sketch((1.0,), (family,), one), centre, spread) for one in values]
+    else:
+        raise InputError(
+            f"The class {family.__name__} does not say enough about what to search. Pass a "
+            "forecast to start from, as in family=Mixture([Normal(0, 1), Normal(3, 1)])."
+        )
+    best, converged = _descend(
+        rule,
+        truth,
+        starts,
+        len(starts[0].roles),
+        lambda sketch, move: sketch.stepped(move, spread),
+        Sketch.law,
+    )
+    return best.forecast(), converged
+
+
+def _moved_to(sketch: Sketch, centre: float, spread: float) -> Sketch:
+    own_centre, own_spread = centre_and_spread(sketch.law())
+    if "location" not in sketch.roles and centre > 0 < own_centre:
+        return sketch.rescaled(0.0, centre / own_centre)
+    return sketch.rescaled(centre - own_centre * spread / own_spread, spread / own_spread)

@@ -1,0 +1,120 @@
+"""Distributions of a single case as bare numbers, cheap enough to build inside an optimiser."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from forecastverify._labels.errors import InputError
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._mixture import Mixture
+from forecastverify.forecasts._mixture_law import mix
+from forecastverify.forecasts.families._family import Family
+from forecastverify.forecasts.families._normal import Normal
+
+# Bounded parameters move by a factor of at most e to this power, about a million.
+_LARGEST_LOG_STEP = 14.0
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A mixture of parametric families, perhaps of one: weights, families and all parameters."""
+
+    weights: tuple[float, ...]
+    families: tuple[type[Family], ...]
+    values: tuple[float, ...]
+
+    @classmethod
+    def of(cls, forecast: Forecast) -> "Sketch":
+        if isinstance(forecast, Family):
+            values = tuple(float(getattr(forecast, name)) for name in forecast._parameters)
+            return cls((1.0,), (type(forecast),), values)
+        if not isinstance(forecast, Mixture):
+            raise InputError(
+                f"Cannot vary a forecast of type {type(forecast).__name__}. "
+                "Use a parametric family, such as Normal, or a Mixture of them."
+            )
+        parts = [cls.of(component) for component in forecast.components]
+        shares = zip(forecast.weights, parts, strict=True)
+        return cls(
+            tuple(float(share) * weight for share, part in shares for weight in part.weights),
+            tuple(family for part in parts for family in part.families),
+            tuple(value for part in parts for value in part.values),
+        )
+
+    @classmethod
+    def of_normals(cls, *components: tuple[float, float, float]) -> "Sketch":
+        """From a weight, a mean and a standard deviation for each component."""
+        values = tuple(value for component in components for value in component[1:])
+        return cls(
+            tuple(weight for weight, _, _ in components), (Normal,) * len(components), values
+        )
+
+    @property
+    def roles(self) -> list[str]:
+        """What each coordinate of a step changes."""
+        roles: list[str] = [p.role for family in self.families for p in family._parameters.values()]
+        return roles + ["weight"] * (len(self.weights) - 1)
+
+    def stepped(self, step: Array, length: float) -> "Sketch":
+        """A valid neighbour. Locations move in units of `length`, and bounded values by factors."""
+        parameters = [p for family in self.families for p in family._parameters.values()]
+        factors = np.exp(np.clip(step, -_LARGEST_LOG_STEP, _LARGEST_LOG_STEP))
+        values = [
+            parameter.lower + (value - parameter.lower) * factor
+            if np.isfinite(parameter.lower)
+            else value + change * (length if parameter.role == "location" else 1.0)
+            for parameter, value, change, factor in zip(
+                parameters, self.values, step, factors, strict=False
+            )
+        ]
+        weights = np.array(self.weights) * np.append(factors[len(values) :], 1.0)
+        return Sketch(
+            tuple((weights / weights.sum()).tolist()), self.families, tuple(map(float, values))
+        )
+
+    def rescaled(self, loc: float, scale: float) -> "Sketch":
+        """Scale the locations and scales, then add `loc` to the locations."""
+        changes = {"location": (loc, scale), "scale": (0.0, scale), "shape": (0.0, 1.0)}
+        values = (
+            changes[role][0] + changes[role][1] * value
+            for role, value in zip(self.roles, self.values, strict=False)
+        )
+        return Sketch(self.weights, self.families, tuple(values))
+
+    def rounded(self, digits: int, length: float) -> "Sketch":
+        """With so many significant digits; for locations, so many digits of `length`."""
+        decimals = digits - int(np.floor(np.log10(length) + 1e-6))
+        values = (
+            round(value, decimals) + 0.0 if role == "location" else float(f"{value:.{digits}g}")
+            for role, value in zip(self.roles, self.values, strict=False)
+        )
+        weights = [float(f"{weight:.{digits + 1}g}") for weight in self.weights]
+        weights[np.argmax(weights)] += 1 - sum(weights)
+        return Sketch(tuple(weights), self.families, tuple(values))
+
+    def components(self) -> list[Law]:
+        return [family._law(*map(np.array, values)) for family, values in self._by_component()]
+
+    def law(self) -> Law:
+        laws = self.components()
+        return laws[0] if len(laws) == 1 else mix(laws, np.array(self.weights))
+
+    def forecast(self) -> Forecast:
+        parts = [
+            family(**dict(zip(family._parameters, values, strict=True)))
+            for family, values in self._by_component()
+        ]
+        return parts[0] if len(parts) == 1 else Mixture(parts, self.weights)
+
+    def _by_component(self) -> list[tuple[type[Family], list[float]]]:
+        values = iter(self.values)
+        return [(family, list(islice(values, len(family._parameters)))) for family in self.families]
+
+
+def centre_and_spread(law: Law) -> tuple[float, float]:
+    """The median, and a width that is the standard deviation for a normal law and never zero."""
+    lower, median, upper = law.quantile(np.array([0.158655253931457, 0.5, 0.841344746068543]))
+    return float(median), float((upper - lower) / 2 or law.std() or abs(median) or 1.0)
