@@ -11,6 +11,7 @@ import xarray as xr
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.errors import InputError, show
 from forecastverify._numerics.arrays import Array, ArrayFunction, holds_anywhere
+from forecastverify._numerics.threads import single_threaded
 
 
 def refuse(
@@ -47,8 +48,9 @@ class _Check:
     axis: int | None
 
     def __call__(self, block: Array, block_info: Any = None) -> Array:
-        if self.axis is None and not holds_anywhere(self.invalid, block):
-            return block
+        with single_threaded(block_info is not None):
+            if self.axis is None and not holds_anywhere(self.invalid, block):
+                return block
         values = block if self.axis is None else np.moveaxis(block, self.axis, -1)
         invalid = self.invalid(values)
         if not invalid.any():

@@ -117,4 +117,6 @@ def _shift(date: Any, months: int, to_month_end: bool) -> Any:
 
 def _length(date: Any) -> int:
     """The number of days in a date's month, in its own calendar."""
-    return getattr(date, "daysinmonth", -1)
+    return (
+        date.days_in_month if isinstance(date, pd.Timestamp) else getattr(date, "daysinmonth", -1)
+    )

@@ -11,6 +11,8 @@ from forecastverify._numerics.arrays import Array
 # Fractions of an axis's largest label: the drift of `arange` and `linspace` in each precision.
 _FLOAT64_NOISE = 1e-11
 _FLOAT32_NOISE = 8 * float(np.finfo(np.float32).eps)
+# Drift builds up along even steps, so the small labels of a logarithmic axis have little.
+_MOST_STEPS = 1e4
 # However coarse the float type, a match lies this much closer than the next label.
 _SHARE_OF_SPACING = 0.1
 
@@ -59,7 +61,8 @@ def _find_floats(wanted: Array, available: Array) -> Array:
             candidates.astype(np.float32) == asked
         )
     noise = _FLOAT32_NOISE if np.float32 in (wanted.dtype, available.dtype) else _FLOAT64_NOISE
-    close = widened | (distance <= noise * np.abs(known[np.isfinite(known)]).max(initial=0))
+    largest = np.abs(known[np.isfinite(known)]).max(initial=0)
+    close = widened | (distance <= noise * np.fmin(largest, np.abs(asked) + _MOST_STEPS * spacing))
     two_integers = (asked == np.rint(asked)) & (candidates == np.rint(candidates))
     matched = close & ~two_integers & (distance < _SHARE_OF_SPACING * spacing)
     return np.where(matched, order[nearest], -1)

@@ -55,7 +55,7 @@ def canonical(units: str) -> str:
         step, origin = units.split(" since ", 1)
         return f"{canonical(step)} since {re.sub(r'[ T]00:00(:00(.0+)?)?$', '', origin.strip())}"
     text = re.sub(r"\s+per\s+", "/", units.translate(_SUPERSCRIPTS).replace("**", "^"))
-    text = re.sub(r"(?i)(?:(deg)(?:(ree)s?)?|(°))[ _]*(?=[^\W\d])(?!ree|s\b)", r"\1\2\3", text)
+    text = re.sub(r"(?i)(degree|deg(?!ree)|°)s?+[ _]*", r"\1", text)  # "degrees C" is one word
     if _FACTOR.sub("", text):
         return " ".join(units.split())
     powers: Counter[str] = Counter()

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from forecastverify._numerics.threads import run_in_parts
+
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 ArrayFunction: TypeAlias = Callable[[Array], Array]
@@ -64,5 +66,13 @@ def holds_anywhere(condition: ArrayFunction, values: Array) -> bool:
     """Test an elementwise condition without a temporary as large as the input."""
     if values.size <= CACHE_SIZED_BLOCK:
         return bool(np.any(condition(values)))
-    blocks: Any = np.nditer(values, ["external_loop", "buffered"], buffersize=CACHE_SIZED_BLOCK)
-    return any(condition(block).any() for block in blocks)
+    found = []
+
+    def scan(start: int, stop: int) -> None:
+        flags: Any = ["external_loop", "buffered", "ranged", "refs_ok"]
+        blocks: Any = np.nditer(values, flags, buffersize=4 * CACHE_SIZED_BLOCK)
+        blocks.iterrange = start, stop
+        found.append(any(condition(block).any() for block in blocks))
+
+    run_in_parts(scan, values.size, 1)
+    return any(found)

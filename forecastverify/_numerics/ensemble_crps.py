@@ -4,19 +4,17 @@ With the m members in order, the CRPS is twice their mean pinball loss at the le
 and the fair CRPS is the same at the levels (i - 1) / (m - 1).
 """
 
-from functools import lru_cache
-
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array
+from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
 
 # A network takes O(m log^2 m) steps. Beyond this size NumPy's O(m log m) sort is the faster.
 LARGEST_NETWORK = 128
 
 _CACHE_LINE = 64
-_ALREADY_SORTED = np.empty((0, 2), np.int32)
 
 
 def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
@@ -37,8 +35,7 @@ def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
     flat_observed, flat_scores = observed.reshape(-1), scores.reshape(-1)
 
     def sort_in_kernel(start: int, stop: int) -> None:
-        network = sorting_network(n_members)
-        _run_kernel(members, network, fair, flat_observed, flat_scores, start, stop)
+        _run_kernel(members, True, fair, flat_observed, flat_scores, start, stop)
 
     def sort_in_numpy(start: int, stop: int) -> None:
         step = max(4 * CACHE_SIZED_BLOCK // n_members, 32)
@@ -48,7 +45,7 @@ def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
             block.sort()
             _run_kernel(
                 block,
-                _ALREADY_SORTED,
+                False,
                 fair,
                 flat_observed[cases],
                 flat_scores[cases],
@@ -61,38 +58,26 @@ def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
     return scores.transpose(np.argsort(axes)).reshape(shape)
 
 
-@lru_cache(maxsize=16)
-def sorting_network(size: int) -> Array:
-    """The pairs to compare in Batcher's merge exchange (Knuth, algorithm 5.2.2M)."""
-    pairs: list[tuple[int, int]] = []
-    top = 1 << (size - 1).bit_length() >> 1
-    bit = top
-    while bit:
-        limit, selected, distance = top, 0, bit
-        while distance:
-            pairs += [(i, i + distance) for i in range(size - distance) if i & bit == selected]
-            limit, selected, distance = limit // 2, bit, limit - bit
-        bit //= 2
-    return np.array(pairs, np.int32).reshape(-1, 2)
-
-
 def _step(array: Array, axis: int) -> float:
     """The stride of an axis, with repeated and trivial axes counted as the outermost."""
     return abs(array.strides[axis]) if array.shape[axis] > 1 and array.strides[axis] else np.inf
 
 
 def _run_kernel(
-    members: Array, network: Array, fair: bool, y: Array, scores: Array, start: int, stop: int
+    members: Array, sort: bool, fair: bool, y: Array, scores: Array, start: int, stop: int
 ) -> None:
-    from forecastverify._numerics.ensemble_kernel import LANES, score_cases
+    from forecastverify._numerics.ensemble_kernel import BLOCK, LANES, score_cases
 
     memory, origin, strides = _flat_view(members)
-    tile = _aligned_empty(members.shape[-1], LANES, members.dtype)
+    n_members = members.shape[-1]
+    n_blocks = -(-n_members // BLOCK)
+    network = sorting_network(n_blocks if sort else 1)
+    tile = _aligned_empty(n_blocks * BLOCK, LANES, members.dtype)
     shape = np.array(members.shape[:-1], np.int64)
     y = y.view()
     y.flags.writeable = False  # numba would compile once for each value of this flag
-    layout = (origin, shape, strides[:-1], strides[-1])
-    score_cases(memory, *layout, network, fair, tile, y, scores, start, stop)
+    layout = (origin, shape, strides[:-1], strides[-1], n_members)
+    score_cases(memory, *layout, sort, network, fair, tile, y, scores, start, stop)
 
 
 def _flat_view(array: Array) -> tuple[Array, int, Array]:

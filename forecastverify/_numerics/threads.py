@@ -4,6 +4,7 @@ The kernels release the GIL and run on plain Python threads that live for one ca
 parallel layers, that is safe to enter from several threads at once, and after a fork.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -27,10 +28,8 @@ def single_threaded(active: bool = True) -> Iterator[None]:
 
 def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_case: int) -> None:
     """Call `task(start, stop)` on ranges that together cover the cases."""
-    from numba import config
-
     worthwhile = min(n_cases, n_cases * elements_per_case // _ELEMENTS_PER_THREAD)
-    n_threads = 1 if _serial.get() else min(config.NUMBA_NUM_THREADS, worthwhile)
+    n_threads = 1 if _serial.get() else min(_thread_limit(), worthwhile)
     if n_threads <= 1:
         task(0, n_cases)
         return
@@ -39,3 +38,9 @@ def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_ca
         others = pool.map(task, bounds[1:-1], bounds[2:])
         task(bounds[0], bounds[1])
         list(others)
+
+
+def _thread_limit() -> int:
+    """The cores that this process may use, unless numba's usual setting says otherwise."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("NUMBA_NUM_THREADS") or cores or 1)

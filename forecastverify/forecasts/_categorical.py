@@ -56,7 +56,8 @@ class CategoryLaw(AtomLaw):
         if not cumulative:
             return (self.probabilities - self.indicators(y)) ** 2
         self._require_order()
-        return np.cumsum(self.probabilities - self.indicators(y), axis=-1) ** 2
+        # The last cumulative event is certain, whatever rounding did to the probabilities' sum.
+        return np.cumsum((self.probabilities - self.indicators(y))[..., :-1], axis=-1) ** 2
 
     def pdf(self, x: Array) -> Array:
         return (self.probabilities * self.indicators(x)).sum(axis=-1)

@@ -105,7 +105,8 @@ class MixtureLaw(Law):
 
         lower, upper = self._quantile_bounds(level)
         first = first_true(lambda x: excess(x) >= 0, lower, upper)
-        last = first_true(lambda x: excess(x) > 0, first, upper)
+        flat = excess(first + 1e-12 * (upper - lower)) == 0
+        last = first_true(lambda x: excess(x) > 0, first, np.where(flat, upper, first))
         middle = np.where(first == last, first, first + (last - first) / 2)
         return np.select([level == 0, level == 1], [lower, upper], middle)
 

@@ -1,0 +1,39 @@
+"""Redraw the manual's figures: `python docs/draw_figures.py`.
+
+Each figure is the result of the example that stands just above it on its page.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+DOCS = Path(__file__).resolve().parent
+_EXAMPLE = re.compile(
+    r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?(?:\s*!\[[^]]*]\((.*?)\))?", re.S
+)
+
+
+def examples(page: Path) -> Iterator[tuple[str, str | None, str | None]]:
+    """Each example's code, the output that the page shows for it, and the path of its figure."""
+    return (match.groups() for match in _EXAMPLE.finditer(page.read_text(encoding="utf-8")))
+
+
+def main() -> None:
+    import matplotlib.pyplot as plt
+
+    for page in DOCS.glob("*.md"):
+        if not any(figure for _, _, figure in examples(page)):
+            continue
+        namespace: dict[str, Any] = {}
+        for code, _, figure in examples(page):
+            exec(code, namespace)
+            if figure:
+                plt.savefig(DOCS / figure, dpi=110)
+                plt.close("all")
+
+
+if __name__ == "__main__":
+    os.environ["MPLBACKEND"] = "Agg"
+    main()

@@ -1,0 +1,3 @@
+from forecastverify.cli import main
+
+main(prog_name="forecastverify")

@@ -1,0 +1,79 @@
+"""Draw one forecast over the truth."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._law import Law
+from forecastverify.plot._style import TRUTH_FILL, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LEVELS = np.linspace(0.005, 0.995, 199)
+_MOST_TICKS = 12
+
+
+def draw_categories(ax: "Axes", forecast: Forecast, truth: Forecast, colour: str) -> None:
+    """Narrow bars for the forecast, in front of wide ones for the truth."""
+    labels = list(getattr(forecast, "categories", ["no", "yes"]))
+    places = np.arange(len(labels))
+    true = forecast._as_truth(truth)._single_law().stated_probabilities()
+    ax.bar(places, true, width=0.85, color=TRUTH_FILL)
+    ax.bar(places, forecast._single_law().stated_probabilities(), width=0.4, color=colour)
+    every = -(-len(labels) // _MOST_TICKS)
+    shown = [literal(label) for label in labels[::every]]
+    crowded = len(shown) * max(map(len, shown)) > 20
+    ax.set_xticks(
+        places[::every], shown, rotation=45 * crowded, ha="right" if crowded else "center"
+    )
+
+
+def value_range(laws: Sequence[Law]) -> tuple[float, float]:
+    """Limits that show the bulk of every distribution."""
+    values = np.concatenate([_typical_values(law) for law in laws])
+    lower, upper = float(np.nanmin(values)), float(np.nanmax(values))
+    margin = 0.05 * (upper - lower) or 1.0
+    return lower - margin, upper + margin
+
+
+def draw_values(
+    ax: "Axes", forecast: Law, truth: Law, colour: str, limits: tuple[float, float]
+) -> float:
+    """Draw curves for densities and ticks for the rest, and return the height that they need."""
+    height = 0.0
+    for law, is_truth in ((truth, True), (forecast, False)):
+        if law.kind == "distribution" and law.std() > 0:
+            bulk = _typical_values(law)
+            x = np.union1d(np.linspace(*limits, 400), np.append(bulk, _finite(law.landmarks())))
+            density = law.pdf(x)
+            if is_truth:
+                ax.fill_between(x, density, color=TRUTH_FILL, linewidth=0)
+            else:
+                ax.plot(x, density, color=colour, linewidth=1.8)
+            # A pole is left to run off the top.
+            pole = np.isinf(density).any()
+            height = max(height, law.pdf(bulk)[60:-60].max() if pole else density.max())
+        else:
+            _draw_ticks(ax, law, TRUTH_FILL if is_truth else colour, 5 if is_truth else 1.8)
+    ax.set_xlim(limits)
+    return float(height)
+
+
+def _draw_ticks(ax: "Axes", law: Law, colour: str, width: float) -> None:
+    """Stems as tall as each value's probability, on a scale of their own; quantiles are equal."""
+    values = np.unique(_finite(law.landmarks()))
+    masses = np.full(len(values), 0.4) if law.kind == "quantiles" else law.mass(values)
+    heights = masses if law.kind == "quantiles" else masses / masses.max() * 0.8
+    ax.vlines(values, 0, heights, colour, linewidth=width, transform=ax.get_xaxis_transform())
+
+
+def _typical_values(law: Law) -> Array:
+    return law.landmarks() if law.kind == "quantiles" else law.quantile(_LEVELS)
+
+
+def _finite(values: Array) -> Array:
+    return values[np.isfinite(values)]

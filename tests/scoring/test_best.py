@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from helpers import close, labelled, refused
+from scipy import optimize, special, stats
+
+import forecastverify as fv
+
+SKEWED = fv.Gamma(3, 1)
+CLASSES = fv.Categorical({"a": 0.7, "b": 0.2, "c": 0.1})
+
+
+@pytest.mark.parametrize("rule", ["log", "crps", "quadratic"])
+def test_a_proper_rule_finds_the_truth_from_afar(rule):
+    best = fv.best_forecast(rule, SKEWED, family=fv.Gamma(20, 5))
+    assert [float(best.shape), float(best.scale)] == close([3, 1], 1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_log_score_matches_moments_and_mean_logarithms(unit):
+    best = fv.best_forecast("log", fv.Gamma(3, unit), family=fv.Normal)
+    assert [float(best.loc), float(best.scale)] == close([3 * unit, 3**0.5 * unit], 1e-6)
+    truth = fv.Mixture([fv.Gamma(2, unit), fv.Gamma(9, unit)])
+    gap = np.log(5.5) - (special.digamma(2) + special.digamma(9)) / 2
+    shape = optimize.brentq(lambda a: np.log(a) - special.digamma(a) - gap, 0.1, 100)
+    assert float(fv.best_forecast("log", truth, family=fv.Gamma).shape) == close(shape, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("squared_error", 3),
+        ("absolute_error", stats.gamma.median(3)),
+        ("crps", stats.gamma.median(3)),
+        (fv.rules.pinball(0.83), stats.gamma.ppf(0.83, 3)),
+    ],
+)
+def test_point_losses_find_their_functional(rule, expected):
+    assert float(fv.best_forecast(rule, SKEWED, family=fv.Point).values) == close(expected, 1e-6)
+
+
+def test_relative_error_finds_the_median_weighted_by_the_reciprocal():
+    rule = fv.scoring_rule(lambda x, y: abs(x - y) / y, kind="point")
+    assert float(fv.best_forecast(rule, SKEWED).values) == close(stats.gamma.median(2), 1e-6)
+
+
+def test_a_flat_loss_finds_the_mode():
+    assert fv.best_forecast("zero_one", fv.Ensemble([1, 2, 3, 9, 9]), family=fv.Point).values == 9
+
+
+def test_quantiles():
+    best = fv.best_forecast("wis", SKEWED, family=fv.Quantiles({0.1: 0, 0.9: 0}))
+    assert best.values.values == close(stats.gamma.ppf([0.1, 0.9], 3), 1e-6)
+    wrong = fv.scoring_rule(lambda x, y: abs(x[:, 0] - y), kind="quantiles", levels=[0.9])
+    best = fv.best_forecast(wrong, SKEWED, family=fv.Quantiles)
+    assert best.values.values == close([stats.gamma.median(3)], 1e-6)
+
+
+def test_improper_rules_for_probabilities():
+    weighted = fv.scoring_rule(
+        lambda q, y: np.where(y, -3 * np.log(q), -np.log1p(-q)), kind="binary"
+    )
+    p = labelled([0.05, np.nan, 0.25], x=[3, 1, 2])
+    best = fv.best_forecast(weighted, fv.Binary(p)).probability
+    assert best.values == close(3 * p / (1 + 2 * p), 1e-6)
+    assert best.x.identical(p.x)
+
+    @fv.scoring_rule(kind="categorical")
+    def smoothed(q, y):
+        return -0.7 * np.log(q[np.arange(len(y)), y]) - 0.3 * np.log(q).mean(1)
+
+    assert fv.best_forecast(smoothed, CLASSES).probabilities.values == close(
+        [0.59, 0.24, 0.17], 1e-6
+    )
+    assert fv.best_forecast("linear", CLASSES).pdf("a") == 1
+
+
+def test_the_linear_score_wants_a_spike_at_the_mode():
+    best = fv.best_forecast("linear", SKEWED, family=fv.Normal)
+    assert float(best.loc) == close(2, 1e-3)
+    assert best.scale < 1e-3
+
+
+def test_the_truth_is_preferred_on_a_tie():
+    assert fv.best_forecast("zero_one", CLASSES).probabilities.values == close([0.7, 0.2, 0.1])
+    mixture = fv.Mixture([fv.Normal(0, 1), fv.Normal(4, 1)], [0.8, 0.2])
+    assert repr(fv.best_forecast("squared_error", mixture)) == repr(mixture)
+
+
+@pytest.mark.parametrize(
+    ("rule", "truth", "family", "message"),
+    [
+        ("log", fv.Normal(0, 1), fv.Gamma, "infinite expected loss"),
+        ("crps", fv.Ensemble([1, 2]), None, "Pass family="),
+        ("crps", SKEWED, "normal", "Pass family="),
+        ("crps", SKEWED, fv.Mixture, "start from"),
+        ("crps", SKEWED, fv.Normal([0, 1], 1), "one case"),
+        ("wis", SKEWED, None, "which levels"),
+        ("log", SKEWED, fv.Point, "kind 'point'"),
+        ("log", fv.Normal(np.nan, 1), None, "missing"),
+    ],
+)
+def test_searches_that_cannot_be_run_are_refused(rule, truth, family, message):
+    with refused(message):
+        fv.best_forecast(rule, truth, family=family)
