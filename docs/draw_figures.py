@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-DOCS = Path(__file__).resolve().parent
+_ROOT = Path(__file__).resolve().parents[1]
+PAGES = [_ROOT / "README.md", *sorted(_ROOT.glob("docs/*.md"))]
 _EXAMPLE = re.compile(
     r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?(?:\s*!\[[^]]*]\((.*?)\))?", re.S
 )
@@ -23,14 +24,14 @@ def examples(page: Path) -> Iterator[tuple[str, str | None, str | None]]:
 def main() -> None:
     import matplotlib.pyplot as plt
 
-    for page in DOCS.glob("*.md"):
+    for page in PAGES:
         if not any(figure for _, _, figure in examples(page)):
             continue
         namespace: dict[str, Any] = {}
         for code, _, figure in examples(page):
             exec(code, namespace)
             if figure:
-                plt.savefig(DOCS / figure, dpi=110)
+                plt.savefig(page.parent / figure, dpi=110)
                 plt.close("all")
 
 

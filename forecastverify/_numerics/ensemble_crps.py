@@ -38,7 +38,7 @@ def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
         _run_kernel(members, True, fair, flat_observed, flat_scores, start, stop)
 
     def sort_in_numpy(start: int, stop: int) -> None:
-        step = max(4 * CACHE_SIZED_BLOCK // n_members, 32)
+        step = max(4 * CACHE_SIZED_BLOCK // n_members, 64)
         for first in range(start, stop, step):
             cases = slice(first, min(first + step, stop))
             block = members[np.unravel_index(np.arange(cases.start, cases.stop), scores.shape)]

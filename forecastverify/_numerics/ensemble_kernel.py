@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.sorting_network import sorting_network
 
-LANES = 32
+LANES = 64
 # Rows are sorted in blocks of this many: two blocks fill sixteen vector registers.
 BLOCK = 8
 
@@ -183,7 +183,7 @@ def _generate_prefetch(typing_context: Any, memory: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(memory)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        flags = [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # to read, into level 2, as data
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, into every level, as data
         function_type = ir.FunctionType(ir.VoidType(), [address.type, *(f.type for f in flags)])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
         builder.call(prefetch, [address, *flags])

@@ -5,13 +5,16 @@ parallel layers, that is safe to enter from several threads at once, and after a
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import pairwise
 
 # Below this many array elements, starting a thread costs more than it saves.
 _ELEMENTS_PER_THREAD = 2**18
+_PARTS_PER_THREAD = 8
 
 _serial: ContextVar[bool] = ContextVar("serial", default=False)
 
@@ -33,11 +36,23 @@ def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_ca
     if n_threads <= 1:
         task(0, n_cases)
         return
-    bounds = [n_cases * part // n_threads for part in range(n_threads + 1)]
+    # Threads take parts as they become free, so one that starts late holds nobody up.
+    n_parts = min(worthwhile, _PARTS_PER_THREAD * n_threads)
+    parts = deque(pairwise(n_cases * part // n_parts for part in range(n_parts + 1)))
+
+    def work() -> None:
+        while True:
+            try:
+                start, stop = parts.popleft()
+            except IndexError:
+                return
+            task(start, stop)
+
     with ThreadPoolExecutor(n_threads - 1) as pool:
-        others = pool.map(task, bounds[1:-1], bounds[2:])
-        task(bounds[0], bounds[1])
-        list(others)
+        helpers = [pool.submit(work) for _ in range(n_threads - 1)]
+        work()
+        for helper in helpers:
+            helper.result()
 
 
 def _thread_limit() -> int:

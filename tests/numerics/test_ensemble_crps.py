@@ -40,7 +40,7 @@ def test_every_size_with_ties_and_gaps(dtype, fair):
 @pytest.mark.parametrize("n_members", [7, 11, LARGEST_NETWORK + 1])
 def test_every_memory_layout(n_members):
     rng = np.random.default_rng(1)
-    members, y = rng.normal(size=(3, 2, 70, n_members)), rng.normal(size=(3, 2, 70))
+    members, y = rng.normal(size=(3, 2, 135, n_members)), rng.normal(size=(3, 2, 135))
     expected = crps_by_definition(members, y)
     for order in permutations(range(4)):
         stored = members.transpose(order).copy().transpose(np.argsort(order))

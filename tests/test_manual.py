@@ -1,0 +1,45 @@
+import re
+import runpy
+
+import pytest
+from helpers import ROOT
+
+import forecastverify as fv
+
+TOOLS = runpy.run_path(str(ROOT / "docs/draw_figures.py"))
+PAGES = [*TOOLS["PAGES"], ROOT / "sample_data/README.md"]
+
+
+def without_error_bounds(text):
+    """Those depend on the processor's rounding."""
+    return re.sub(r"\de-1\d", "", text)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(TOOLS["examples"](page))], ids=lambda page: page.name
+)
+def test_examples_print_what_the_page_shows(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "example"}
+    for code, output, _ in TOOLS["examples"](page):
+        exec(code, namespace)
+        assert without_error_bounds(capsys.readouterr().out) == without_error_bounds(output or "")
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+\.\w+)[^)]*\)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_catalogue_agrees_with_the_code():
+    text = (ROOT / "docs/rules.md").read_text("utf-8").split("\n## ")[0].replace(r"\|", "")
+    rows = [line.split(" | ") for line in text.splitlines() if line.startswith("| `")]
+    listed = {re.search(r"\w+", row[0])[0]: row for row in rows}
+    assert set(listed) == set(fv.rules.__all__) - {"Rule"}
+    for name, (_, _, propriety, kinds, _) in listed.items():
+        rule = fv.rules.pinball(0.5) if name == "pinball" else getattr(fv.rules, name)
+        assert (propriety, kinds) == (
+            rule.propriety.replace("_", " "),
+            ", ".join(sorted(rule.kinds)),
+        )
