@@ -9,7 +9,7 @@ from forecastverify._labels.errors import InputError
 
 # Symbols are case-sensitive (mm, Mm); the longer spellings are not, and may be plural.
 _SPELLINGS = {
-    "K": "k kelvin degk degreek",
+    "K": "k kelvin degk degreek degkelvin degreekelvin",
     "degC": "c °c ºc ℃ degc degreec celsius degcelsius degreecelsius centigrade degreecentigrade",
     "degF": "f °f ºf ℉ degf degreef fahrenheit degreefahrenheit",
     "degree": "° deg degree degreenorth degreen degreeeast degreee degreetrue",
@@ -60,13 +60,16 @@ def canonical(units: str) -> str:
         return " ".join(units.split())
     powers: Counter[str] = Counter()
     for divided, word, power in _FACTOR.findall(text):
-        lower = word.lower()
-        singular = lower.removesuffix("s") if len(word) > 2 else lower
-        symbol = _SYMBOLS.get(singular, singular if len(word) > 3 else word)
-        powers[symbol] += int(power or 1) * (-1 if divided else 1)
+        powers[_symbol(word)] += int(power or 1) * (-1 if divided else 1)
     del powers["1"]
     factors = [f"{s}{'' if n == 1 else n}" for s, n in sorted(powers.items()) if n]
     return " ".join(factors) or "1"
+
+
+def _symbol(word: str) -> str:
+    lower = word.lower()
+    singular = lower.removesuffix("s") if len(word) > 2 else lower
+    return _SYMBOLS.get(lower) or _SYMBOLS.get(singular) or (singular if len(word) > 3 else word)
 
 
 def require_same_units(units: dict[str, str | None]) -> None:

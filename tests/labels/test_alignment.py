@@ -133,6 +133,7 @@ def test_series_match_by_index_even_with_several_levels():
         ("K", "degrees Kelvin"),
         ("degC", "degrees_Celsius"),
         ("°C", "deg C"),
+        ("Celsius", "C"),
         ("m/s", "m s**-1"),
         ("m s-1", "metres per second"),
         ("kg/m2/s", "kg m^-2 s^-1"),
