@@ -7,6 +7,7 @@ import numpy as np
 
 from forecastverify._labels.errors import InputError, show
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Kind, Law
 
 Propriety: TypeAlias = Literal["strictly_proper", "proper", "improper", "unknown"]
@@ -51,6 +52,10 @@ class Rule(ABC):
     @abstractmethod
     def _loss(self, forecast: Law, y: Array) -> Array:
         """The loss of each case, from the forecast's primitives. Missing ones may give anything."""
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        """Whether a perfect score is other than 0, which makes a ratio of scores meaningless."""
+        return False
 
     def _is_infinite(self, forecast: Law, truth: Law) -> Array:
         """Cases with an infinite expected loss, however unlikely the outcomes that make it so."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from forecastverify._labels.errors import InputError, require_choice, require_flag
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._expectation import focus_on
 from forecastverify.forecasts._law import Kind, Law
 from forecastverify.forecasts._quantiles import as_levels
@@ -95,6 +96,9 @@ class CustomRule(Rule):
         for group in self._groups(forecast, usable):
             losses[group] = self._call(forecast, y, group)
         return losses
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return True
 
     def _sample_score(self, forecast: Law, y: Array, skipna: bool) -> float:
         """One number for all the cases, from a rule with `per_case=False`."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Law
 from forecastverify.rules._base import WITH_DENSITY, Propriety, Rule
 
@@ -11,6 +12,9 @@ class _DensityRule(Rule):
     kinds = WITH_DENSITY
     propriety: Propriety = "strictly_proper"
     _reads_density = True
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return True
 
 
 class _Log(_DensityRule):
@@ -26,6 +30,9 @@ class _Log(_DensityRule):
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return 0.0 - forecast.logpdf(y)  # a perfect score is 0.0, not -0.0
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return forecast.kind == "distribution"
 
     def _is_infinite(self, forecast: Law, truth: Law) -> Array:
         if truth.kind != "distribution":  # sums miss no outcome
