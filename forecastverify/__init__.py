@@ -3,6 +3,7 @@
 from forecastverify import plot, rules, samples
 from forecastverify._labels.errors import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
+from forecastverify.forecasts import _bounded, _interpolated  # noqa: F401  (so that from_dataset knows their types)
 from forecastverify.forecasts._base import Forecast, from_dataset
 from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._categorical import Categorical
@@ -10,8 +11,26 @@ from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._mixture import Mixture
 from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._quantiles import Quantiles
+from forecastverify.forecasts._scipy import from_scipy
+from forecastverify.forecasts._tabulated import GriddedCDF, GriddedDensity, Histogram
+from forecastverify.forecasts.families._beta import Beta
+from forecastverify.forecasts.families._binomial import Binomial
+from forecastverify.forecasts.families._exponential import Exponential
 from forecastverify.forecasts.families._gamma import Gamma
+from forecastverify.forecasts.families._gev import GEV
+from forecastverify.forecasts.families._gpd import GPD
+from forecastverify.forecasts.families._laplace import Laplace
+from forecastverify.forecasts.families._log_logistic import LogLogistic
+from forecastverify.forecasts.families._log_normal import LogNormal
+from forecastverify.forecasts.families._logistic import Logistic
+from forecastverify.forecasts.families._negative_binomial import NegativeBinomial
 from forecastverify.forecasts.families._normal import Normal
+from forecastverify.forecasts.families._poisson import Poisson
+from forecastverify.forecasts.families._skew_normal import SkewNormal
+from forecastverify.forecasts.families._student_t import StudentT
+from forecastverify.forecasts.families._two_piece_normal import TwoPieceNormal
+from forecastverify.forecasts.families._uniform import Uniform
+from forecastverify.forecasts.families._weibull import Weibull
 from forecastverify.propriety._audit import audit
 from forecastverify.propriety._result import Audit
 from forecastverify.rules._custom import scoring_rule
@@ -22,24 +41,44 @@ from forecastverify.scoring._score import score
 __version__ = "0.1.0"
 
 __all__ = [
+    "GEV",
+    "GPD",
     "AccuracyWarning",
     "Audit",
+    "Beta",
     "Binary",
+    "Binomial",
     "Categorical",
     "Ensemble",
+    "Exponential",
     "Forecast",
     "Gamma",
+    "GriddedCDF",
+    "GriddedDensity",
+    "Histogram",
     "InputError",
+    "Laplace",
+    "LogLogistic",
+    "LogNormal",
+    "Logistic",
     "Mixture",
+    "NegativeBinomial",
     "Normal",
     "Point",
+    "Poisson",
     "Quantiles",
+    "SkewNormal",
+    "StudentT",
+    "TwoPieceNormal",
+    "Uniform",
+    "Weibull",
     "at_valid_time",
     "audit",
     "best_forecast",
     "divergence",
     "expected_score",
     "from_dataset",
+    "from_scipy",
     "plot",
     "rules",
     "samples",

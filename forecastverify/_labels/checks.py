@@ -1,6 +1,6 @@
 """Validate values: at once when they are in memory, and block by block when they are lazy."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.blocks import with_whole_dims
+from forecastverify._labels.blocks import Operand, case_coords, case_sizes, with_whole_dims
 from forecastverify._labels.errors import InputError, show
 from forecastverify._numerics.arrays import Array, ArrayFunction, holds_anywhere
 from forecastverify._numerics.threads import single_threaded
@@ -37,6 +37,27 @@ def refuse(
         array = array.copy(deep=False, data=with_whole_dims(array.variable, [across]).data)
     checked = array.data.map_blocks(check, meta=array.data._meta, name=None)
     return array.copy(deep=False, data=checked)
+
+
+def refuse_together(
+    arrays: Sequence[xr.DataArray], invalid: Callable[..., Array], problem: str, remedy: str
+) -> xr.DataArray:
+    """`refuse` for a condition on several aligned arrays. Carry on with the result as the first."""
+    dim = "checked together"
+    operands = [Operand(array) for array in arrays]
+    sizes = case_sizes(operands)
+    stacked = xr.Variable.concat([array.variable.set_dims(sizes) for array in arrays], dim)
+    checked = refuse(
+        xr.DataArray(stacked, case_coords(operands)),
+        lambda values: np.asarray(invalid(*np.moveaxis(values, -1, 0))),
+        problem,
+        remedy,
+        across=dim,
+    )
+    first = arrays[0]
+    if checked.chunks is None:
+        return first
+    return checked.isel({dim: 0}).astype(first.dtype).rename(first.name).assign_attrs(first.attrs)
 
 
 @dataclass(frozen=True)

@@ -32,21 +32,25 @@ def as_cases(data: Any, name: str) -> xr.DataArray:
     return xr.DataArray(values, coords, dims=[CASE_DIM] * values.ndim)
 
 
-def as_table(data: Any, name: str, dim: str, option: str) -> xr.DataArray:
+def as_table(
+    data: Any, name: str, dim: str, option: str, *, outer: tuple[str, ...] = (CASE_DIM,)
+) -> xr.DataArray:
     """Several values for each case, along `dim`: members, categories or quantile levels."""
     if isinstance(data, xr.DataArray | xr.Variable):
         table = as_cases(data, name)
     elif isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
         one_case = all(np.ndim(column) == 0 for column in data.values())
-        return as_table(pd.Series(data) if one_case else pd.DataFrame(data), name, dim, option)
+        return as_table(
+            pd.Series(data) if one_case else pd.DataFrame(data), name, dim, option, outer=outer
+        )
     else:
         values = _plain_values(data, name)
-        if values.ndim not in (1, 2):
+        if not 1 <= values.ndim <= len(outer) + 1:
             raise InputError(
                 f"Expected {name} as one row, or as cases by {dim}, but got shape {values.shape}. "
                 f"Pass a list, or name the axes with xarray.DataArray(values, dims=[..., {dim!r}])."
             )
-        table = xr.DataArray(values, dims=[CASE_DIM, dim][-values.ndim :])
+        table = xr.DataArray(values, dims=[*outer, dim][-values.ndim :])
         if isinstance(data, pd.Series | pd.DataFrame):
             for axis, index in zip(table.dims, data.axes, strict=True):
                 table = table.assign_coords(_coords(str(axis), index))
@@ -79,7 +83,9 @@ def with_labels(table: xr.DataArray, dim: str, labels: Any, option: str) -> xr.D
     return table.assign_coords(_coords(dim, index))
 
 
-def as_numbers(array: xr.DataArray, name: str, *, copy: bool = False) -> xr.DataArray:
+def as_numbers(
+    array: xr.DataArray, name: str, *, copy: bool = False, finite: bool = True
+) -> xr.DataArray:
     """Finite or missing float32 or float64 values, which cannot be changed through the result."""
     array = _require_decoded(array, name)
     dtype = np.dtype(np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else float)
@@ -90,11 +96,11 @@ def as_numbers(array: xr.DataArray, name: str, *, copy: bool = False) -> xr.Data
         values = array.data
     else:
         values = array.data.map_blocks(_to_float, dtype, name, False, meta=np.empty(0, dtype))
+    numbers = array.copy(deep=False, data=values)
+    if not finite:
+        return numbers
     return refuse(
-        array.copy(deep=False, data=values),
-        np.isinf,
-        f"Values of {name} must be finite",
-        "Use NaN for a missing value.",
+        numbers, np.isinf, f"Values of {name} must be finite", "Use NaN for a missing value."
     )
 
 

@@ -25,6 +25,18 @@ def is_duration(leads: xr.Variable) -> bool:
     )
 
 
+def as_times(times: xr.Variable) -> pd.Index:
+    """Flat labels, with days and periods as the instants at which they begin."""
+    labels = _flat(times)
+    if isinstance(labels, pd.PeriodIndex):
+        return labels.to_timestamp()
+    return pd.DatetimeIndex(labels) if labels.inferred_type == "date" else labels
+
+
+def _flat(times: xr.Variable) -> pd.Index:
+    return pd.Index(times.to_numpy().ravel()).infer_objects()
+
+
 def add_leads(
     starts: xr.Variable, leads: xr.Variable, unit: str | None, observed: pd.Index
 ) -> xr.Variable:
@@ -35,7 +47,14 @@ def add_leads(
             "Convert them, for example with pandas.to_timedelta."
         )
     sizes = {**starts.sizes, **leads.sizes}
-    start, lead = (side.set_dims(sizes).to_numpy().ravel() for side in (starts, leads))
+    which_start, which_lead = (
+        xr.Variable(side.dims, np.arange(side.size).reshape(side.shape))
+        .set_dims(sizes)
+        .to_numpy()
+        .ravel()
+        for side in (starts, leads)
+    )
+    start, lead = as_times(starts).to_numpy()[which_start], leads.to_numpy().ravel()[which_lead]
     if is_numeric(starts):
         _require_same_step(starts, leads, unit)
         valid = _exact(start) + _exact(lead)
@@ -44,6 +63,12 @@ def add_leads(
             f"Start times must be dates or numbers, but are {show_some(starts.values.ravel())}. "
             "Convert them, for example with pandas.to_datetime."
         )
+    elif (
+        isinstance(periods := _flat(starts), pd.PeriodIndex)
+        and leads.dtype.kind in "iu"
+        and not unit
+    ):
+        valid = (periods[which_start] + _exact(lead)).to_timestamp().to_numpy()
     elif is_duration(leads):
         valid = _add_durations(start, pd.to_timedelta(lead))
     elif (step := canonical(unit or "")) in _SECONDS:
@@ -75,13 +100,14 @@ def _require_same_step(starts: xr.Variable, leads: xr.Variable, unit: str | None
         same = canonical(unit) == canonical(axis_unit.split(" since ")[0])
         mismatch = "" if same else f"in {unit!r}"
     else:
-        like_years = ((starts >= 1800) & (starts <= 2300)).all()
-        mismatch = f"in {unit!r}" if unit and like_years and canonical(unit) != "year" else ""
+        # Small numbers count steps. Large ones may be years, or dates written as digits.
+        plausible = (np.abs(starts) < (1e4 if canonical(unit or "") == "year" else 500)).all()
+        mismatch = f"in {unit!r}" if unit and not plausible else ""
     if mismatch:
         raise InputError(
             f"The leads are {mismatch}, but the starts are numbers "
             f"({show_some(starts.values.ravel())}; units: {axis_unit or 'not stated'}). Convert "
-            "the starts and the observations' times to dates, or give starts and leads one unit."
+            "the starts and the observations' times to dates, or set the starts' 'units' to match."
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._labels.errors import InputError, show, show_some
 from forecastverify._numerics.arrays import Array
 
 # Fractions of an axis's largest label: the drift of `arange` and `linspace` in each precision.
@@ -30,8 +30,8 @@ def find_labels(wanted: pd.Index, available: pd.Index) -> Array:
 
     Floats match when they differ by rounding alone, so float32 and float64 spellings agree.
     """
-    if isinstance(wanted, pd.MultiIndex) and set(wanted.names) == set(available.names):
-        wanted = wanted.reorder_levels(available.names)
+    if isinstance(wanted, pd.MultiIndex) and isinstance(available, pd.MultiIndex):
+        return _find_by_level(wanted, available)
     try:
         positions = np.array(available.get_indexer(wanted))
     except (
@@ -44,6 +44,22 @@ def find_labels(wanted: pd.Index, available: pd.Index) -> Array:
     if "f" in kinds and kinds <= set("fiu") and unmatched.any() and len(available):
         positions[unmatched] = _find_floats(wanted.to_numpy()[unmatched], available.to_numpy())
     return positions
+
+
+def _find_by_level(wanted: pd.MultiIndex, available: pd.MultiIndex) -> Array:
+    if set(wanted.names) != set(available.names):
+        raise InputError(
+            f"The levels of the index are {show_some(wanted.names)} on one side and "
+            f"{show_some(available.names)} on the other. Give them the same names."
+        )
+    wanted = wanted.reorder_levels(available.names)
+    levels = zip(wanted.levels, available.levels, wanted.codes, strict=True)
+    codes = [
+        np.where(own >= 0, np.append(find_labels(ours, theirs), -1)[own], -2)
+        for ours, theirs, own in levels
+    ]
+    known = [np.where(own >= 0, own, -2) for own in available.codes]
+    return pd.MultiIndex.from_arrays(known).get_indexer(pd.MultiIndex.from_arrays(codes))
 
 
 def _find_floats(wanted: Array, available: Array) -> Array:

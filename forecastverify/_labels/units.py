@@ -41,7 +41,7 @@ _SPELLINGS = {
     "1": "dimensionless unitless fraction",
 }
 _SYMBOLS = {word: symbol for symbol, words in _SPELLINGS.items() for word in words.split()}
-_FACTOR = re.compile(r"(/?)\s*((?:[^\W\d]|[%°℃℉])+|1)(?:\^?([-+]?\d+))?[\s.*·]*")
+_FACTOR = re.compile(r"(/?)\s*((?:[^\W\d]|[%°℃℉])+)(?:\^?([-+]?\d+))?[\s.*·]*")
 _SUPERSCRIPTS = str.maketrans("⁻¹²³", "-123")
 
 
@@ -56,14 +56,14 @@ def canonical(units: str) -> str:
         return f"{canonical(step)} since {re.sub(r'[ T]00:00(:00(.0+)?)?$', '', origin.strip())}"
     text = re.sub(r"\s+per\s+", "/", units.translate(_SUPERSCRIPTS).replace("**", "^"))
     text = re.sub(r"(?i)(degree|deg(?!ree)|°)s?+[ _]*", r"\1", text)  # "degrees C" is one word
-    if _FACTOR.sub("", text):
+    text = re.sub(r"^1(?=/|$)", "", text)
+    if _FACTOR.sub("", text):  # a number or a bracket: too intricate to guess at
         return " ".join(units.split())
     powers: Counter[str] = Counter()
     for divided, word, power in _FACTOR.findall(text):
         powers[_symbol(word)] += int(power or 1) * (-1 if divided else 1)
-    del powers["1"]
     factors = [f"{s}{'' if n == 1 else n}" for s, n in sorted(powers.items()) if n]
-    return " ".join(factors) or "1"
+    return " ".join(factors) or " ".join(f"{symbol}/{symbol}" for symbol in sorted(powers)) or "1"
 
 
 def _symbol(word: str) -> str:
@@ -72,12 +72,18 @@ def _symbol(word: str) -> str:
     return _SYMBOLS.get(lower) or _SYMBOLS.get(singular) or (singular if len(word) > 3 else word)
 
 
+def _same(first: str, second: str) -> bool:
+    """A ratio such as kg/kg may be written 1, but is not mol/mol."""
+    shorter, longer = sorted((first, second), key=len)
+    return first == second or (shorter == "1" and bool(re.fullmatch(r"(\w+)/\1", longer)))
+
+
 def require_same_units(units: dict[str, str | None]) -> None:
     """Check the units of several named things; those without units agree with any."""
     known = [(owner, unit) for owner, unit in units.items() if unit is not None]
     for owner, unit in known[1:]:
         first_owner, first_unit = known[0]
-        if unit != first_unit and canonical(unit) != canonical(first_unit):
+        if unit != first_unit and not _same(canonical(unit), canonical(first_unit)):
             raise InputError(
                 f"The units differ: {first_unit!r} in {first_owner}, {unit!r} in {owner}. Convert "
                 "one of them or, if they are the same unit, give both the same 'units' attribute."

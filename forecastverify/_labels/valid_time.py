@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.errors import InputError, show_some
-from forecastverify._labels.lead_times import add_leads, is_numeric
+from forecastverify._labels.lead_times import add_leads, as_times, is_numeric
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._labels.units import require_same_units, units_of
 
@@ -68,7 +68,7 @@ def at_valid_time(
             f"sizes are {dict(obs.sizes)}. If they are arranged like the forecast already, "
             "score them as they are."
         )
-    observed = times.to_index_variable().to_index()
+    observed = as_times(times)
     require_unique(observed, time, "the observations")
     require_same_units({"the starts": units_of(starts), "the observations' times": units_of(times)})
 

@@ -19,7 +19,7 @@ def as_float64(values: npt.ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
-def weigh(weights: Array, values: Array) -> Array:
+def weigh(weights: Any, values: Any) -> Array:
     """Multiply, such that a weight of zero cancels an infinite or undefined value."""
     with np.errstate(invalid="ignore"):
         return np.where(weights == 0, 0.0, weights * values)

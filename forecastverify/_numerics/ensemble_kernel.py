@@ -5,9 +5,9 @@ each case, so one vector instruction does the same step for many cases. The vect
 this file with the loops that use them, because numba's cache notices changes to no other.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -16,21 +16,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.compilation import compiled
 from forecastverify._numerics.sorting_network import sorting_network
 
 LANES = 64
 # Rows are sorted in blocks of this many: two blocks fill sixteen vector registers.
 BLOCK = 8
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def _compiled(function: _Function) -> _Function:
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(_Function, numba.njit(function, cache=True, **options))
-    except RuntimeError:  # no folder is writable, so compile once in each process
-        return cast(_Function, numba.njit(function, **options))
 
 
 def _register_bytes(context: Any) -> int:
@@ -199,7 +190,7 @@ _sum_pinball_losses = intrinsic(_generate_sum_pinball_losses)
 _prefetch = intrinsic(_generate_prefetch)
 
 
-@_compiled
+@compiled
 def _locate_cases(
     first: int, count: int, origin: int, shape: Array, strides: Array, offsets: Array
 ) -> bool:
@@ -218,7 +209,7 @@ def _locate_cases(
     return run == LANES and strides[-1] == 1
 
 
-@_compiled
+@compiled
 def _load_tile(
     memory: Array, offsets: Array, adjacent: bool, stride: int, n_members: int, tile: Array
 ) -> None:
@@ -240,7 +231,7 @@ def _load_tile(
                 tile[member, lane] = memory[np.uint64(offsets[lane] + member * stride)]
 
 
-@_compiled
+@compiled
 def _sort_tile(tile: Array, network: Array, memory: Array, upcoming: int, length: int) -> None:
     """Sort each lane, and meanwhile fetch the stretch of memory that is needed next."""
     n_blocks = len(tile) // BLOCK
@@ -255,7 +246,7 @@ def _sort_tile(tile: Array, network: Array, memory: Array, upcoming: int, length
             _merge_blocks(tile, network[step - n_blocks, 0], network[step - n_blocks, 1])
 
 
-@_compiled
+@compiled
 def _count_members(tile: Array, n_members: int, sizes: Array) -> None:
     """Missing members have sorted last, so count down to the first row that has none."""
     sizes[:] = n_members
@@ -269,7 +260,7 @@ def _count_members(tile: Array, n_members: int, sizes: Array) -> None:
             return
 
 
-@_compiled
+@compiled
 def score_cases(
     memory: Array,
     origin: int,

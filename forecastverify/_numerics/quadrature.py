@@ -21,6 +21,8 @@ _N_NODES = 21
 _MOST_SPLITS = 400
 _MOST_SPLITS_AT_ONCE = 16
 _NARROWEST_PANEL = 1e-14
+# End nodes sit just inside their panel, so that a jump at a known edge needs no search.
+_INSET = 2e-13
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def integrate(
     integral's magnitude plus `scale`, or when the budget is spent; the caller judges the error.
     """
     panels = _measure(integrand, edges[:-1], edges[1:], shape)
-    most_panels = len(edges) + _MOST_SPLITS
+    most_panels = 4 * len(edges) + _MOST_SPLITS
     while True:
         lower, upper, value, error, magnitude = panels
         allowed = TOLERANCE * (magnitude.sum(axis=0) + scale)
@@ -93,6 +95,9 @@ def _measure(integrand: ArrayFunction, lower: Array, upper: Array, shape: Shape)
 def _measure_batch(integrand: ArrayFunction, lower: Array, upper: Array) -> Array:
     width = upper - lower
     points = lower + np.multiply.outer(_NODES, width)
+    inset = np.minimum(_INSET, 1e-3 * width)
+    points[0] += inset
+    points[-1] -= inset
     values = integrand(points.reshape(_N_NODES * len(lower), *lower.shape[1:]))
     values = values.reshape(_N_NODES, len(lower), *values.shape[1:])
 

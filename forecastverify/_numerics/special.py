@@ -38,3 +38,65 @@ def log_central_binomial(a: Array) -> Array:
         [np.polynomial.polynomial.polyval(a, near_zero), moderate],
         large,
     )
+
+
+def log_beta_density(a: Array, b: Array, x: Array, rest: Array) -> Array:
+    """The beta log density at x, with `rest` = 1 - x given apart so that it keeps its digits."""
+    n = a + b
+    joint = log_gamma_density(a, n * x) + log_gamma_density(b, n * rest)
+    return np.log(n) + joint - log_gamma_density(n, n)
+
+
+def log_one_minus_exp(x: Array) -> Array:
+    """ln(1 - exp(x)) for x <= 0."""
+    return np.where(x > -np.log(2), np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+
+
+def log_difference(larger: Array, smaller: Array) -> Array:
+    """ln(exp(larger) - exp(smaller))."""
+    gap = np.where(larger == -np.inf, -np.inf, np.minimum(smaller - larger, 0.0))
+    return larger + log_one_minus_exp(gap)
+
+
+def generalised_log(shape: Array, x: Array) -> Array:
+    """ln(1 + shape * x) / shape: continuous through a shape of 0, and infinite past the pole."""
+    product = np.maximum(shape * x, -1.0)
+    return np.where((shape == 0) | (np.abs(product) < 1e-16), x, np.log1p(product) / shape)
+
+
+def generalised_exp(shape: Array, h: Array) -> Array:
+    """The inverse of `generalised_log`."""
+    return np.where((shape == 0) | (np.abs(shape * h) < 1e-16), h, np.expm1(shape * h) / shape)
+
+
+def gamma_tails(a: Array, x: Array) -> tuple[Array, Array]:
+    """The regularised incomplete gamma functions P and Q."""
+    lower, upper = special.gammainc(a, x), special.gammaincc(a, x)
+    # SciPy's series stops too soon in the lower tail of a large shape. Temme's expansion does not.
+    far = (a > 1e5) & (x < a - 4 * np.sqrt(a)) & (x > a / 2)
+    if not np.any(far):
+        return lower, upper
+    excess = (x - a) / a
+    eta = -np.sqrt(2 * (excess - np.log1p(excess)))
+    correction = 1 / excess - 1 / eta - (1 / 540 + eta / 288) / a
+    tail = (
+        special.ndtr(eta * np.sqrt(a))
+        - np.exp(-a * eta**2 / 2) / np.sqrt(2 * np.pi * a) * correction
+    )
+    return np.where(far, tail, lower), np.where(far, 1 - tail, upper)
+
+
+def beta_tails(a: Array, b: Array, x: Array, rest: Array) -> tuple[Array, Array]:
+    """The regularised incomplete beta function and its complement, with `rest` = 1 - x."""
+    swap = x > rest
+    arguments = np.where(swap, b, a), np.where(swap, a, b), np.minimum(x, rest)
+    near, far = special.betainc(*arguments), special.betaincc(*arguments)
+    return np.where(swap, far, near), np.where(swap, near, far)
+
+
+def log_weighted_sum(weights: Array, logs: Array) -> Array:
+    """ln(sum(weights * exp(logs))) over the last axis. A weight of zero cancels any value."""
+    terms = np.where(weights == 0, -np.inf, np.log(weights) + logs)
+    largest = terms.max(axis=-1)
+    rest = np.log(np.exp(terms - largest[..., None]).sum(axis=-1))
+    return np.where(np.isinf(largest), largest, largest + rest)

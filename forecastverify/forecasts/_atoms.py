@@ -47,6 +47,9 @@ class AtomLaw(Law):
         share = self._average(lambda values: comparison(*to_common_precision(values, x[..., None])))
         return np.where(np.isnan(x), np.nan, share)
 
+    def as_points(self, x: Array) -> Array:
+        return np.asarray(x)
+
     def cdf(self, x: Array) -> Array:
         return self._share(np.less_equal, x)
 

@@ -4,17 +4,18 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 import xarray as xr
 
 from forecastverify._labels.alignment import Cases, Join, align
+from forecastverify._labels.blocks import Operand
 from forecastverify._labels.checks import refuse
 from forecastverify._labels.errors import InputError, require_flag, show_some
-from forecastverify._labels.inputs import Data, as_cases, as_numbers
+from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
 from forecastverify._labels.units import raised_to, require_same_units, units_of
-from forecastverify._numerics.arrays import Array, ArrayFunction
+from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
 from forecastverify.forecasts import _storage
 from forecastverify.forecasts._law import Kind, Law
 from forecastverify.forecasts._recipe import Recipe, evaluate
@@ -33,7 +34,7 @@ class Forecast(ABC):
     match them to the cases by label, as `score` does, and return a DataArray.
     """
 
-    kind: ClassVar[Kind]
+    kind: Kind
 
     def __init_subclass__(cls) -> None:
         _TYPES.setdefault(cls.__name__, cls)
@@ -158,6 +159,21 @@ class Forecast(ABC):
         )
         return Binary(probability, n_members=forecast._sample_size())
 
+    def truncate(self, lower: Data | None = None, upper: Data | None = None) -> "Forecast":
+        """The distribution given that the value lies between the bounds, which may vary by case."""
+        from forecastverify.forecasts._bounded import Truncated
+
+        return Truncated(self, lower, upper)
+
+    def censor(self, lower: Data | None = None, upper: Data | None = None) -> "Forecast":
+        """The distribution of the value clipped to the bounds, with a point mass on each.
+
+        On a bound, the log score is that of the point mass.
+        """
+        from forecastverify.forecasts._bounded import Censored
+
+        return Censored(self, lower, upper)
+
     @abstractmethod
     def _recipe(self) -> Recipe:
         """How to build the law of a block of cases."""
@@ -165,10 +181,17 @@ class Forecast(ABC):
     def _single_law(self) -> Law:
         """The law of a forecast that has no case dimensions."""
         build, operands = self._recipe()
-        return build(*(array.to_numpy() for array, _ in operands))
+        return build(*(array.transpose(..., *core).to_numpy() for array, core in operands))
 
     def _cases(self, owner: str = "the forecast") -> Cases:
         return Cases.of(owner, self._recipe().operands)
+
+    def _cases_and_components(self, owner: str = "the forecast") -> Cases:
+        """All the labels that observations must match."""
+        vector, operands = self._outcome_dims(), self._recipe().operands
+        return Cases.of(
+            owner, [Operand(a, tuple(d for d in c if d not in vector)) for a, c in operands]
+        )
 
     def _as_points(self, values: xr.DataArray, name: str) -> xr.DataArray:
         """Values at which the law may be evaluated, as numbers."""
@@ -196,6 +219,10 @@ class Forecast(ABC):
         """The same distribution, no longer seen as a random sample of another."""
         return self
 
+    def _outcome_dims(self) -> tuple[Hashable, ...]:
+        """The dimensions of one observation."""
+        return ()
+
     def _sample_size(self) -> xr.DataArray | None:
         """The number of random draws behind each case, if scores are to allow for it."""
         return None
@@ -206,7 +233,9 @@ class Forecast(ABC):
 
     def _refuse_core_dims(self, dims: Mapping[Hashable, int], owner: str) -> None:
         core = [dim for _, dims_of_one in self._recipe().operands for dim in dims_of_one]
-        if clash := [dim for dim in dict.fromkeys(core) if dim in dims]:
+        if clash := [
+            dim for dim in dict.fromkeys(core) if dim in dims and dim not in self._outcome_dims()
+        ]:
             raise InputError(
                 f"The dimension {show_some(clash)} is in {owner}, but it lies within each case of "
                 "the forecast. Give one value per case: select along that dimension, or rename it."
@@ -216,10 +245,13 @@ class Forecast(ABC):
         self, data: Data, owner: str, *, join: Join = "left", broadcast: bool = False
     ) -> tuple[Self, xr.DataArray]:
         """This forecast and some values, with the same labels in the same order."""
-        values = as_cases(data, owner)
+        vector = self._outcome_dims()
+        values = (
+            as_table(data, owner, str(*vector), "vector_dim") if vector else as_cases(data, owner)
+        )
         self._refuse_core_dims(values.sizes, owner)
         other = Cases.of(owner, Recipe.of(values).operands)
-        keep, take = align(self._cases(), other, join=join, broadcast=broadcast)
+        keep, take = align(self._cases_and_components(), other, join=join, broadcast=broadcast)
         return self._map_arrays(keep), take(values)
 
     def _at(self, x: Data, name: str, broadcast: bool, unit_power: int = 0) -> xr.DataArray:
@@ -228,8 +260,11 @@ class Forecast(ABC):
         return forecast._primitive(name, points, unit_power=unit_power)
 
     def _primitive(self, name: str, *points: xr.DataArray, unit_power: int = 0) -> xr.DataArray:
-        primitive = partial(_where_present, lambda law, *x: getattr(law, name)(*x))
-        result = evaluate(primitive, self._recipe(), *map(Recipe.of, points)).rename(name)
+        primitive = partial(_where_present, partial(_call_primitive, name))
+        arguments = (
+            Recipe.of(x, self._outcome_dims() if name != "quantile" else ()) for x in points
+        )
+        result = evaluate(primitive, self._recipe(), *arguments).rename(name)
         if self.units and unit_power:
             result.attrs["units"] = raised_to(self.units, unit_power)
         return result
@@ -253,7 +288,7 @@ class Forecast(ABC):
 
     def _rebuilt(self, change: Callable[[xr.Dataset], xr.Dataset]) -> Self:
         types = {**_TYPES, type(self).__name__: type(self)}
-        return _storage.restore(self.to_dataset(), types, change)
+        return _storage.rebuild(self, types, change)
 
 
 def from_dataset(ds: xr.Dataset) -> Forecast:
@@ -281,12 +316,22 @@ def as_forecast(forecast: Any, name: str = "the forecast") -> Forecast:
 
 
 def _where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
-    absent = law.missing()
+    absent, values = law.missing(), primitive(law, *points)
     for x in points:
-        absent = absent | np.isnan(x)
-    return np.where(absent, np.nan, primitive(law, *points))
+        absent = absent | law.unobserved(x)
+    failed = np.isnan(values) & ~absent
+    if failed.any() and (failed := failed & ~law.incomplete()).any():
+        raise InputError(
+            f"The result is undefined for {failed.sum()} complete case(s). For expect(), make the "
+            "function defined wherever the forecast has probability, as by .truncate()."
+        )
+    return np.where(absent, np.nan, values)
+
+
+def _call_primitive(name: str, law: Law, *points: Array) -> Array:
+    convert = as_float64 if name == "quantile" else law.as_points
+    return getattr(law, name)(*map(convert, points))
 
 
 def _exceedance(inclusive: bool, law: Law, threshold: Array) -> Array:
-    chance = law.sf(threshold) + (law.mass(threshold) if inclusive else 0.0)
-    return np.minimum(chance, 1.0)
+    return law.split_at(threshold, inclusive)[1]

@@ -18,6 +18,13 @@ from forecastverify.forecasts._probabilities import as_probabilities
 from forecastverify.forecasts._recipe import Recipe
 
 
+def squared_miss(miss: Array, sample_size: Array | None) -> Array:
+    """The square of the probability given to what did not happen; unbiased, if from a sample."""
+    if sample_size is None:
+        return miss**2
+    return np.where(sample_size > 1, miss * (sample_size * miss - 1) / (sample_size - 1), np.nan)
+
+
 @dataclass(frozen=True, eq=False)
 class BinaryLaw(CategoryLaw):
     kind = "binary"
@@ -32,11 +39,10 @@ class BinaryLaw(CategoryLaw):
 
     def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
         """There is one event, not two categories."""
-        miss = self.pdf(1 - y)[..., None]
-        n = self.n_members
-        if n is None:
-            return miss**2
-        return np.where(n > 1, miss * (n * miss - 1) / (n - 1), np.nan)
+        return squared_miss(self.pdf(1 - y), self.sample_size())[..., None]
+
+    def sample_size(self) -> Array | None:
+        return None if self.n_members is None else self.n_members[..., 0]
 
     def crps(self, y: Array) -> Array:
         return self.event_errors(y)[..., 0]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,9 @@ from forecastverify._numerics.arrays import (
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts._atoms import AtomLaw
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._expectation import NO_BREAKS
-from forecastverify.forecasts._law import Kind
+from forecastverify.forecasts._law import Kind, Law
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
 from forecastverify.forecasts._recipe import Recipe
 
@@ -73,6 +74,10 @@ class CategoryLaw(AtomLaw):
 
     def mode(self) -> Array:
         return pick(self.outcomes, np.argmax(self.probabilities, axis=-1))
+
+    def mapped(self, function: ArrayFunction) -> Law:
+        values, weights = self.atoms()
+        return EnsembleLaw(function(np.where(weights > 0, values, np.nan)), weights)
 
     def landmarks(self) -> Array:
         return self.outcomes
@@ -168,6 +173,10 @@ class Categorical(Forecast):
             "Use those labels, with NaN where missing, or relabel the forecast's categories.",
         )
         return apply_to_cases(partial(_encode, categories), [Operand(known)])
+
+    def _taken_as_exact(self) -> Self:
+        total = self.probabilities.sum(self.category_dim, skipna=False, dtype=float)
+        return self._replace(probabilities=self.probabilities / total)
 
     def _require_numbers(self) -> None:
         if not _are_numbers(self.categories):

@@ -1,6 +1,4 @@
-"""Laws with a density: numerical primitives from a few formulas, and change of scale."""
-
-from dataclasses import dataclass
+"""Laws with a density, whose other primitives follow numerically from a few formulas."""
 
 import numpy as np
 from scipy import special
@@ -14,12 +12,15 @@ from forecastverify._numerics.arrays import (
 )
 from forecastverify._numerics.normal_scores import expect_over_normal
 from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts._expectation import NO_BREAKS, probe, trusted
+from forecastverify._numerics.special import log_one_minus_exp
+from forecastverify.forecasts._expectation import NO_BREAKS, probe
 from forecastverify.forecasts._law import Law
 
 _LANDMARK_SCORES = np.array([-np.inf, -8, -3, 0, 3, 8, np.inf])
 # Nodes keep this far from a bound at zero, which leaves room for a small scale before underflow.
 _CLEARANCE = 1e-280
+# Nodes stay below this size, so that their squares are finite.
+_LARGEST = 1e150
 
 
 class ContinuousLaw(Law):
@@ -27,12 +28,9 @@ class ContinuousLaw(Law):
 
     kind = "distribution"
 
-    def isf(self, tail: Array) -> Array:
-        """The value exceeded with probability `tail`, accurate where that is tiny."""
-        raise NotImplementedError
-
     def at_score(self, t: Array) -> Array:
         """The quantile at the level Phi(t)."""
+        t = np.asarray(t)
         shape = np.broadcast_shapes(t.shape, self.shape)
         upper, tail = np.broadcast_to(t > 0, shape), np.broadcast_to(special.ndtr(-abs(t)), shape)
         x = np.empty(shape)
@@ -42,28 +40,14 @@ class ContinuousLaw(Law):
 
     def score_of(self, x: Array) -> Array:
         """The inverse of `at_score`."""
-        below, above = self.cdf(x), self.sf(x)
+        below, above = self.tails(x)
         return np.where(below < above, special.ndtri(below), -special.ndtri(above))
 
     def mass(self, x: Array) -> Array:
         return np.zeros(np.shape(x))
 
-    def density_norm(self) -> Array:
-        return self.expect(self.pdf)
-
-    def abs_spread(self) -> Array:
-        median = self.quantile(np.array(0.5))
-        return 2 * self.expect(lambda x: (x - median) * (self.cdf(x) - self.sf(x)))
-
-    def crps(self, y: Array) -> Array:
-        """Twice the integral of the pinball loss, which is finite for some laws with no mean."""
-
-        def pinball(t: Array) -> Array:
-            error = self.at_score(t) - y
-            return np.abs(error) * special.ndtr(np.where(error > 0, -t, t))
-
-        kink = self.score_of(y)
-        return 2 * trusted(expect_over_normal(pinball, kink[None], kink.shape))
+    def abs_error(self, y: Array) -> Array:
+        return self.crps(y) + self.abs_spread() / 2
 
     def landmarks(self) -> Array:
         return self.at_score(stack_in_front(_LANDMARK_SCORES, len(self.shape)))
@@ -75,10 +59,16 @@ class ContinuousLaw(Law):
         lower, upper = self.support()
         lowest = np.maximum(np.nextafter(lower, upper), lower + _CLEARANCE)
         highest = np.minimum(np.nextafter(upper, lower), upper - _CLEARANCE)
+
+        def reachable(t: Array) -> Array:
+            x = self.at_score(t)
+            return np.isfinite(t) & (x > lowest) & (x < highest) & (np.abs(x) < _LARGEST)
+
         integral = expect_over_normal(
             lambda t: function(np.clip(self.at_score(t), lowest, highest)),
             self.score_of(stack_in_front(breaks, len(shape))),
             shape,
+            reachable,
         )
         # Mass closer to a bound than floats resolve was moved to the nearest node. That is an
         # error if the function still changes there.
@@ -95,78 +85,50 @@ class ContinuousLaw(Law):
         return Integral(integral.value, error, integral.magnitude)
 
 
-@dataclass(frozen=True, eq=False)
-class Rescaled(Law):
-    """The law of loc + scale * Z. A scale of zero leaves a point mass at `loc`."""
-
-    kind = "distribution"
-
-    standard: Law
-    loc: Array
-    scale: Array
-
-    def _standardise(self, x: Array) -> Array:
-        z = (x - self.loc) / self.scale
-        return z if self.scale.all() else np.where(self._on_atom(x), np.inf, z)
-
-    def _restore(self, z: Array) -> Array:
-        return self.loc + weigh(self.scale, z)
-
-    def _on_atom(self, x: Array) -> Array:
-        return (self.scale == 0) & (x == self.loc)
-
-    def _distance(self, primitive: ArrayFunction, y: Array) -> Array:
-        z = self._standardise(y)
-        distance, point_like = self.scale * primitive(z), np.isinf(z)
-        return (
-            np.where(point_like, np.abs(y - self.loc), distance) if point_like.any() else distance
-        )
+class LogTailLaw(ContinuousLaw):
+    """Needs `logpdf`, `logcdf`, `logsf` and their inverses, and so works past underflow."""
 
     def cdf(self, x: Array) -> Array:
-        return self.standard.cdf(self._standardise(x))
+        return np.exp(self.logcdf(x))
 
     def sf(self, x: Array) -> Array:
-        return self.standard.sf(self._standardise(x))
-
-    def mass(self, x: Array) -> Array:
-        return np.where(self._on_atom(x), 1.0, self.standard.mass(self._standardise(x)))
-
-    def logpdf(self, x: Array) -> Array:
-        z = self._standardise(x)
-        density = self.standard.logpdf(z) - np.log(self.scale)
-        if not np.isinf(z).any():
-            return density
-        return np.where(np.isinf(z), np.where(self._on_atom(x), np.inf, -np.inf), density)
-
-    def density_norm(self) -> Array:
-        return self.standard.density_norm() / self.scale
+        return np.exp(self.logsf(x))
 
     def quantile(self, level: Array) -> Array:
-        return self._restore(self.standard.quantile(level))
+        return self.from_logcdf(np.log(level))
+
+    def isf(self, tail: Array) -> Array:
+        return self.from_logsf(np.log(tail))
+
+
+class HazardLaw(LogTailLaw):
+    """Needs `logsf` and `from_logsf`, which give the lower tail too."""
+
+    def logcdf(self, x: Array) -> Array:
+        return log_one_minus_exp(self.logsf(x))
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        return self.from_logsf(log_one_minus_exp(log_level))
+
+
+class SymmetricLaw(ContinuousLaw):
+    """Symmetric about zero, so the lower tail gives the upper one."""
+
+    def sf(self, x: Array) -> Array:
+        return self.cdf(-x)
+
+    def logsf(self, x: Array) -> Array:
+        return self.logcdf(-x)
+
+    def isf(self, tail: Array) -> Array:
+        return -self.quantile(tail)
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return -self.from_logcdf(log_tail)
 
     def mean(self) -> Array:
-        return self._restore(self.standard.mean())
+        return np.array(0.0)
 
-    def var(self) -> Array:
-        return self.std() ** 2
-
-    def std(self) -> Array:
-        return weigh(self.scale, self.standard.std())
-
-    def abs_error(self, y: Array) -> Array:
-        return self._distance(self.standard.abs_error, y)
-
-    def abs_spread(self) -> Array:
-        return weigh(self.scale, self.standard.abs_spread())
-
-    def crps(self, y: Array) -> Array:
-        return self._distance(self.standard.crps, y)
-
-    def landmarks(self) -> Array:
-        return self._restore(stack_in_front(self.standard.landmarks(), len(self.shape)))
-
-    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
-        breaks = stack_in_front(breaks, max(breaks.ndim - 1, len(self.shape)))
-        return self.standard.integrate(
-            lambda z: function(self._restore(z)), self._standardise(breaks)
-        )
+    def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
+        """Terms that sum to antiderivatives of F and of F^2, for censoring and truncation."""
+        raise NotImplementedError

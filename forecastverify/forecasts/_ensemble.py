@@ -1,93 +1,26 @@
 """Ensembles and samples."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import numpy as np
 import xarray as xr
 
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.checks import refuse
 from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
-from forecastverify._labels.inputs import Table, as_numbers, as_table
+from forecastverify._labels.inputs import CASE_DIM, Data, Table, as_numbers, as_table
 from forecastverify._labels.reduction import as_weights
-from forecastverify._labels.units import units_of
-from forecastverify._numerics.arrays import Array, as_float64, pick
-from forecastverify._numerics.ensemble_crps import ensemble_crps
-from forecastverify.forecasts._atoms import TIE, AtomLaw
+from forecastverify._labels.units import require_same_units, units_of
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._law import Kind
 from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.forecasts._vectors import VectorLaw
 
-
-@dataclass(frozen=True, eq=False)
-class EnsembleLaw(AtomLaw):
-    kind: ClassVar[Kind] = "ensemble"
-
-    members: Array
-    weights: Array | None = None
-    fair: bool = False
-    propagate: bool = False
-
-    def atoms(self) -> tuple[Array, Array]:
-        weights = 1.0 if self.weights is None else as_float64(self.weights)
-        return self.members, np.where(np.isnan(self.members), 0.0, weights)
-
-    def stated_members(self) -> Array:
-        if self.weights is not None:
-            raise InputError(
-                "A rule of kind 'ensemble' cannot see the members' weights. Drop them, or write "
-                "the rule with kind='distribution', whose primitives take them into account."
-            )
-        return self.members
-
-    def missing(self) -> Array:
-        if self.weights is not None:
-            empty = self.atoms()[1].sum(axis=-1) == 0
-        else:
-            # Only a case whose first member is missing can be empty, which spares most of a pass.
-            empty = np.array(np.isnan(self.members[..., 0]))
-            empty[empty] = np.isnan(self.members[empty]).all(axis=-1)
-        if self.propagate:
-            return empty | np.isnan(np.einsum("...m->...", self.members))
-        return empty
-
-    def incomplete(self) -> Array:
-        return self.fair & ((self.atoms()[1] > 0).sum(axis=-1) < 2)
-
-    def sample_size(self) -> Array:
-        """The number of members or, with weights, the effective number."""
-        weights = self.atoms()[1]
-        weights = weights / weights.max(axis=-1, keepdims=True)
-        return np.maximum(weights.sum(axis=-1) ** 2 / (weights**2).sum(axis=-1), 1.0)
-
-    def abs_spread(self) -> Array:
-        if not self.fair:
-            return super().abs_spread()
-        _, shares, _, above = self._ranked()
-        chance_of_two_members = 2 * (shares * above).sum(axis=-1)
-        return super().abs_spread() / chance_of_two_members
-
-    def crps(self, y: Array) -> Array:
-        if self.weights is None:
-            return ensemble_crps(self.members, np.asarray(y), fair=self.fair)
-        return self.abs_error(y) - self.abs_spread() / 2 if self.fair else super().crps(y)
-
-    def quantile(self, level: Array) -> Array:
-        """The middle of the values that qualify, so that the median is the usual one."""
-        lowest, highest = self.quantile_range(level)
-        return lowest + (highest - lowest) / 2
-
-    def mode(self) -> Array:
-        values, weights = self.sorted_atoms()
-        cumulative = np.cumsum(weights, axis=-1)
-        starts_run = np.diff(values, axis=-1, prepend=np.nan) != 0
-        before_run = np.maximum.accumulate(np.where(starts_run, cumulative - weights, 0), axis=-1)
-        totals = cumulative - before_run
-        return pick(values, np.argmax(totals >= totals.max(-1, keepdims=True) * (1 - TIE), -1))
+if TYPE_CHECKING:
+    from forecastverify.forecasts._mixture import Mixture
 
 
 class Ensemble(Forecast):
@@ -105,8 +38,11 @@ class Ensemble(Forecast):
     weights
         Relative weights of the members, which may vary by case.
     fair
-        Whether the members are a random sample. The CRPS and the Brier score then estimate,
-        without bias, those of the distribution that was sampled; from one member they are NaN.
+        Whether the members are a random sample. The CRPS, energy, Brier and ranked probability
+        scores are then unbiased for the distribution sampled; from one member they are NaN.
+    vector_dim
+        A dimension whose values make up one vector, for `energy` and `variogram`. The observations
+        have it too. A plain array is then (cases by) members by components.
     missing
         "omit" scores the members that are not NaN; "propagate" makes the whole case missing.
 
@@ -116,12 +52,11 @@ class Ensemble(Forecast):
     0.5
     """
 
-    kind = "ensemble"
-
     members: xr.DataArray | xr.Dataset
     member_dim: str
     weights: xr.DataArray | None
     fair: bool
+    vector_dim: str | None
     missing: Literal["omit", "propagate"]
 
     def __init__(
@@ -131,6 +66,7 @@ class Ensemble(Forecast):
         *,
         weights: Table | None = None,
         fair: bool = False,
+        vector_dim: str | None = None,
         missing: Literal["omit", "propagate"] = "omit",
     ) -> None:
         require_choice("missing", missing, ("omit", "propagate"))
@@ -140,19 +76,37 @@ class Ensemble(Forecast):
                 raise InputError("The Dataset of members has no variables. Pass at least one.")
             checked = xr.Dataset(
                 {
-                    key: _as_members(members[key], f"the variable {key!r}", member_dim)
+                    key: _as_members(members[key], f"the variable {key!r}", member_dim, vector_dim)
                     for key in members
                 }
             )
         else:
-            checked = _as_members(members, "the members", member_dim)
+            checked = _as_members(members, "the members", member_dim, vector_dim)
+        shares = None if weights is None else _as_member_weights(weights, checked, member_dim)
+        if shares is not None and vector_dim in shares.dims:
+            raise InputError(f"The weights vary along {vector_dim!r}. Give each member one weight.")
         super().__init__(
             members=checked,
             member_dim=member_dim,
-            weights=None if weights is None else _as_member_weights(weights, checked, member_dim),
+            weights=shares,
             fair=require_flag("fair", fair),
+            vector_dim=vector_dim,
             missing=missing,
         )
+
+    @property
+    def kind(self) -> Kind:  # type: ignore[override]
+        return "ensemble" if self.vector_dim is None else "multivariate"
+
+    def smooth(self, bandwidth: Data | Literal["silverman", "scott"] = "silverman") -> "Mixture":
+        """A density: a normal kernel on each member, whose deviation is `.components.scale`.
+
+        The bandwidth is in the data's units, or is 0.9 ("silverman") or 1.06 ("scott") times
+        min(sd, IQR / 1.34) / m^(1/5) in each case. Smoothing adds its square to the variance.
+        """
+        from forecastverify.forecasts._smoothing import smooth
+
+        return smooth(self, bandwidth)
 
     @property
     def units(self) -> str | None:
@@ -164,17 +118,41 @@ class Ensemble(Forecast):
                 f"This needs an ensemble of one variable, not of a Dataset "
                 f"({show_some(self.members)}). Use Ensemble(dataset[name])."
             )
-        arrays = [self.members] if self.weights is None else [self.members, self.weights]
-        build = partial(EnsembleLaw, fair=self.fair, propagate=self.missing == "propagate")
-        return Recipe(build, [Operand(array, (self.member_dim,)) for array in arrays])
+        operands = [Operand(self.members, (self.member_dim, *self._outcome_dims()))]
+        if self.weights is not None:
+            operands.append(Operand(self.weights, (self.member_dim,)))
+        law = EnsembleLaw if self.vector_dim is None else VectorLaw.of
+        return Recipe(partial(law, fair=self.fair, propagate=self.missing == "propagate"), operands)
 
     def _cases(self, owner: str = "the forecast") -> Cases:
         if isinstance(self.members, xr.DataArray):
             return super()._cases(owner)
-        return Cases.of(owner, [Operand(a, (self.member_dim,)) for a in self.members.values()])
+        core = (self.member_dim, *self._outcome_dims())
+        return Cases.of(owner, [Operand(a, core) for a in self.members.values()])
 
     def _sample_size(self) -> xr.DataArray | None:
-        return evaluate(EnsembleLaw.sample_size, self._recipe()) if self.fair else None
+        return evaluate(EnsembleLaw.effective_size, self._recipe()) if self.fair else None
+
+    def _outcome_dims(self) -> tuple[Hashable, ...]:
+        return () if self.vector_dim is None else (self.vector_dim,)
+
+    def _require_numbers(self) -> None:
+        if self.vector_dim is not None:
+            raise InputError(
+                f"This needs a forecast of a number, not of vectors along {self.vector_dim!r}. "
+                "Leave vector_dim out to treat each component alone."
+            )
+
+    def _as_truth(self, truth: Forecast) -> Forecast:
+        if self.vector_dim is None:
+            return super()._as_truth(truth)
+        if truth._outcome_dims() != self._outcome_dims():
+            raise InputError(
+                f"The truth for vectors must be an Ensemble with vector_dim={self.vector_dim!r}, "
+                f"but is {truth!r}."
+            )
+        require_same_units({"the forecast": self.units, "the truth": truth.units})
+        return truth
 
     def _taken_as_exact(self) -> Self:
         return self._replace(fair=False)
@@ -185,7 +163,11 @@ class Ensemble(Forecast):
         return {key: self._replace(members=array) for key, array in self.members.items()}
 
 
-def _as_members(members: Table, name: str, member_dim: str) -> xr.DataArray:
+def _as_members(members: Any, name: str, member_dim: str, vector_dim: str | None) -> xr.DataArray:
+    if vector_dim == member_dim:
+        raise InputError(f"vector_dim and member_dim are both {vector_dim!r}. Name two dimensions.")
+    if vector_dim is not None:
+        members = as_table(members, name, vector_dim, "vector_dim", outer=(CASE_DIM, member_dim))
     return as_numbers(as_table(members, name, member_dim, "member_dim"), name)
 
 

@@ -1,24 +1,36 @@
 """The primitives that rules ask of a forecast, on plain arrays."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
 
 import numpy as np
 
 from forecastverify._labels.errors import InputError
-from forecastverify._numerics.arrays import Array, ArrayFunction, Shape
+from forecastverify._numerics.arrays import Array, ArrayFunction, Shape, as_float64, join_stacks
+from forecastverify._numerics.normal_scores import integrate_over_line
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts._expectation import NO_BREAKS, current_focus, focus_on, trusted
 
 Kind: TypeAlias = Literal[
-    "binary", "categorical", "counts", "distribution", "ensemble", "point", "quantiles"
+    "binary",
+    "categorical",
+    "counts",
+    "distribution",
+    "ensemble",
+    "multivariate",
+    "point",
+    "quantiles",
 ]
+
+# A formula may lose four digits. Beyond that, its integral is the more accurate.
+_MOST_CANCELLATION = 1e4
 
 # What turns each kind into one with more primitives, at the price of an assumption.
 CONVERSIONS: dict[Kind, str] = {
     "ensemble": "For a density, use .smooth(); for an event, .exceedance(threshold).",
     "quantiles": "For a whole distribution, use .interpolate().",
+    "multivariate": "To score each component alone, leave vector_dim out.",
     "point": "For a density, give it a spread, as in Normal(values, scale).",
     "distribution": "For an event, use .exceedance(threshold).",
     "counts": "For an event, use .exceedance(threshold).",
@@ -45,9 +57,29 @@ class Law:
         """P(X > x), accurate where it is tiny."""
         self._lacks("distribution function")
 
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        return self.cdf(x), self.sf(x)
+
+    def logcdf(self, x: Array) -> Array:
+        below, above = self.tails(x)
+        return np.where(below < above, np.log(below), np.log1p(-above))
+
+    def logsf(self, x: Array) -> Array:
+        below, above = self.tails(x)
+        return np.where(below < above, np.log1p(-below), np.log(above))
+
+    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
+        """The probabilities of not reaching a threshold and of reaching it, or of passing it."""
+        x = self.as_points(threshold)
+        on = self.mass(x) if inclusive else 0.0
+        return np.maximum(self.cdf(x) - on, 0.0), np.minimum(self.sf(x) + on, 1.0)
+
     def mass(self, x: Array) -> Array:
         """P(X = x)."""
         self._lacks("distribution function")
+
+    def log_mass(self, x: Array) -> Array:
+        return np.log(self.mass(x))
 
     def logpdf(self, x: Array) -> Array:
         self._lacks("density")
@@ -57,10 +89,20 @@ class Law:
 
     def density_norm(self) -> Array:
         """The integral, or the sum, of the squared density."""
-        self._lacks("density")
+        return trusted(self.integrate(self.pdf, self.landmarks()))
 
     def quantile(self, level: Array) -> Array:
         self._lacks("quantiles")
+
+    def isf(self, tail: Array) -> Array:
+        """The value exceeded with probability `tail`; laws with long tails keep its digits."""
+        return self.quantile(1 - tail)
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        return self.quantile(np.exp(log_level))
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return self.isf(np.exp(log_tail))
 
     def mode(self) -> Array:
         self._lacks("most likely value")
@@ -77,14 +119,18 @@ class Law:
 
     def abs_error(self, y: Array) -> Array:
         """E|X - y|."""
-        return trusted(self.integrate(lambda x: np.abs(x - y), np.asarray(y)[None]))
+        return self._over_line(lambda below, above, x: np.where(x < y, below, above), y)
 
     def abs_spread(self) -> Array:
         """E|X - X'| for two independent draws."""
-        self._lacks("distribution function")
+        return 2 * self._over_line(lambda below, above, x: below * above)
 
     def crps(self, y: Array) -> Array:
-        return np.maximum(self.abs_error(y) - self.abs_spread() / 2, 0.0)
+        """The integral of (F(x) - 1[y <= x])^2, which is finite for some laws with no mean."""
+        return self._over_line(lambda below, above, x: np.where(x < y, below, above) ** 2, y)
+
+    def variogram(self, y: Array, order: float) -> Array:
+        self._lacks("vector components")
 
     def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
         """The squared error of each category's probability, or of each cumulative probability."""
@@ -100,6 +146,14 @@ class Law:
     def stated_members(self) -> Array:
         """Equally likely members, NaN where missing."""
         self._lacks("members")
+
+    def stated_vectors(self) -> tuple[Array, Array]:
+        """Members by components, and the members' probabilities."""
+        self._lacks("vector components")
+
+    def mapped(self, function: ArrayFunction) -> "Law":
+        """The law of function(X), for the kinds that are a list of values."""
+        self._lacks("values to transform")
 
     def stated_quantiles(self) -> tuple[Array, Array]:
         """Quantiles along a last axis, and their levels."""
@@ -125,6 +179,21 @@ class Law:
     def support(self) -> tuple[Array, Array]:
         """The lowest and the highest possible value."""
         return self.quantile(np.array(0.0)), self.quantile(np.array(1.0))
+
+    def as_points(self, x: Array) -> Array:
+        """Stored values, which may be float32, in the form that the primitives take."""
+        return as_float64(x)
+
+    def as_stored(self, x: Array) -> Array:
+        """This law's own values, back in the precision in which it holds them."""
+        return x
+
+    def unobserved(self, y: Array) -> Array:
+        return np.isnan(y)
+
+    def sample_size(self) -> Array | None:
+        """The number of random draws behind each case, if scores are to allow for it."""
+        return None
 
     def missing(self) -> Array:
         """Which cases have no forecast."""
@@ -162,6 +231,37 @@ class Law:
 
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return dataclasses.replace(self, **{name: choose(part) for name, part in fields.items()})
+
+    def unless_cancelled(
+        self,
+        terms: Sequence[Array],
+        fallback: Callable[..., Array],
+        *points: Array,
+        infinite: Array | bool = False,
+    ) -> Array:
+        """The sum of a formula's terms or, where they cancel or fail, `fallback(law, *points)`."""
+        total, size = as_float64(sum(terms)), sum(map(np.abs, terms))
+        doubtful = ~((size <= _MOST_CANCELLATION * np.abs(total)) & np.isfinite(total) | infinite)
+        total = np.where(infinite, np.inf, total)
+        if not doubtful.any():
+            return total
+        shape = np.broadcast_shapes(total.shape, self.shape, *map(np.shape, points))
+        doubtful = np.broadcast_to(doubtful & ~self.missing() & np.isfinite(sum(points)), shape)
+        total = np.broadcast_to(total, shape).copy()
+        if doubtful.any():
+            chosen = (np.broadcast_to(x, shape)[doubtful] for x in points)
+            total[doubtful] = fallback(self.select(shape, doubtful), *chosen)
+        return total
+
+    def unless_infinite(self, infinite: Array, compute: Callable[..., Array]) -> Array:
+        """`compute(law)`, on those cases alone where the result is not known to be infinite."""
+        return self.unless_cancelled([np.array(np.nan)], compute, infinite=infinite)
+
+    def _over_line(self, function: Callable[[Array, Array, Array], Array], *points: Array) -> Array:
+        """The integral of `function(cdf(x), sf(x), x)`, which may jump at the points."""
+        breaks = join_stacks([self.landmarks(), *(np.asarray(x)[None] for x in points)])
+        shape = np.broadcast_shapes(self.shape, breaks.shape[1:])
+        return trusted(integrate_over_line(lambda x: function(*self.tails(x), x), breaks, shape))
 
     def _parts(self) -> Iterator["Array | Law"]:
         for field in dataclasses.fields(self):

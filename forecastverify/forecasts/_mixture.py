@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.errors import InputError
+from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.inputs import Data, Table, as_cases, as_table
 from forecastverify._labels.units import require_same_units
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._mixture_law import mix
+from forecastverify.forecasts._mixture_law import StackedMixtureLaw, mix, normalised
+from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
 from forecastverify.forecasts._recipe import Recipe
-
-_COMPONENT = "component"
+from forecastverify.forecasts.families._normal import Normal
 
 
 class Mixture(Forecast):
@@ -27,10 +28,13 @@ class Mixture(Forecast):
     Parameters
     ----------
     components
-        A list of distributions.
+        A list of distributions, in which a `Point` is a point mass. Or one distribution with the
+        dimension `component_dim`, such as a normal for each draw of an MCMC run.
     weights
-        One number or DataArray for each component, or a DataArray with the dimension `component`
-        in the order of the list. They must sum to 1, up to rounding, and are equal by default.
+        One number or DataArray for each component, or a DataArray with the dimension
+        `component_dim`. They must sum to 1, up to rounding, and are equal by default.
+    component_dim
+        The dimension that holds the components.
 
     Examples
     --------
@@ -41,41 +45,75 @@ class Mixture(Forecast):
 
     kind = "distribution"
 
-    components: tuple[Forecast, ...]
-    weights: tuple[xr.DataArray, ...]
+    components: tuple[Forecast, ...] | Forecast
+    weights: tuple[xr.DataArray, ...] | xr.DataArray
+    component_dim: str | None
 
     def __init__(
-        self, components: Sequence[Forecast], weights: Sequence[Data] | Table | None = None
+        self,
+        components: Sequence[Forecast] | Forecast,
+        weights: Sequence[Data] | Table | None = None,
+        *,
+        component_dim: str | None = "component",
     ) -> None:
-        parts = _as_components(components)
-        shares = _as_shares([1 / len(parts)] * len(parts) if weights is None else weights)
-        if shares.sizes[_COMPONENT] != len(parts):
-            raise InputError(
-                f"There are {shares.sizes[_COMPONENT]} weights for {len(parts)} components. "
-                "Give one weight for each component."
-            )
-        operands = {f"component {n}": part._recipe().operands for n, part in enumerate(parts)}
-        *takes, take_shares = align_parts(
-            {**operands, "the weights": [Operand(shares, (_COMPONENT,))]}
-        )
-        shares = take_shares(shares)
-        super().__init__(
-            components=tuple(p._map_arrays(take) for p, take in zip(parts, takes, strict=True)),
-            weights=tuple(shares.isel({_COMPONENT: n}, drop=True) for n in range(len(parts))),
-        )
+        dim = component_dim or "component"
+        if isinstance(components, Forecast):
+            super().__init__(**_along_dimension(components, weights, dim), component_dim=dim)
+        else:
+            super().__init__(**_from_list(components, weights, dim), component_dim=None)
 
     @property
     def units(self) -> str | None:
-        return next((part.units for part in self.components if part.units), None)
+        parts = self.components if isinstance(self.components, tuple) else (self.components,)
+        return next((part.units for part in parts if part.units), None)
 
     def _recipe(self) -> Recipe:
-        recipes = [*(part._recipe() for part in self.components), *map(Recipe.of, self.weights)]
-        return Recipe.combine(partial(_build_law, len(self.components)), recipes)
+        if isinstance(self.components, tuple):
+            recipes = [*(part._recipe() for part in self.components), *map(Recipe.of, self.weights)]
+            return Recipe.combine(partial(_mix_list, len(self.components)), recipes)
+        shares, dim = xr.DataArray(self.weights), self.component_dim
+        build, operands = Recipe.combine(_mix_stack, [self.components._recipe(), Recipe.of(shares)])
+        return Recipe(
+            build,
+            [
+                Operand(a if dim in a.dims else a.expand_dims([dim]), (dim, *core))
+                for a, core in operands
+            ],
+        )
 
 
-def _build_law(count: int, *parts: Law | Array) -> Law:
-    laws = [part for part in parts[:count] if isinstance(part, Law)]
-    return mix(laws, np.stack(np.broadcast_arrays(*map(np.asarray, parts[count:])), axis=-1))
+def _along_dimension(components: Forecast, weights: Any, dim: str) -> dict[str, Any]:
+    (stacked,) = _as_components([components])
+    if dim not in stacked.dims:
+        raise InputError(
+            f"There is no dimension {dim!r} in the components, whose dimensions are: "
+            f"{show_some(stacked.dims, 12)}. Pass a list, or name it with component_dim=."
+        )
+    shares = _as_shares(weights, dim, stacked.sizes[dim])
+    keep, take = align_parts(
+        {"the components": stacked._recipe().operands, "the weights": [Operand(shares)]}
+    )
+    return {"components": stacked._map_arrays(keep), "weights": take(shares)}
+
+
+def _from_list(components: Sequence[Forecast], weights: Any, dim: str) -> dict[str, Any]:
+    parts = _as_components(components)
+    shares = _in_list_order(_as_shares(weights, dim, len(parts)), dim)
+    operands = {f"component {n}": part._recipe().operands for n, part in enumerate(parts)}
+    *takes, take = align_parts({**operands, "the weights": [Operand(shares, (dim,))]})
+    shares = take(shares)
+    return {
+        "components": tuple(p._map_arrays(keep) for p, keep in zip(parts, takes, strict=True)),
+        "weights": tuple(shares.isel({dim: n}, drop=True) for n in range(len(parts))),
+    }
+
+
+def _mix_list(count: int, *parts: Any) -> Law:
+    return mix(parts[:count], np.stack(np.broadcast_arrays(*parts[count:]), axis=-1))
+
+
+def _mix_stack(stacked: Law, weights: Array) -> Law:
+    return StackedMixtureLaw(normalised(weights), stacked)
 
 
 def _as_components(components: Sequence[Forecast]) -> list[Forecast]:
@@ -85,22 +123,37 @@ def _as_components(components: Sequence[Forecast]) -> list[Forecast]:
             "For example: Mixture([Normal(0, 1), Normal(3, 1)], [0.8, 0.2])."
         )
     parts = [as_forecast(part, f"component {n}") for n, part in enumerate(components)]
+    parts = [Normal(part.values, 0.0) if isinstance(part, Point) else part for part in parts]
     for number, part in enumerate(parts):
         if part.kind != "distribution":
             raise InputError(
                 f"Component {number} is of kind {part.kind!r}, and a mixture takes distributions "
-                "such as Normal or Gamma. For a point mass, use Normal(value, 0)."
+                "such as Normal or Gamma, or a Point."
             )
     require_same_units({f"component {n}": part.units for n, part in enumerate(parts)})
     return parts
 
 
-def _as_shares(weights: Sequence[Data] | Table) -> xr.DataArray:
+def _as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:
     name = "the mixture weights"
-    if isinstance(weights, list | tuple) and weights:
+    if weights is None:
+        weights = np.full(count, 1 / count)
+    elif isinstance(weights, list | tuple) and not all(map(np.isscalar, weights)):
         arrays = [as_cases(weight, name) for weight in weights]
         takes = align_parts({f"weight {n}": [Operand(a)] for n, a in enumerate(arrays)})
         arrays = list(xr.broadcast(*(take(a) for take, a in zip(takes, arrays, strict=True))))
-        weights = xr.concat(arrays, _COMPONENT, coords="minimal", compat="override", join="exact")
-    table = as_table(weights, name, _COMPONENT, "dims")
-    return require_unit_sum(as_probabilities(table, name), _COMPONENT, name)
+        weights = xr.concat(arrays, dim, coords="minimal", compat="override", join="exact")
+    table = as_table(weights, name, dim, "component_dim")
+    if table.sizes[dim] != count:
+        raise InputError(
+            f"There are {table.sizes[dim]} weights for {count} components. "
+            "Give one weight for each component."
+        )
+    return require_unit_sum(as_probabilities(table, name), dim, name)
+
+
+def _in_list_order(shares: xr.DataArray, dim: str) -> xr.DataArray:
+    """Labels that are the list's positions say which weight is whose."""
+    labels = shares.get_index(dim)
+    are_positions = dim in shares.coords and set(labels) == set(range(len(labels)))
+    return shares.sortby(dim) if are_positions else shares

@@ -1,43 +1,52 @@
 """The primitives of a mixture, from those of its components."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from itertools import combinations
 from operator import add
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
+    Shape,
     as_float64,
     batches_of,
     join_stacks,
+    stack_in_front,
     weigh,
 )
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.roots import first_true
-from forecastverify.forecasts._continuous import Rescaled
-from forecastverify.forecasts._expectation import NO_BREAKS, trusted
+from forecastverify._numerics.special import log_weighted_sum
+from forecastverify.forecasts._expectation import NO_BREAKS
 from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._normal import StandardNormal, normal_law
+
+_MOST_LANDMARKS = 64
+
+
+def normalised(weights: Array) -> Array:
+    return as_float64(weights) / weights.sum(axis=-1, keepdims=True, dtype=np.float64)
+
+
+def _is_normal(law: Law) -> TypeGuard[Rescaled]:
+    return type(law) is Rescaled and isinstance(law.standard, StandardNormal)
 
 
 def mix(components: Sequence[Law], weights: Array) -> "MixtureLaw":
     """The mixture with these relative weights, which lie along the last axis."""
-    weights = as_float64(weights) / weights.sum(axis=-1, keepdims=True, dtype=np.float64)
-    normals = [
-        law
-        for law in components
-        if isinstance(law, Rescaled) and isinstance(law.standard, StandardNormal)
-    ]
+    weights = normalised(weights)
+    normals = [law for law in components if _is_normal(law)]
     if len(normals) < len(components):
         return AnyMixtureLaw(weights, tuple(components))
     locs = np.stack(np.broadcast_arrays(*(law.loc for law in normals)), axis=-1)
     scales = np.stack(np.broadcast_arrays(*(law.scale for law in normals)), axis=-1)
-    return NormalMixtureLaw(weights, locs, scales)
+    return StackedMixtureLaw(weights, normal_law(locs, scales))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +76,51 @@ class MixtureLaw(Law):
     def mass(self, x: Array) -> Array:
         return self._total(self._each("mass", x))
 
-    def pdf(self, x: Array) -> Array:
-        return self._total(self._each("pdf", x))
+    def _log_total(self, primitive: str, x: Array) -> Array:
+        return log_weighted_sum(self.weights, self._each(primitive, x))
+
+    def logcdf(self, x: Array) -> Array:
+        return np.minimum(self._log_total("logcdf", x), 0.0)
+
+    def logsf(self, x: Array) -> Array:
+        return np.minimum(self._log_total("logsf", x), 0.0)
+
+    def log_mass(self, x: Array) -> Array:
+        return self._log_total("log_mass", x)
+
+    @cached_property
+    def _has_atoms(self) -> bool:
+        return bool((self.log_mass(self.landmarks()) > -np.inf).any())
 
     def logpdf(self, x: Array) -> Array:
-        terms = np.where(self.weights == 0, -np.inf, np.log(self.weights) + self._each("logpdf", x))
-        largest = terms.max(axis=-1)
-        rest = np.log(np.exp(terms - largest[..., None]).sum(axis=-1))
-        return np.where(np.isinf(largest), largest, largest + rest)
+        """On a point mass that is only part of the distribution, its probability."""
+        density = self._log_total("logpdf", x)
+        if not self._has_atoms:
+            return density
+        log_mass = self.log_mass(x)
+        no_spread = (log_mass > -1e-12) & (density == np.inf)
+        return np.where((log_mass > -np.inf) & ~no_spread, log_mass, density)
+
+    def density_norm(self) -> Array:
+        has_pole = np.isinf(self._each("density_norm")) & (self._each("abs_spread") > 0)
+        return self.unless_infinite(self._total(has_pole) > 0, Law.density_norm)
 
     def mean(self) -> Array:
         return self._total(self._each("mean"))
 
     def var(self) -> Array:
-        return self._total(self._each("var") + (self._each("mean") - self.mean()[..., None]) ** 2)
+        means, within = self._each("mean"), self._total(self._each("var"))
+        between = self._total((means - self.mean()[..., None]) ** 2)
+        return np.where(np.isinf(within), within, within + between)
 
     def abs_error(self, y: Array) -> Array:
         return self._total(self._each("abs_error", y))
 
-    def _quantile_bounds(self, level: Array) -> tuple[Array, Array]:
-        candidates = np.where(self.weights > 0, self._each("quantile", level), np.nan)
+    def abs_spread(self) -> Array:
+        return self.unless_infinite(np.isinf(self._total(self._each("abs_spread"))), Law.abs_spread)
+
+    def _quantile_bounds(self, level: Array, inverse: str = "quantile") -> tuple[Array, Array]:
+        candidates = np.where(self.weights > 0, self._each(inverse, level), np.nan)
         return np.fmin.reduce(candidates, axis=-1), np.fmax.reduce(candidates, axis=-1)
 
     def support(self) -> tuple[Array, Array]:
@@ -110,8 +144,19 @@ class MixtureLaw(Law):
         middle = np.where(first == last, first, first + (last - first) / 2)
         return np.select([level == 0, level == 1], [lower, upper], middle)
 
+    def from_logcdf(self, log_level: Array) -> Array:
+        bounds = self._quantile_bounds(log_level, "from_logcdf")
+        return first_true(lambda x: self.logcdf(x) >= log_level, *bounds)
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        bounds = self._quantile_bounds(log_tail, "from_logsf")
+        return first_true(lambda x: self.logsf(x) <= log_tail, *bounds)
+
+    def isf(self, tail: Array) -> Array:
+        return self.from_logsf(np.log(tail))
+
     def landmarks(self) -> Array:
-        return join_stacks([law.landmarks() for law in self.laws()])
+        return join_stacks([*(law.landmarks() for law in self.laws()), np.empty((0, *self.shape))])
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
         parts = (law.integrate(function, breaks) for law in self.laws())
@@ -123,59 +168,98 @@ class MixtureLaw(Law):
 
 @dataclass(frozen=True, eq=False)
 class AnyMixtureLaw(MixtureLaw):
-    """Terms that involve two different components are integrated numerically."""
+    """Components of any families."""
 
     components: tuple[Law, ...]
 
     def laws(self) -> Sequence[Law]:
         return self.components
 
-    def _over_pairs(self, alone: str, cross: Callable[[Law, Law], Integral]) -> Array:
-        own = weigh(self.weights**2, self._each(alone)).sum(axis=-1)
-        total = Integral(own, np.zeros(()), own)
-        for (i, first), (j, second) in combinations(enumerate(self.components), 2):
-            total += cross(first, second).weighted(2 * self.weights[..., i] * self.weights[..., j])
-        return np.where(np.isinf(own), own, trusted(total))
-
-    def abs_spread(self) -> Array:
-        return self._over_pairs("abs_spread", lambda a, b: a.integrate(b.abs_error, b.landmarks()))
-
-    def density_norm(self) -> Array:
-        return self._over_pairs("density_norm", lambda a, b: a.integrate(b.pdf, b.landmarks()))
+    def as_points(self, x: Array) -> Array:
+        points = as_float64(x)
+        for law in self.components:
+            moved = law.as_points(x)
+            points = np.where(moved != x, moved, points)
+        return points
 
 
 @dataclass(frozen=True, eq=False)
-class NormalMixtureLaw(MixtureLaw):
-    """The difference of two normal components is normal, so every term has a closed form."""
+class StackedMixtureLaw(MixtureLaw):
+    """Components of one family, along the last axis of one law."""
 
-    locs: Array
-    scales: Array
+    stacked: Law
+
+    @property
+    def shape(self) -> Shape:
+        return self._full_shape[:-1]
 
     @cached_property
-    def _stacked(self) -> Law:
-        return normal_law(self.locs, self.scales)
+    def _full_shape(self) -> Shape:
+        return np.broadcast_shapes(self.weights.shape, self.stacked.shape)
+
+    @cached_property
+    def _has_atoms(self) -> bool:
+        marks = stack_in_front(self.stacked.landmarks(), len(self.stacked.shape))
+        return bool((self.stacked.log_mass(marks) > -np.inf).any())
+
+    def select(self, shape: Shape, index: Any) -> Self:
+        if math.prod(self.shape) == 1:
+            shape, index = self.shape, (0,) * len(self.shape)
+        full = (*shape, self.weights.shape[-1])
+        return type(self)(
+            np.broadcast_to(self.weights, full)[index], self.stacked.select(full, index)
+        )
 
     def laws(self) -> Sequence[Law]:
-        count = self.weights.shape[-1]
-        return [normal_law(self.locs[..., n], self.scales[..., n]) for n in range(count)]
+        full = self._full_shape
+        return [self.stacked.select(full, (..., n)) for n in range(full[-1])]
 
     def _each(self, primitive: str, *points: Array) -> Array:
-        return getattr(self._stacked, primitive)(*(as_float64(x)[..., None] for x in points))
+        return getattr(self.stacked, primitive)(*(as_float64(x)[..., None] for x in points))
 
-    def _over_pairs(self, primitive: str) -> Array:
-        count = self.weights.shape[-1]
+    def landmarks(self) -> Array:
+        """Of many components, an even share of all their landmarks in order."""
+        each = stack_in_front(self.stacked.landmarks(), len(self._full_shape))
+        each = np.where(
+            self.weights > 0, np.broadcast_to(each, (len(each), *self._full_shape)), np.nan
+        )
+        pooled = np.moveaxis(each, -1, 0).reshape(-1, *self.shape)
+        if len(pooled) <= _MOST_LANDMARKS:
+            return pooled
+        pooled = np.sort(np.where(np.isfinite(pooled), pooled, np.nan), axis=0)
+        shares = stack_in_front(np.linspace(0, 1, _MOST_LANDMARKS), len(self.shape))
+        ranks = shares * np.maximum(np.isfinite(pooled).sum(axis=0) - 1, 0)
+        return np.take_along_axis(pooled, ranks.astype(int), axis=0)
+
+    def _over_normal_pairs(self, normals: Rescaled, primitive: str) -> Array:
+        """The difference of two normal components is normal, so each pair has a closed form."""
+        weights, locs, scales = np.broadcast_arrays(self.weights, normals.loc, normals.scale)
         total = np.zeros(())
-        for rows in batches_of(count, count * math.prod(self.shape)):
+        for rows in batches_of(weights.shape[-1], weights.size):
+            columns = slice(rows.stop)
             differences = normal_law(
-                self.locs[..., rows, None] - self.locs[..., None, :],
-                np.hypot(self.scales[..., rows, None], self.scales[..., None, :]),
+                locs[..., rows, None] - locs[..., None, columns],
+                np.hypot(scales[..., rows, None], scales[..., None, columns]),
             )
-            weights = self.weights[..., rows, None] * self.weights[..., None, :]
-            total = total + weigh(weights, getattr(differences, primitive)(0.0)).sum(axis=(-2, -1))
+            # A pair with an earlier batch stands for both of its orders.
+            twice = np.where(np.arange(rows.stop) < rows.start, 2, 1)
+            chances = weights[..., rows, None] * (twice * weights[..., None, columns])
+            total = total + weigh(chances, getattr(differences, primitive)(0.0)).sum(axis=(-2, -1))
         return total
 
     def abs_spread(self) -> Array:
-        return self._over_pairs("abs_error")
+        if not _is_normal(self.stacked):
+            return super().abs_spread()
+        return self._over_normal_pairs(self.stacked, "abs_error")
+
+    def crps(self, y: Array) -> Array:
+        if not _is_normal(self.stacked):
+            return super().crps(y)
+        return self.unless_cancelled([self.abs_error(y), -self.abs_spread() / 2], Law.crps, y)
 
     def density_norm(self) -> Array:
-        return self._over_pairs("pdf")
+        if not _is_normal(self.stacked):
+            return super().density_norm()
+        return self.unless_cancelled(
+            [self._over_normal_pairs(self.stacked, "pdf")], Law.density_norm
+        )

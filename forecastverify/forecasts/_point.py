@@ -8,7 +8,7 @@ from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble import EnsembleLaw
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._recipe import Recipe
 
 

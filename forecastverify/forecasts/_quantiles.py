@@ -13,7 +13,7 @@ from forecastverify._labels.checks import refuse
 from forecastverify._labels.errors import InputError, require_choice, show, show_some
 from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
 from forecastverify._labels.units import units_of
-from forecastverify._numerics.arrays import Array, as_float64, pick
+from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, pick
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._recipe import Recipe
@@ -43,6 +43,16 @@ class QuantileLaw(Law):
 
     def stated_quantiles(self) -> tuple[Array, Array]:
         return as_float64(self.values), self.levels
+
+    def mapped(self, function: ArrayFunction) -> Law:
+        before, after = as_float64(self.values), function(as_float64(self.values))
+        changes = np.sign(np.diff(before, axis=-1)) * np.sign(np.diff(after, axis=-1))
+        if (changes < 0).any() or (function(before + 1e-6 * np.abs(before)) < after).any():
+            raise InputError(
+                "Quantiles stay quantiles only under a function that never decreases, and this "
+                "one does. Use one that rises, such as -1 / x in place of 1 / x."
+            )
+        return QuantileLaw(after, self.levels)
 
     def landmarks(self) -> Array:
         return np.moveaxis(as_float64(self.values), -1, 0)
@@ -120,6 +130,17 @@ class Quantiles(Forecast):
     @property
     def units(self) -> str | None:
         return units_of(self.values)
+
+    def interpolate(self, tails: Literal["exponential", "mass"] = "exponential") -> Forecast:
+        """A whole distribution, with a cdf that is linear between the quantiles.
+
+        Beyond the outermost ones, "exponential" tails carry on from the density next to them, and
+        "mass" puts what is left on those quantiles. Equal quantiles make a point mass. A case that
+        lacks any level is missing.
+        """
+        from forecastverify.forecasts._interpolated import InterpolatedQuantiles
+
+        return InterpolatedQuantiles(self, tails)
 
     def _recipe(self) -> Recipe:
         build = partial(QuantileLaw, levels=self.levels)

@@ -21,8 +21,8 @@ class Recipe(NamedTuple):
     operands: Sequence[Operand]
 
     @classmethod
-    def of(cls, array: xr.DataArray) -> "Recipe":
-        return cls(_unchanged, [Operand(array)])
+    def of(cls, array: xr.DataArray, core_dims: tuple[Hashable, ...] = ()) -> "Recipe":
+        return cls(_unchanged, [Operand(array, core_dims)])
 
     @classmethod
     def combine(cls, function: Callable[..., Any], recipes: Sequence["Recipe"]) -> "Recipe":

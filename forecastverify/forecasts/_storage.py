@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
-import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._labels.plain_labels import from_plain_labels, to_plain_labels
 
 FORMAT_VERSION = 1
 
 _VERSION = "forecastverify_format"
 _DESCRIPTION = "forecastverify_forecast"
+
+_Types: TypeAlias = Mapping[str, Callable[..., Any]]
 
 
 def is_stored_forecast(data: object) -> bool:
@@ -21,6 +24,34 @@ def is_stored_forecast(data: object) -> bool:
 
 def store(forecast: Any) -> xr.Dataset:
     """Describe a forecast, whose attributes are the arguments of its constructor."""
+    foreign: list[Any] = []
+    description, dataset = _flatten(forecast, foreign)
+    if foreign:
+        raise InputError(
+            f"Cannot store {foreign[0]!r:.80}, which has no name to find it by. "
+            "Use a distribution that scipy.stats has by name, or tabulate it with GriddedCDF."
+        )
+    dataset, labels = to_plain_labels(dataset)
+    for variable in dataset.variables.values():
+        variable.encoding = {}  # the source file's packing and chunks need not suit these values
+    dataset.attrs = {_VERSION: FORMAT_VERSION, _DESCRIPTION: json.dumps({**description, **labels})}
+    return dataset
+
+
+def restore(dataset: xr.Dataset, types: _Types) -> Any:
+    description = _read_description(dataset)
+    return _build(description, from_plain_labels(dataset, description), types, [])
+
+
+def rebuild(forecast: Any, types: _Types, change: Callable[[xr.Dataset], xr.Dataset]) -> Any:
+    """Call a forecast's constructor again, on its arrays after a change to them all."""
+    foreign: list[Any] = []
+    description, dataset = _flatten(forecast, foreign)
+    return _build(description, change(dataset), types, foreign)
+
+
+def _flatten(forecast: Any, foreign: list[Any]) -> tuple[dict[str, Any], xr.Dataset]:
+    """Arguments that are neither arrays, forecasts nor plain values are added to `foreign`."""
     taken = {name for array in _arrays_in(forecast) for name in (*array.dims, *array.coords)}
     variables: dict[str, xr.DataArray] = {}
 
@@ -37,64 +68,49 @@ def store(forecast: Any) -> xr.Dataset:
             return [describe(item, f"{path}_{number}") for number, item in enumerate(value)]
         if isinstance(value, type(None) | str | bool | int | float):
             return value
+        if not _is_forecast(value):
+            foreign.append(value)
+            return {"foreign": len(foreign) - 1}
         arguments = {key: describe(item, f"{path}_{key}") for key, item in vars(value).items()}
         return {"type": type(value).__name__, "arguments": arguments}
 
     description = describe(forecast, "")
-    dataset = xr.merge(
-        [array.to_dataset(name=name) for name, array in variables.items()],
-        compat="override",
-        join="exact",
+    datasets = [array.to_dataset(name=name) for name, array in variables.items()]
+    return description, xr.merge(
+        datasets, compat="override", join="exact", combine_attrs="override"
     )
-    # Files hold a MultiIndex as its levels.
-    description["stacked"] = {
-        dim: list(index.names)
-        for dim in dataset.dims
-        if isinstance(index := dataset.indexes.get(dim), pd.MultiIndex)
-    }
-    dataset = dataset.reset_index(list(description["stacked"])).copy()
-    for variable in dataset.variables.values():
-        variable.encoding = {}  # the source file's packing and chunks need not suit these values
-    dataset.attrs = {_VERSION: FORMAT_VERSION, _DESCRIPTION: json.dumps(description)}
-    return dataset
 
 
-def restore(
-    dataset: xr.Dataset,
-    types: Mapping[str, Callable[..., Any]],
-    change: Callable[[xr.Dataset], xr.Dataset] = lambda dataset: dataset,
-) -> Any:
-    """Call the constructors that a Dataset describes, on the data after an optional change."""
-    description = _read_description(dataset)
+def _build(node: Any, data: xr.Dataset, types: _Types, foreign: list[Any]) -> Any:
+    build = partial(_build, data=data, types=types, foreign=foreign)
+    match node:
+        case {"variable": variable, "name": name}:
+            if variable not in data:
+                raise InputError(
+                    f"The stored forecast needs the variable {variable!r}, but has only "
+                    f"{show_some(data)}. Keep the variables and names that to_dataset() gave."
+                )
+            array = data[variable]
+            array.name = name
+            return array
+        case {"dataset": variables}:
+            return xr.Dataset({key: build(item) for key, item in variables.items()})
+        case {"foreign": index} if foreign:
+            return foreign[index]
+        case {"type": name, "arguments": arguments}:
+            if name not in types:
+                raise InputError(
+                    f"The stored forecast is of the unknown type {name!r}. Upgrade "
+                    "forecastverify, or import the module that defines that type."
+                )
+            return types[name](**{key: build(item) for key, item in arguments.items()})
+        case list():
+            return [build(item) for item in node]
+    return node
 
-    def build(node: Any) -> Any:
-        match node:
-            case {"variable": variable, "name": name}:
-                if variable not in data:
-                    raise InputError(
-                        f"The stored forecast needs the variable {variable!r}, but has only "
-                        f"{show_some(data)}. Keep the variables and names that to_dataset() gave."
-                    )
-                array = data[variable]
-                array.name = name
-                return array
-            case {"dataset": variables}:
-                return xr.Dataset({key: build(item) for key, item in variables.items()})
-            case {"type": name, "arguments": arguments}:
-                if name not in types:
-                    raise InputError(
-                        f"The stored forecast is of the unknown type {name!r}. Upgrade "
-                        "forecastverify, or import the module that defines that type."
-                    )
-                return types[name](**{key: build(item) for key, item in arguments.items()})
-            case list():
-                return [build(item) for item in node]
-        return node
 
-    stacked = description.get("stacked", {})
-    data = dataset.set_index({dim: stacked[dim] for dim in stacked if dim in dataset.dims})
-    data = change(data)
-    return build(description)
+def _is_forecast(value: Any) -> bool:
+    return hasattr(value, "_recipe")
 
 
 def _read_description(dataset: xr.Dataset) -> dict[str, Any]:
@@ -128,6 +144,6 @@ def _arrays_in(value: Any) -> Iterator[xr.DataArray]:
         yield value
     elif isinstance(value, xr.Dataset):
         yield from value.data_vars.values()
-    elif isinstance(value, tuple) or hasattr(value, "__dict__"):
+    elif isinstance(value, tuple) or _is_forecast(value):
         for item in value if isinstance(value, tuple) else vars(value).values():
             yield from _arrays_in(item)

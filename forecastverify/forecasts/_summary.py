@@ -26,13 +26,18 @@ def _brief(value: Any) -> str:
     if value.chunks is not None or value.ndim > 1 or value.size > _MOST_ITEMS:
         notes = [_sizes(value), value.attrs.get("units"), "lazy" if value.chunks else None]
         return f"<{'; '.join(str(note) for note in notes if note)}>"
-    numbers = [f"{number:.6g}" for number in value.to_numpy().flat]
+    numbers = [_digits(number) for number in value.to_numpy().flat]
     if value.ndim == 0:
         return numbers[0]
     if value.dims[0] in value.indexes:
         numbers = [f"{a}: {b}" for a, b in zip(value.indexes[value.dims[0]], numbers, strict=True)]
         return f"{{{', '.join(numbers)}}}"
     return f"[{', '.join(numbers)}]"
+
+
+def _digits(number: float) -> str:
+    """Six digits, or more where they would pass a probability off as 1."""
+    return f"{number:.15g}" if 0.9999 < number < 1 else f"{number:.6g}"
 
 
 def _sizes(data: xr.DataArray | xr.Dataset) -> str:

@@ -43,31 +43,40 @@ def value_range(laws: Sequence[Law]) -> tuple[float, float]:
 def draw_values(
     ax: "Axes", forecast: Law, truth: Law, colour: str, limits: tuple[float, float]
 ) -> float:
-    """Draw curves for densities and ticks for the rest, and return the height that they need."""
+    """Draw curves for densities and stems for the rest, and return the height that they need."""
     height = 0.0
     for law, is_truth in ((truth, True), (forecast, False)):
-        if law.kind == "distribution" and law.std() > 0:
-            bulk = _typical_values(law)
-            x = np.union1d(np.linspace(*limits, 400), np.append(bulk, _finite(law.landmarks())))
-            density = law.pdf(x)
-            if is_truth:
-                ax.fill_between(x, density, color=TRUTH_FILL, linewidth=0)
-            else:
-                ax.plot(x, density, color=colour, linewidth=1.8)
-            # A pole is left to run off the top.
-            pole = np.isinf(density).any()
-            height = max(height, law.pdf(bulk)[60:-60].max() if pole else density.max())
-        else:
-            _draw_ticks(ax, law, TRUTH_FILL if is_truth else colour, 5 if is_truth else 1.8)
+        tint = TRUTH_FILL if is_truth else colour
+        if law.kind == "distribution":
+            height = max(height, _draw_density(ax, law, limits, tint, filled=is_truth))
+        _draw_stems(ax, law, tint, 5 if is_truth else 1.8)
     ax.set_xlim(limits)
     return float(height)
 
 
-def _draw_ticks(ax: "Axes", law: Law, colour: str, width: float) -> None:
-    """Stems as tall as each value's probability, on a scale of their own; quantiles are equal."""
+def _draw_density(
+    ax: "Axes", law: Law, limits: tuple[float, float], colour: str, *, filled: bool
+) -> float:
+    bulk = _typical_values(law)
+    x = np.union1d(np.linspace(*limits, 400), np.append(bulk, _finite(law.landmarks())))
+    x, bulk = x[law.mass(x) == 0], bulk[60:-60][law.mass(bulk[60:-60]) == 0]
+    density = law.pdf(x)
+    if filled:
+        ax.fill_between(x, density, color=colour, linewidth=0)
+    else:
+        ax.plot(x, density, color=colour, linewidth=1.8)
+    # A pole is left to run off the top.
+    return float(_finite(law.pdf(bulk) if np.isinf(density).any() else density).max(initial=0))
+
+
+def _draw_stems(ax: "Axes", law: Law, colour: str, width: float) -> None:
+    """Point masses, on a scale of their own that the largest nearly fills; quantiles are equal."""
     values = np.unique(_finite(law.landmarks()))
-    masses = np.full(len(values), 0.4) if law.kind == "quantiles" else law.mass(values)
-    heights = masses if law.kind == "quantiles" else masses / masses.max() * 0.8
+    if law.kind == "quantiles":
+        heights = np.full(len(values), 0.4)
+    else:
+        masses = law.mass(values)
+        values, heights = values[masses > 0], 0.8 * masses[masses > 0] / masses.max(initial=0)
     ax.vlines(values, 0, heights, colour, linewidth=width, transform=ax.get_xaxis_transform())
 
 

@@ -122,6 +122,8 @@ def _draw_forecasts(
     for ax, name in zip(axes, models, strict=True):
         ax.set_title(_wrapped(name), fontsize=10)
         ax.set_xlabel(literal(f"outcome ({units})" if units else "outcome"), fontsize=9)
+    if truth.kind == "multivariate":
+        raise InputError("The figure cannot show vectors. Use expected_score for the numbers.")
     if all(model.kind in WITH_CATEGORIES for model in models.values()):
         for ax, (name, model) in zip(axes, models.items(), strict=True):
             draw_categories(ax, model, truth, colours[name])
@@ -156,7 +158,9 @@ def _draw_losses(ax: "Axes", names: list[str], losses: Array, honest: Array) -> 
     colours = model_colours(names).values()
     for row, (loss, least, colour) in enumerate(zip(losses, honest, colours, strict=True)):
         x, base = np.clip([loss, least], left, right)
-        tied = loss == least or abs(loss - least) <= _TIE * size
+        tied = (
+            loss == least or abs(loss - least) <= _TIE * min(abs(loss), abs(least)) + 1e-15 * span
+        )
         ax.plot([base, base], [row - 0.5, row + 0.5], color=INK, linewidth=1, dashes=(3, 2))
         ax.plot([base, x], [row, row], color=colour, linewidth=2)
         marker = {np.inf: ">", -np.inf: "<"}.get(loss, "o")

@@ -15,7 +15,7 @@ from forecastverify.propriety._densities import DensitySearch
 from forecastverify.propriety._probe import InconclusiveError, Precision, Probe
 from forecastverify.propriety._result import Audit, Counterexample, Verdict
 from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import CustomRule, Metric, RuleOptions
+from forecastverify.rules._custom import CustomRule, Metric, RuleOptions, as_count
 from forecastverify.rules._lookup import RuleLike, as_rule
 from forecastverify.scoring._expected import ForecastLike
 from forecastverify.scoring._finite import Simplex
@@ -68,7 +68,7 @@ def audit(
     'no_violation_found'
     """
     cases = None if truths is None else _single_cases(truths)
-    n_categories = options.get("n_categories")
+    n_categories = as_count("n_categories", options.get("n_categories"), least=2)
     if isinstance(rule, Rule | str):
         rule = as_rule(rule)
         _refuse_options(rule, options)

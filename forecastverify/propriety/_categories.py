@@ -48,9 +48,8 @@ class CategorySearch:
         groups = [self._simple, self._pool] if self._given is None else [self._given]
         for truths in groups:
             for truth, report in self._suspects(self._as_stated(truths), pool_losses):
-                if (
-                    found := self._compare(truth, self._improved(truth, report))
-                ).gain > found.error:
+                found = self._compare(truth, self._improved(truth, report))
+                if found.gain > found.error and (found.gain < np.inf or not _rare(truth).any()):
                     return found
         return None
 
@@ -69,7 +68,9 @@ class CategorySearch:
         return self._probe(self._simplex.law(rows[:, None]), self._outcomes)
 
     def _line_from(self, point: Array) -> Array:
-        line = point * np.exp(np.outer(NOISE_STEPS, np.cos(np.arange(self._size))))
+        # Rare probabilities take long steps, to cross the rounding of 1 - p.
+        lengths = np.where(_rare(point), 1000.0, 1.0) * np.cos(np.arange(self._size))
+        line = point * np.exp(np.outer(NOISE_STEPS, lengths))
         return line / line.sum(axis=1, keepdims=True)
 
     def _suspects(self, truths: Array, pool_losses: Array) -> list[tuple[Array, Array]]:
@@ -147,6 +148,11 @@ class CategorySearch:
                 yield ladder[rung + 2], ladder[rung + 4]
 
 
+def _rare(vector: Array) -> Array:
+    """Probabilities so small that a metric's own arithmetic may fail on them."""
+    return (vector > 0) & (vector < 1e-6)
+
+
 def _expected_matrix(truths: Array, losses: Array) -> Array:
     """The expected loss of every report under every truth; inf where it is not a number."""
     expected = truths @ np.where(np.isfinite(losses), losses, 0.0).T
@@ -168,6 +174,7 @@ def _varied_vectors(size: int, rng: np.random.Generator) -> Array:
     vertices = np.eye(size)
     edges = [(vertices[i] + vertices[j]) / 2 for i, j in combinations(range(min(size, 8)), 2)]
     scattered = [rng.dirichlet(np.full(size, alpha), _N_RANDOM // 3) for alpha in (0.3, 1.0, 5.0)]
+    scattered = [rows[rows.min(axis=1) > _RARE[-1]] for rows in scattered]
     chances = np.tile(np.append(_RARE, 0.0), 12)[:, None]
     singled_out = vertices[rng.integers(size, size=len(chances))]
     rest = rng.dirichlet(np.full(size, 2.0), len(chances)) * (1 - singled_out)

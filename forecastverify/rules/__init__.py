@@ -3,22 +3,34 @@
 from forecastverify.rules._base import Rule
 from forecastverify.rules._category import brier, rps
 from forecastverify.rules._density import linear, log, quadratic, spherical
-from forecastverify.rules._distance import crps
-from forecastverify.rules._point import absolute_error, squared_error, zero_one
-from forecastverify.rules._quantile import pinball, wis
+from forecastverify.rules._distance import crps, energy, scaled_crps, variogram
+from forecastverify.rules._point import absolute_error, dawid_sebastiani, squared_error, zero_one
+from forecastverify.rules._quantile import interval, pinball, wis
+from forecastverify.rules._threshold import binned_rps, threshold_brier
+from forecastverify.rules._weighted import censored_log, threshold_weighted, transformed
 
 __all__ = [
     "Rule",
     "absolute_error",
+    "binned_rps",
     "brier",
+    "censored_log",
     "crps",
+    "dawid_sebastiani",
+    "energy",
+    "interval",
     "linear",
     "log",
     "pinball",
     "quadratic",
     "rps",
+    "scaled_crps",
     "spherical",
     "squared_error",
+    "threshold_brier",
+    "threshold_weighted",
+    "transformed",
+    "variogram",
     "wis",
     "zero_one",
 ]

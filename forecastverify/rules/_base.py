@@ -1,12 +1,14 @@
 """What a rule is."""
 
 from abc import ABC, abstractmethod
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, show
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.arrays import Array, Shape, as_float64
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Kind, Law
 
@@ -16,6 +18,8 @@ WITH_CATEGORIES: frozenset[Kind] = frozenset({"binary", "categorical"})
 WITH_DENSITY: frozenset[Kind] = WITH_CATEGORIES | {"counts", "distribution"}
 WITH_CDF: frozenset[Kind] = WITH_DENSITY | {"ensemble", "point"}
 WITH_QUANTILES: frozenset[Kind] = WITH_CDF | {"quantiles"}
+WITH_SPREAD: frozenset[Kind] = WITH_CDF - {"point"}
+WITH_VECTORS: frozenset[Kind] = frozenset({"multivariate"})
 
 
 class Rule(ABC):
@@ -39,8 +43,8 @@ class Rule(ABC):
     _unit_power = 0
     # It reads a density or a probability mass, and losses from the two cannot be compared.
     _reads_density = False
-    # It tests values for equality or order, so float32 observations must not be widened first.
-    _compares_values = False
+    # It takes observations as stored. Float32 ones can then be compared with a threshold as such.
+    _keeps_precision = False
     # False if it gives one number for a whole sample.
     _per_case = True
     # The levels of the quantiles that it reads, if it names them.
@@ -53,9 +57,28 @@ class Rule(ABC):
     def _loss(self, forecast: Law, y: Array) -> Array:
         """The loss of each case, from the forecast's primitives. Missing ones may give anything."""
 
+    def _operands(self, cases: Cases) -> list[Operand]:
+        """Labelled options, such as thresholds by place, to be matched with these cases."""
+        return []
+
+    def _with_options(self, *blocks: Array | None) -> Self:
+        """The rule for one block of cases, given a block of each operand."""
+        return self
+
+    def _missing(self) -> Array:
+        """Which cases lack an option."""
+        return np.array(False)
+
+    def _require_units(self, units: str | None) -> None:  # noqa: B027
+        """Refuse data whose units are not those of the options."""
+
     def _can_be_negative(self, forecast: Forecast) -> bool:
         """Whether a perfect score is other than 0, which makes a ratio of scores meaningless."""
         return False
+
+    def _breaks(self, forecast: Law) -> Array:
+        """A stack of the outcomes near which the loss may peak, bend or jump."""
+        return forecast.landmarks()
 
     def _is_infinite(self, forecast: Law, truth: Law) -> Array:
         """Cases with an infinite expected loss, however unlikely the outcomes that make it so."""
@@ -63,14 +86,21 @@ class Rule(ABC):
 
     def _score(self, forecast: Law, y: Array) -> Array:
         """The loss: NaN where something is missing, and nowhere else."""
-        losses = as_float64(self._loss(forecast, y if self._compares_values else as_float64(y)))
-        absent = forecast.missing() | np.isnan(y)
+        points = y if self._keeps_precision else as_float64(forecast.as_points(y))
+        losses = as_float64(self._loss(forecast, points))
+        absent = forecast.missing() | forecast.unobserved(y) | self._missing()
         failed = np.isnan(losses) & ~absent
         if failed.any() and (failed := failed & ~forecast.incomplete()).any():
+            first = outcomes_of(forecast, y, failed.shape)[failed][0]
             raise InputError(
                 f"The rule {self.name!r} gave NaN for {failed.sum()} complete case(s), the first "
-                f"with the observation {show(np.broadcast_to(y, failed.shape)[failed][0])}. A mean "
+                f"with the observation {show(first)}. A mean "
                 "would skip them unseen. Make the rule return a number or inf there "
                 "(0 * log(0) is a common cause), or mark those observations as missing."
             )
         return np.where(absent, np.nan, losses) if absent.any() else losses
+
+
+def outcomes_of(forecast: Law, y: Array, shape: Shape) -> Array:
+    """Observations broadcast to the cases, with the last axis kept if they are vectors."""
+    return np.broadcast_to(y, shape + y.shape[np.ndim(forecast.unobserved(y)) :])

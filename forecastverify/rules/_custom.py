@@ -12,10 +12,17 @@ from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._expectation import focus_on
 from forecastverify.forecasts._law import Kind, Law
 from forecastverify.forecasts._quantiles import as_levels
-from forecastverify.rules._base import WITH_CATEGORIES, WITH_CDF, WITH_QUANTILES, Rule
+from forecastverify.rules._base import (
+    WITH_CATEGORIES,
+    WITH_CDF,
+    WITH_QUANTILES,
+    WITH_VECTORS,
+    Rule,
+    outcomes_of,
+)
 from forecastverify.rules._targets import Target, as_target, summary_of
 
-Metric: TypeAlias = Callable[[Any, Array], Any]
+Metric: TypeAlias = Callable[..., Any]
 
 _TAKES: dict[Kind, frozenset[Kind]] = {
     "binary": frozenset({"binary"}),
@@ -24,6 +31,7 @@ _TAKES: dict[Kind, frozenset[Kind]] = {
     "counts": WITH_CDF - {"distribution"},
     "quantiles": frozenset({"quantiles"}),
     "ensemble": frozenset({"ensemble"}),
+    "multivariate": WITH_VECTORS,
     "point": frozenset({"point"}),
 }
 _OPTION_OF = {
@@ -82,13 +90,13 @@ class CustomRule(Rule):
         self._kind = kind
         self._sign = -1 if require_flag("higher_is_better", higher_is_better) else 1
         self._per_case = require_flag("per_case", per_case)
-        self._n_categories = _as_count("n_categories", n_categories, least=2)
-        self._n_members = _as_count("n_members", n_members, least=1)
+        self._n_categories = as_count("n_categories", n_categories, least=2)
+        self._n_members = as_count("n_members", n_members, least=1)
         self._levels = None if levels is None else tuple(as_levels(levels).tolist())
         self._target = None if target is None else as_target(target)
 
-    def __call__(self, forecast: Any, y: Any) -> Any:
-        return self._function(forecast, y)
+    def __call__(self, *arguments: Any) -> Any:
+        return self._function(*arguments)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         usable = self._usable(forecast, y)
@@ -110,7 +118,7 @@ class CustomRule(Rule):
                 f"The rule {self.name!r} scores a whole sample, but the number of members present "
                 'varies from case to case. Pass missing="propagate" to Ensemble.'
             )
-        loss = float(self._call(forecast, as_float64(y), usable))
+        loss = float(self._call(forecast, as_float64(forecast.as_points(y)), usable))
         if np.isnan(loss):
             raise InputError(
                 f"The rule {self.name!r} gave NaN for a sample of {usable.sum()} complete cases. "
@@ -119,10 +127,10 @@ class CustomRule(Rule):
         return loss
 
     def _usable(self, forecast: Law, y: Array) -> Array:
-        usable = ~(forecast.missing() | np.isnan(y))
+        usable = ~(forecast.missing() | forecast.unobserved(y))
         if forecast.kind == "quantiles":
             usable = usable & ~np.isnan(self._report(forecast)).any(axis=self._core_axes())
-        return np.broadcast_to(usable, np.broadcast_shapes(forecast.shape, y.shape))
+        return np.broadcast_to(usable, np.broadcast_shapes(forecast.shape, usable.shape))
 
     def _core_axes(self) -> tuple[int, ...]:
         return () if self._kind == "point" else (-1,)
@@ -161,12 +169,18 @@ class CustomRule(Rule):
         return values
 
     def _call(self, forecast: Law, y: Array, cases: Array) -> Array:
-        outcomes = np.broadcast_to(y, cases.shape)[cases]
+        outcomes = outcomes_of(forecast, y, cases.shape)[cases]
         if self._kind in WITH_CATEGORIES:
             outcomes = forecast.indicators(outcomes).argmax(axis=-1)
         report: Law | Array
+        chances = []
         if self._kind in ("distribution", "counts"):
             report = forecast.select(cases.shape, cases)
+        elif self._kind == "multivariate":
+            members, shares = forecast.stated_vectors()
+            chances = [np.broadcast_to(shares, cases.shape + shares.shape[-1:])[cases]]
+            members = np.broadcast_to(members, cases.shape + members.shape[-2:])[cases]
+            report = np.nan_to_num(as_float64(members))  # a missing member has probability zero
         else:
             values = self._report(forecast)
             core = () if self._kind in ("binary", "point") else values.shape[-1:]
@@ -175,7 +189,7 @@ class CustomRule(Rule):
                 report = report[~np.isnan(report)].reshape(len(outcomes), -1)
         try:
             with focus_on(outcomes):
-                result = self._function(report, outcomes)
+                result = self._function(report, *chances, outcomes)
         except InputError:
             raise
         except Exception as error:
@@ -209,7 +223,7 @@ def _describe(report: Law | Array) -> str:
     return "a distribution" if isinstance(report, Law) else f"an array of shape {report.shape}"
 
 
-def _as_count(name: str, value: Any, least: int) -> int | None:
+def as_count(name: str, value: Any, least: int) -> int | None:
     if value is not None and not (isinstance(value, int | np.integer) and value >= least):
         raise InputError(f"{name}={value!r} is not valid. Use a whole number of at least {least}.")
     return None if value is None else int(value)
@@ -231,6 +245,7 @@ def scoring_rule(
     kind
         What it receives as the forecast: "binary", probabilities (n,); "categorical", (n, K), with
         y from 0 to K-1; "ensemble", members (n, m); "quantiles", values (n, L); "point", (n,);
+        "multivariate", members (n, m, d) and then their probabilities (n, m), with y (n, d);
         "distribution" or "counts", an object with the methods `cdf`, `pdf`, `logpdf`, `quantile`,
         `mean`, `var`, `std`, `expect`, `abs_error`, `abs_spread` and `density_norm`.
     higher_is_better

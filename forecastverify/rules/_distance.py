@@ -1,8 +1,12 @@
 """Rules built on distances between values."""
 
+import numpy as np
+
+from forecastverify._labels.errors import InputError
 from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Law
-from forecastverify.rules._base import WITH_CDF, Rule
+from forecastverify.rules._base import WITH_CDF, WITH_SPREAD, WITH_VECTORS, Rule
 
 
 class _Crps(Rule):
@@ -18,9 +22,86 @@ class _Crps(Rule):
     kinds = WITH_CDF
     propriety = "strictly_proper"
     _unit_power = 1
+    _keeps_precision = True  # which spares the ensemble kernel a copy
 
     def _loss(self, forecast: Law, y: Array) -> Array:
-        return forecast.crps(y)
+        return forecast.crps(forecast.as_points(y))
+
+
+class _ScaledCrps(Rule):
+    """E|X - y| / g + ln(g) / 2 with g = E|X - X'|: cases count alike whatever their spread.
+
+    Bolin and Wallin (2023).
+
+    >>> float(fv.score(fv.Ensemble([0, 2]), 4, "scaled_crps"))
+    3.0
+    """
+
+    name = "scaled_crps"
+    kinds = WITH_SPREAD
+    propriety = "strictly_proper"
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        spread = forecast.abs_spread()
+        return scaled_loss(forecast.abs_error(y), spread, 0.5)
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return True
+
+
+def scaled_loss(error: Array, spread: Array, log_weight: float) -> Array:
+    """error / spread + log_weight * ln(spread), with its limits at a spread of 0 and inf."""
+    limit = np.where((spread == 0) & (error == 0), -np.inf, np.inf)
+    return np.where(
+        (spread == 0) | np.isinf(spread), limit, error / spread + log_weight * np.log(spread)
+    )
+
+
+class _Energy(Rule):
+    """The CRPS for vectors: E||X - y|| - E||X - X'|| / 2, in the Euclidean norm.
+
+    Gneiting and Raftery (2007).
+
+    >>> float(fv.score(fv.Ensemble([[0, 0], [3, 4]], vector_dim="site"), [0, 0], "energy"))
+    1.25
+    """
+
+    name = "energy"
+    kinds = WITH_VECTORS
+    propriety = "strictly_proper"
+    _unit_power = 1
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return forecast.abs_error(y) - forecast.abs_spread() / 2
+
+
+class _Variogram(Rule):
+    kinds = WITH_VECTORS
+    propriety = "proper"
+
+    def __init__(self, order: float) -> None:
+        self.name = "variogram" if order == 0.5 else f"variogram({order})"
+        self._order = order
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return forecast.variogram(y, self._order)
+
+
+def variogram(order: float = 0.5) -> Rule:
+    """The sum over all ordered pairs of components of (|y_i - y_j|^p - E|X_i - X_j|^p)^2.
+
+    It is more sensitive to correlations than the energy score, and blind to a common shift.
+    Scheuerer and Hamill (2015).
+
+    >>> forecast = fv.Ensemble([[0, 0], [0, 2]], vector_dim="site")
+    >>> float(fv.score(forecast, [5, 8], fv.rules.variogram(order=1)))
+    8.0
+    """
+    if not (isinstance(order, int | float | np.number) and 0 < order < np.inf):
+        raise InputError(f"order={order!r} is not valid. Use a positive number, such as 0.5.")
+    return _Variogram(float(order))
 
 
 crps: Rule = _Crps()
+scaled_crps: Rule = _ScaledCrps()
+energy: Rule = _Energy()

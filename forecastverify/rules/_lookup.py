@@ -17,6 +17,8 @@ Rules: TypeAlias = RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike]
 def as_rule(rule: Any) -> Rule:
     exported = {name: getattr(rules, name) for name in rules.__all__ if name.islower()}
     found = exported.get(rule) if isinstance(rule, str) else rule
+    if found is exported["variogram"]:  # its one option has a default
+        return rules.variogram()
     if isinstance(found, Rule):
         return found
     if isinstance(rule, str) and found is None:

@@ -1,10 +1,12 @@
-"""Point losses, each applied to the summary of the forecast that it rewards."""
+"""Rules that read a summary of the forecast: its mean, variance, median or mode."""
 
 import numpy as np
 
 from forecastverify._numerics.arrays import Array, to_common_precision
+from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Law
-from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES, Rule
+from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES, WITH_SPREAD, Rule
+from forecastverify.rules._distance import scaled_loss
 
 
 class _SquaredError(Rule):
@@ -53,12 +55,33 @@ class _ZeroOne(Rule):
     name = "zero_one"
     kinds = WITH_CDF - {"distribution"}
     propriety = "proper"
-    _compares_values = True
+    _keeps_precision = True
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return np.not_equal(*to_common_precision(forecast.mode(), y))
 
 
+class _DawidSebastiani(Rule):
+    """ln(var) + (y - mean)^2 / var. Proper, but blind to all except the mean and the variance.
+
+    Dawid and Sebastiani (1999).
+
+    >>> float(fv.score(fv.Normal(1.0, 1.0), 3.0, "dawid_sebastiani"))
+    4.0
+    """
+
+    name = "dawid_sebastiani"
+    kinds = WITH_SPREAD
+    propriety = "proper"
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return scaled_loss((y - forecast.mean()) ** 2, forecast.var(), 1.0)
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return True
+
+
+dawid_sebastiani: Rule = _DawidSebastiani()
 squared_error: Rule = _SquaredError()
 absolute_error: Rule = _AbsoluteError()
 zero_one: Rule = _ZeroOne()

@@ -40,6 +40,37 @@ def pinball(level: float) -> Rule:
     return _Pinball(float(as_levels([level])[0]))
 
 
+class _Interval(Rule):
+    kinds = WITH_QUANTILES
+    propriety = "proper"
+    _unit_power = 1
+
+    def __init__(self, coverage: float) -> None:
+        self.name = f"interval({coverage})"
+        self._tail = round((1 - coverage) / 2, 15)
+        self._levels = (self._tail, 1 - self._tail)
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        levels = self._tail, 1 - self._tail
+        lower, upper = (_pinball_loss(forecast.quantile(np.array(t)), t, y) for t in levels)
+        return (lower + upper) / self._tail
+
+
+def interval(coverage: float) -> Rule:
+    """The width of the central interval, plus 2 / (1 - coverage) times the distance of a miss.
+
+    Winkler (1972).
+
+    >>> float(fv.score(fv.Quantiles({0.25: 1.0, 0.75: 3.0}), 4.0, fv.rules.interval(0.5)))
+    6.0
+    """
+    if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
+        raise InputError(
+            f"coverage={coverage!r} is not valid. Use a fraction, such as 0.9 for 90%."
+        )
+    return _Interval(float(str(coverage)))
+
+
 class _Wis(Rule):
     """The weighted interval score: twice the mean pinball loss over the forecast's levels.
 

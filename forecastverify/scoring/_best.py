@@ -14,6 +14,7 @@ from forecastverify.forecasts._base import Forecast, from_dataset
 from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._mixture import Mixture
 from forecastverify.forecasts._point import Point, PointLaw
 from forecastverify.forecasts._quantiles import QuantileLaw, Quantiles
 from forecastverify.forecasts.families._family import Family
@@ -25,7 +26,6 @@ from forecastverify.scoring._sketch import Sketch, centre_and_spread
 
 _CALLS_PER_PARAMETER = 1500
 _MOST_SIMPLEX_STEPS = 3000
-_STARTING_SHAPES = (0.3, 1.0, 4.0, 30.0, 1000.0)
 
 
 def best_forecast(
@@ -57,9 +57,9 @@ def best_forecast(
         family = Point
     elif family is None and rule.kinds == {"quantiles"}:
         family = Quantiles
-    if isinstance(family, Forecast) and family.dims:
+    if isinstance(family, Forecast) and (family.dims or family._single_law().missing()):
         raise InputError(
-            f"family= has the dimensions {family.dims}. Pass a class, or a forecast of one case."
+            f"family= is {family!r}. Pass a class, or a forecast of one case with nothing missing."
         )
     if not truth.dims:
         return _best_of_one(rule, truth, family)
@@ -87,7 +87,7 @@ def _best_of_one(rule: Rule, truth: Forecast, family: Any) -> Forecast:
         raise InputError(f"The truth is missing: {truth!r}. Pass one without NaN.")
     family = truth if family is None or family is type(truth) else family
     form = family if isinstance(family, type) else type(family)
-    if not issubclass(form, Forecast) or not hasattr(form, "kind") or form.kind == "ensemble":
+    if not (issubclass(form, Binary | Categorical | Point | Quantiles | Family | Mixture)):
         raise InputError(
             f"Cannot search among forecasts of type {form.__name__}. Pass family= as Point, "
             "Quantiles, or a parametric family such as Normal."
@@ -135,7 +135,8 @@ def _descend(
     """Minimise from the best start, or the first on a tie; `step` moves a report by a vector."""
 
     def loss(report: Any) -> float:
-        return float(expected_loss(rule, law(report), truth).value)
+        value = float(expected_loss(rule, law(report), truth).value)
+        return np.inf if np.isnan(value) else value  # the step left the family's domain
 
     start, least = starts[0], loss(starts[0])
     for other in starts[1:]:
@@ -184,10 +185,14 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
     centre, spread = centre_and_spread(truth)
     if isinstance(family, Forecast):
         given = Sketch.of(family)
-        starts = [given, _moved_to(given, centre, spread)]
+        starts = [given, _moved_to(given.off_the_bounds(spread), centre, spread)]
     elif issubclass(family, Family):
-        choices = {"location": (0.0,), "scale": (1.0,), "shape": _STARTING_SHAPES}
-        values = product(*(choices[parameter.role] for parameter in family._parameters.values()))
+        values = product(*(parameter.typical for parameter in family._parameters.values()))
+        if any(parameter.whole for parameter in family._parameters.values()):
+            raise InputError(
+                f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
+                "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
+            )
         starts = [_moved_to(Sketch((1.0,), (family,), one), centre, spread) for one in values]
     else:
         raise InputError(
@@ -207,6 +212,6 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
 
 def _moved_to(sketch: Sketch, centre: float, spread: float) -> Sketch:
     own_centre, own_spread = centre_and_spread(sketch.law())
-    if "location" not in sketch.roles and centre > 0 < own_centre:
-        return sketch.rescaled(0.0, centre / own_centre)
+    if "location" not in sketch.roles:
+        return sketch.rescaled(0.0, centre / own_centre if centre > 0 < own_centre else 1.0)
     return sketch.rescaled(centre - own_centre * spread / own_spread, spread / own_spread)

@@ -1,7 +1,6 @@
 """Expected losses under a known truth, by exact sums or quadrature."""
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -17,7 +16,8 @@ from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._expectation import trusted
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._recipe import evaluate
-from forecastverify.rules._base import WITH_CDF, Rule
+from forecastverify.rules._base import Rule
+from forecastverify.rules._binding import bind
 from forecastverify.rules._lookup import (
     Rules,
     as_named_rules,
@@ -63,8 +63,9 @@ def divergence(
 ) -> xr.DataArray:
     """How far a forecast's expected loss exceeds that of reporting the truth.
 
-    It is never negative for a proper rule, up to rounding. Under `log` it is the Kullback-Leibler
-    divergence. Quantiles are set against the truth's quantiles at the same levels. The arguments
+    A proper rule makes it negative only by rounding, or for a fair ensemble, whose score is an
+    estimate. Under `log` it is the Kullback-Leibler divergence.
+    Quantiles are set against the truth's quantiles at the same levels. The arguments
     are those of `expected_score`.
 
     Examples
@@ -82,8 +83,10 @@ def honest_score(forecast: Forecasts, truth: ForecastLike, rule: Rules) -> xr.Da
 
 def expected_loss(rule: Rule, forecast: Law, truth: Law) -> Integral:
     """The expected loss of a block of cases, with its error."""
-    integral = truth.integrate(partial(rule._score, forecast), forecast.landmarks())
-    absent = forecast.missing() | truth.missing()
+    integral = truth.integrate(
+        lambda y: rule._score(forecast, truth.as_stored(y)), rule._breaks(forecast)
+    )
+    absent = forecast.missing() | truth.missing() | rule._missing()
     infinite = rule._is_infinite(forecast, truth)
     if (np.isnan(integral.value) & ~(absent | infinite | forecast.incomplete())).any():
         raise InputError(
@@ -99,7 +102,7 @@ def expected_loss(rule: Rule, forecast: Law, truth: Law) -> Integral:
 
 def as_truth(truth: ForecastLike) -> Forecast:
     truth = as_forecast(truth, "the truth")
-    if truth.kind not in WITH_CDF:
+    if truth.kind == "quantiles":
         raise InputError(
             f"The truth must be a whole distribution, but is of kind {truth.kind!r}. "
             "Use .interpolate(), or a family such as Normal."
@@ -146,7 +149,11 @@ def _tabulate(
         outcomes = model._as_truth(truth)
         model._refuse_core_dims(outcomes.sizes, "the truth")
         outcomes._refuse_core_dims(model.sizes, owner)
-        keep, take = align(model._cases(owner), outcomes._cases("the truth"), broadcast=broadcast)
+        keep, take = align(
+            model._cases_and_components(owner),
+            outcomes._cases_and_components("the truth"),
+            broadcast=broadcast,
+        )
         model, outcomes = model._map_arrays(keep), outcomes._map_arrays(take)
         cells = {
             name: labelled_by(one, measure(one, model, outcomes), model.units or truth.units)
@@ -177,7 +184,7 @@ def _stack(arrays: Mapping[str, xr.DataArray], dim: Hashable) -> xr.DataArray:
 
 
 def _expected(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
-    return evaluate(partial(_expected_value, rule), forecast._recipe(), truth._recipe())
+    return _evaluate(_expected_value, rule, forecast, truth)
 
 
 def _honest(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
@@ -185,8 +192,14 @@ def _honest(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
 
 
 def _excess(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
-    laws = forecast, _honest_report(rule, forecast, truth), truth
-    return evaluate(partial(_excess_value, rule), *(one._recipe() for one in laws))
+    return _evaluate(_excess_value, rule, forecast, _honest_report(rule, forecast, truth), truth)
+
+
+def _evaluate(function: Callable[..., Array], rule: Rule, *forecasts: Forecast) -> xr.DataArray:
+    recipes = [forecast._recipe() for forecast in forecasts]
+    return evaluate(
+        function, *recipes, bind(rule, recipes, forecasts[0].units or forecasts[-1].units)
+    )
 
 
 def _honest_report(rule: Rule, forecast: Forecast, truth: Forecast) -> Forecast:
@@ -196,12 +209,12 @@ def _honest_report(rule: Rule, forecast: Forecast, truth: Forecast) -> Forecast:
     return report
 
 
-def _expected_value(rule: Rule, forecast: Law, truth: Law) -> Array:
+def _expected_value(forecast: Law, truth: Law, rule: Rule) -> Array:
     return trusted(expected_loss(rule, forecast, truth))
 
 
-def _excess_value(rule: Rule, forecast: Law, honest: Law, truth: Law) -> Array:
-    loss, least = (_expected_value(rule, report, truth) for report in (forecast, honest))
+def _excess_value(forecast: Law, honest: Law, truth: Law, rule: Rule) -> Array:
+    loss, least = (_expected_value(report, truth, rule) for report in (forecast, honest))
     if (np.isinf(loss) & (loss == least)).any():
         raise InputError(
             f"Under {rule.name!r} the forecast and the truth both have an infinite expected loss, "

@@ -7,6 +7,7 @@ from typing import Any, Literal, overload
 import numpy as np
 import xarray as xr
 
+from forecastverify._labels.blocks import case_sizes
 from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims, mean_over, resolve_dims
@@ -15,7 +16,8 @@ from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._recipe import Recipe, evaluate
-from forecastverify.rules._base import Rule
+from forecastverify.rules._base import Rule, outcomes_of
+from forecastverify.rules._binding import bind
 from forecastverify.rules._custom import CustomRule
 from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
 
@@ -97,13 +99,18 @@ def score(
 
     def score_one(forecast: Forecast, obs: Any) -> xr.DataArray:
         forecast, obs = forecast._paired(obs, "the observations", join=join, broadcast=broadcast)
-        recipes = forecast._recipe(), Recipe.of(forecast._as_outcomes(obs))
+        recipes = (
+            forecast._recipe(),
+            Recipe.of(forecast._as_outcomes(obs), forecast._outcome_dims()),
+        )
         if isinstance(rule, CustomRule) and not rule._per_case:
-            dims = resolve_dims(dim, {**forecast.sizes, **obs.sizes})
+            dims = resolve_dims(dim, case_sizes([*recipes[0].operands, *recipes[1].operands]))
             _require_plain_sample(rule, dims, weights)
             whole = partial(_score_samples, rule, len(dims), skipna)
             return evaluate(whole, *recipes, sample_dims=dims).rename(rule.name)
-        scores = labelled_by(rule, evaluate(rule._score, *recipes), forecast.units or units_of(obs))
+        units = forecast.units or units_of(obs)
+        bound = bind(rule, recipes, units, broadcast=broadcast)
+        scores = labelled_by(rule, evaluate(_score_cases, *recipes, bound), units)
         return mean_over(scores, dim, weights=weights, skipna=skipna, join=join)
 
     variables = forecast._by_variable()
@@ -146,9 +153,13 @@ def _require_plain_sample(rule: Rule, dims: list[Hashable], weights: Data | None
         )
 
 
+def _score_cases(forecast: Law, y: Array, rule: Rule) -> Array:
+    return rule._score(forecast, y)
+
+
 def _score_samples(rule: CustomRule, n_dims: int, skipna: bool, forecast: Law, y: Array) -> Array:
-    shape = np.broadcast_shapes(forecast.shape, y.shape)
-    y = np.broadcast_to(y, shape)
+    shape = np.broadcast_shapes(forecast.shape, forecast.unobserved(y).shape)
+    y = outcomes_of(forecast, y, shape)
     losses = np.empty(shape[:-n_dims])
     for index in np.ndindex(losses.shape):
         losses[index] = rule._sample_score(forecast.select(shape, index), y[index], skipna)

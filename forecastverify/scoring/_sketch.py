@@ -1,9 +1,11 @@
 """Distributions of a single case as bare numbers, cheap enough to build inside an optimiser."""
 
+import math
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from scipy import special
 
 from forecastverify._labels.errors import InputError
 from forecastverify._numerics.arrays import Array
@@ -11,7 +13,7 @@ from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._mixture import Mixture
 from forecastverify.forecasts._mixture_law import mix
-from forecastverify.forecasts.families._family import Family
+from forecastverify.forecasts.families._family import Family, Parameter
 from forecastverify.forecasts.families._normal import Normal
 
 # Bounded parameters move by a factor of at most e to this power, about a million.
@@ -31,10 +33,10 @@ class Sketch:
         if isinstance(forecast, Family):
             values = tuple(float(getattr(forecast, name)) for name in forecast._parameters)
             return cls((1.0,), (type(forecast),), values)
-        if not isinstance(forecast, Mixture):
+        if not (isinstance(forecast, Mixture) and isinstance(forecast.components, tuple)):
             raise InputError(
                 f"Cannot vary a forecast of type {type(forecast).__name__}. "
-                "Use a parametric family, such as Normal, or a Mixture of them."
+                "Use a parametric family, such as Normal, or a Mixture of a list of them."
             )
         parts = [cls.of(component) for component in forecast.components]
         shares = zip(forecast.weights, parts, strict=True)
@@ -61,28 +63,45 @@ class Sketch:
     def stepped(self, step: Array, length: float) -> "Sketch":
         """A valid neighbour. Locations move in units of `length`, and bounded values by factors."""
         parameters = [p for family in self.families for p in family._parameters.values()]
-        factors = np.exp(np.clip(step, -_LARGEST_LOG_STEP, _LARGEST_LOG_STEP))
+        steps = np.clip(step, -_LARGEST_LOG_STEP, _LARGEST_LOG_STEP)
         values = [
-            parameter.lower + (value - parameter.lower) * factor
-            if np.isfinite(parameter.lower)
-            else value + change * (length if parameter.role == "location" else 1.0)
-            for parameter, value, change, factor in zip(
-                parameters, self.values, step, factors, strict=False
+            value + change * length
+            if parameter.role == "location"
+            else _moved(parameter, value, bounded)
+            for parameter, value, change, bounded in zip(
+                parameters, self.values, step, steps, strict=False
             )
         ]
-        weights = np.array(self.weights) * np.append(factors[len(values) :], 1.0)
+        weights = np.array(self.weights) * np.append(np.exp(steps[len(values) :]), 1.0)
         return Sketch(
             tuple((weights / weights.sum()).tolist()), self.families, tuple(map(float, values))
         )
 
     def rescaled(self, loc: float, scale: float) -> "Sketch":
         """Scale the locations and scales, then add `loc` to the locations."""
-        changes = {"location": (loc, scale), "scale": (0.0, scale), "shape": (0.0, 1.0)}
+        changes = {
+            "location": (loc, scale),
+            "scale": (0.0, scale),
+            "log_scale": (math.log(scale), 1.0),
+            "shape": (0.0, 1.0),
+        }
         values = (
             changes[role][0] + changes[role][1] * value
             for role, value in zip(self.roles, self.values, strict=False)
         )
         return Sketch(self.weights, self.families, tuple(values))
+
+    def off_the_bounds(self, length: float) -> "Sketch":
+        """With no weight or parameter on a bound, which steps by factors could not leave."""
+        parameters = [p for family in self.families for p in family._parameters.values()]
+        values = (
+            p.typical[0] * (length if p.role == "scale" else 1)
+            if value in (p.lower, p.upper) and not p.whole
+            else value
+            for p, value in zip(parameters, self.values, strict=True)
+        )
+        weights = np.maximum(self.weights, 0.1 / len(self.weights))
+        return Sketch(tuple((weights / weights.sum()).tolist()), self.families, tuple(values))
 
     def rounded(self, digits: int, length: float) -> "Sketch":
         """With so many significant digits; for locations, so many digits of `length`."""
@@ -112,6 +131,19 @@ class Sketch:
     def _by_component(self) -> list[tuple[type[Family], list[float]]]:
         values = iter(self.values)
         return [(family, list(islice(values, len(family._parameters)))) for family in self.families]
+
+
+def _moved(parameter: Parameter, value: float, step: float) -> float:
+    lower, upper = parameter.lower, parameter.upper
+    if parameter.whole:
+        return value
+    if parameter.role == "log_scale" or not np.isfinite(lower):
+        return value + step
+    if not np.isfinite(upper):
+        return lower + (value - lower) * math.exp(step)
+    return lower + (upper - lower) * special.expit(
+        special.logit((value - lower) / (upper - lower)) + step
+    )
 
 
 def centre_and_spread(law: Law) -> tuple[float, float]:

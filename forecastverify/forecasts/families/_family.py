@@ -16,34 +16,50 @@ from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import canonical, require_same_units, units_of
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._law import Kind, Law
 from forecastverify.forecasts._recipe import Recipe
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter's role and domain, which drive validation, units, optimisation and the tests."""
+    """A parameter's role and domain, which drive validation, units, optimisation and the tests.
 
-    role: Literal["location", "scale", "shape"]
+    A change of units multiplies a "location" or a "scale", adds to a "log_scale" and leaves a
+    "shape" alone. `typical` values are where searches start.
+    """
+
+    role: Literal["location", "scale", "log_scale", "shape"]
+    typical: tuple[float, ...]
     lower: float = -np.inf
-    includes_lower: bool = False
+    upper: float = np.inf
+    includes_bounds: bool = False
+    whole: bool = False
 
     def excludes(self, values: Array) -> Array:
-        return values < self.lower if self.includes_lower else values <= self.lower
+        outside = (values < self.lower) | (values > self.upper)
+        if not self.includes_bounds:
+            outside |= (values == self.lower) | (values == self.upper)
+        return outside | (values % 1 > 0) if self.whole else outside
 
     def __str__(self) -> str:
-        return f"{'at least' if self.includes_lower else 'above'} {self.lower:g}"
+        words = ("at least", "at most") if self.includes_bounds else ("above", "below")
+        bounds = zip(words, (self.lower, self.upper), strict=True)
+        limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds if np.isfinite(bound))
+        return f"a whole number, {limits}" if self.whole else limits
 
 
-LOCATION = Parameter("location")
-SCALE = Parameter("scale", 0.0, includes_lower=True)
-POSITIVE_SHAPE = Parameter("shape", 0.0)
+LOCATION = Parameter("location", (0.0,))
+SCALE = Parameter("scale", (1.0,), 0.0, includes_bounds=True)
+POSITIVE_SHAPE = Parameter("shape", (0.7, 1.0, 4.0, 30.0, 1000.0), 0.0)
+TAIL_SHAPE = Parameter("shape", (-0.4, 0.0, 0.2))
+LOG_SCALE = Parameter("log_scale", (0.0,), -700.0, 700.0)
+LOG_SPREAD = Parameter("shape", (0.05, 0.4), 0.0, includes_bounds=True)
 
 
 class Family(Forecast):
     """Needs `_parameters`, in the order of the constructor's arguments, and `_law`."""
 
-    kind = "distribution"
+    kind: Kind = "distribution"
 
     _parameters: ClassVar[dict[str, Parameter]]
 
@@ -62,9 +78,13 @@ class Family(Forecast):
 
     @property
     def units(self) -> str | None:
-        roles = {parameter.role for parameter in self._parameters.values()}
-        units = self._units_of("location" if "location" in roles else "scale")
-        return next(iter(units.values()), None)
+        locations, scales = self._units_of("location"), self._units_of("scale")
+        has_location = any(p.role == "location" for p in self._parameters.values())
+        # A spread in K says nothing of whether its location is in K or in degC.
+        telling = [
+            u for u in scales.values() if not has_location or canonical(u) not in ("K", "degC")
+        ]
+        return next(iter([*locations.values(), *telling]), None)
 
     def _recipe(self) -> Recipe:
         operands = [Operand(getattr(self, name)) for name in self._parameters]

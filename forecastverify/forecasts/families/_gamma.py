@@ -8,8 +8,9 @@ from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.special import log_central_binomial, log_gamma_density
-from forecastverify.forecasts._continuous import ContinuousLaw, Rescaled
+from forecastverify._numerics.special import gamma_tails, log_central_binomial, log_gamma_density
+from forecastverify.forecasts._continuous import ContinuousLaw
+from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import POSITIVE_SHAPE, SCALE, Family
 
 
@@ -20,11 +21,14 @@ class StandardGamma(ContinuousLaw):
     def logpdf(self, x: Array) -> Array:
         return np.where(x < 0, -np.inf, log_gamma_density(self.a, x))
 
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        return gamma_tails(self.a, np.maximum(x, 0))
+
     def cdf(self, x: Array) -> Array:
-        return special.gammainc(self.a, np.maximum(x, 0))
+        return self.tails(x)[0]
 
     def sf(self, x: Array) -> Array:
-        return special.gammaincc(self.a, np.maximum(x, 0))
+        return self.tails(x)[1]
 
     def quantile(self, level: Array) -> Array:
         return special.gammaincinv(self.a, level)

@@ -7,19 +7,23 @@ from scipy import special
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.normal_scores import normal_density
-from forecastverify.forecasts._continuous import ContinuousLaw, Rescaled
+from forecastverify.forecasts._continuous import SymmetricLaw
+from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import LOCATION, SCALE, Family
 
 
-class StandardNormal(ContinuousLaw):
+class StandardNormal(SymmetricLaw):
     def logpdf(self, x: Array) -> Array:
         return -0.5 * (x * x + np.log(2 * np.pi))
 
     def cdf(self, x: Array) -> Array:
         return special.ndtr(x)
 
-    def sf(self, x: Array) -> Array:
-        return special.ndtr(-x)
+    def logcdf(self, x: Array) -> Array:
+        return special.log_ndtr(x)
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        return special.ndtri_exp(log_level)
 
     def quantile(self, level: Array) -> Array:
         return special.ndtri(as_float64(level))
@@ -29,9 +33,6 @@ class StandardNormal(ContinuousLaw):
 
     def score_of(self, x: Array) -> Array:
         return x
-
-    def mean(self) -> Array:
-        return np.array(0.0)
 
     def var(self) -> Array:
         return np.array(1.0)
@@ -47,6 +48,11 @@ class StandardNormal(ContinuousLaw):
 
     def density_norm(self) -> Array:
         return 0.5 / np.sqrt(np.pi)
+
+    def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
+        level, density = self.cdf(x), normal_density(x)
+        last = -self.cdf(np.sqrt(2) * x) / np.sqrt(np.pi)
+        return [x * level, density], [x * level**2, 2 * density * level, last]
 
 
 def normal_law(loc: Array, scale: Array) -> Rescaled:

@@ -1,0 +1,234 @@
+"""Truncated and censored laws, for any law of a continuous quantity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from forecastverify._labels.errors import InputError, show
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    broadcasts_to,
+    join_stacks,
+    weigh,
+)
+from forecastverify._numerics.quadrature import Integral
+from forecastverify._numerics.special import log_difference
+from forecastverify.forecasts._continuous import ContinuousLaw, SymmetricLaw
+from forecastverify.forecasts._expectation import NO_BREAKS, probe
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled, WithinBounds
+
+# Below this kept probability, its square underflows in the closed form.
+_LEAST_FOR_CLOSED_FORM = 1e-120
+
+
+def censored(law: Law, lower: Array, upper: Array) -> Law:
+    """The law of X clipped to the bounds."""
+    standard, loc, scale = _unscaled(law)
+    loc = np.where(scale == 0, np.clip(loc, lower, upper), loc)
+    inner = CensoredLaw(standard, *_standard_bounds(loc, scale, lower, upper))
+    return WithinBounds(inner, loc, scale, lower, upper)
+
+
+def truncated(law: Law, lower: Array, upper: Array) -> Law:
+    """The law of X, given that it lies within the bounds."""
+    standard, loc, scale = _unscaled(law)
+    inner = TruncatedLaw(standard, *_standard_bounds(loc, scale, lower, upper))
+    empty = np.where(scale == 0, (loc < lower) | (loc > upper), inner.log_kept == -np.inf)
+    if empty.any():
+        first, last = (np.broadcast_to(bound, empty.shape)[empty][0] for bound in (lower, upper))
+        raise InputError(
+            f"In {empty.sum()} case(s) the forecast has no probability to keep between the bounds, "
+            f"first for {show(first)} to {show(last)}. Widen them, or use .censor()."
+        )
+    return WithinBounds(inner, loc, scale, lower, upper)
+
+
+def _unscaled(law: Law) -> tuple[Law, Array, Array]:
+    """Work in standard units, where a large location costs no digits."""
+    if type(law) is Rescaled:
+        return law.standard, law.loc, law.scale
+    return law, np.array(0.0), np.array(1.0)
+
+
+def _standard_bounds(loc: Array, scale: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+    return (
+        np.where(scale == 0, -np.inf, (lower - loc) / scale),
+        np.where(scale == 0, np.inf, (upper - loc) / scale),
+    )
+
+
+def log_probability_between(law: Law, lower: Array, upper: Array) -> Array:
+    """ln P(lower < X <= upper), from whichever tail is the smaller."""
+    from_below, from_above = law.logcdf(upper), law.logsf(lower)
+    return np.where(
+        from_below < from_above,
+        log_difference(from_below, law.logcdf(lower)),
+        log_difference(from_above, law.logsf(upper)),
+    )
+
+
+def _squared_gap_terms(law: SymmetricLaw, start: Array, stop: Array, level: Array) -> list[Array]:
+    """Terms that sum to the integral of (F - level)^2. At -inf every antiderivative is zero."""
+    terms = [weigh(level**2, stop - start)]
+    for sign, end in ((1, stop), (-1, start)):
+        of_cdf, of_square = law.cdf_integrals(end)
+        parts = [*of_square, *(weigh(-2 * level, term) for term in of_cdf)]
+        terms += [weigh(sign * (end != -np.inf), part) for part in parts]
+    return [weigh(start != stop, term) for term in terms]
+
+
+@dataclass(frozen=True, eq=False)
+class CensoredLaw(Law):
+    """Its density is with respect to length between the bounds, and to counting on them."""
+
+    kind = "distribution"
+
+    base: Law
+    lower: Array
+    upper: Array
+
+    def _clip(self, x: Array) -> Array:
+        return np.clip(x, self.lower, self.upper)
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        outside, (below, above) = [x < self.lower, x >= self.upper], self.base.tails(x)
+        return np.select(outside, [0.0, 1.0], below), np.select(outside, [1.0, 0.0], above)
+
+    def cdf(self, x: Array) -> Array:
+        return self.tails(x)[0]
+
+    def sf(self, x: Array) -> Array:
+        return self.tails(x)[1]
+
+    def _by_place(self, x: Array, inside: Array) -> Array:
+        """The log of the point mass at each bound, `inside` between them, and -inf beyond."""
+        at_upper = np.logaddexp(self.base.logsf(self.upper), self.base.log_mass(self.upper))
+        at_lower = self.base.logcdf(self.lower)
+        # A bound that cuts nothing off has no point mass, and the density holds there.
+        places = [
+            (x == self.lower) & (at_lower > -np.inf),
+            (x == self.upper) & (at_upper > -np.inf),
+            (x < self.lower) | (x > self.upper),
+        ]
+        return np.select(places, [at_lower, at_upper, -np.inf], inside)
+
+    def logpdf(self, x: Array) -> Array:
+        return self._by_place(x, self.base.logpdf(x))
+
+    def mass(self, x: Array) -> Array:
+        return np.exp(self.log_mass(x))
+
+    def log_mass(self, x: Array) -> Array:
+        return self._by_place(x, self.base.log_mass(x))
+
+    def quantile(self, level: Array) -> Array:
+        return self._clip(self.base.quantile(level))
+
+    def isf(self, tail: Array) -> Array:
+        return self._clip(self.base.isf(tail))
+
+    def crps(self, y: Array) -> Array:
+        if not isinstance(self.base, SymmetricLaw):
+            return super().crps(y)
+        z, zero = self._clip(y), np.array(0.0)
+        terms = [
+            np.abs(y - z),
+            *_squared_gap_terms(self.base, self.lower, z, zero),
+            *_squared_gap_terms(self.base, -self.upper, -z, zero),
+        ]
+        return self.unless_cancelled(terms, Law.crps, y)
+
+    def landmarks(self) -> Array:
+        stacks = [self.base.landmarks(), self.lower[None], self.upper[None]]
+        return self._clip(join_stacks(stacks))
+
+    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
+        # The base drops all breaks if the function does not depend on some of them.
+        _, shape = probe(function, as_float64(self.quantile(np.array(0.5))))
+        hints = [breaks] if broadcasts_to(breaks.shape[1:], shape) else []
+        breaks = join_stacks([*hints, self.lower[None], self.upper[None]])
+        return self.base.integrate(lambda x: function(self._clip(x)), breaks)
+
+
+@dataclass(frozen=True, eq=False)
+class TruncatedLaw(ContinuousLaw):
+    """Probabilities are kept as logarithms, since the part that is kept may underflow."""
+
+    base: Law
+    lower: Array
+    upper: Array
+
+    @cached_property
+    def log_kept(self) -> Array:
+        return log_probability_between(self.base, self.lower, self.upper)
+
+    def _clip(self, x: Array) -> Array:
+        return np.clip(x, self.lower, self.upper)
+
+    def logpdf(self, x: Array) -> Array:
+        outside = (x < self.lower) | (x > self.upper)
+        return np.where(outside, -np.inf, self.base.logpdf(x) - self.log_kept)
+
+    def mass(self, x: Array) -> Array:
+        inside = (x > self.lower) & (x <= self.upper)
+        return np.exp(np.where(inside, self.base.log_mass(x) - self.log_kept, -np.inf))
+
+    def _log_share(self, start: Array, stop: Array) -> Array:
+        return np.minimum(log_probability_between(self.base, start, stop) - self.log_kept, 0.0)
+
+    def logcdf(self, x: Array) -> Array:
+        return self._log_share(self.lower, self._clip(x))
+
+    def logsf(self, x: Array) -> Array:
+        return self._log_share(self._clip(x), self.upper)
+
+    def cdf(self, x: Array) -> Array:
+        return np.exp(self.logcdf(x))
+
+    def sf(self, x: Array) -> Array:
+        return np.exp(self.logsf(x))
+
+    def _between(self, below: Array, above: Array) -> Array:
+        """The value with these shares of the kept probability below it and above it."""
+        log_cdf = np.logaddexp(self.base.logcdf(self.lower), np.log(below) + self.log_kept)
+        log_sf = np.logaddexp(self.base.logsf(self.upper), np.log(above) + self.log_kept)
+        smaller = np.minimum(log_cdf, log_sf)
+        x = np.where(
+            log_cdf < log_sf, self.base.from_logcdf(smaller), self.base.from_logsf(smaller)
+        )
+        first, last = self.base.support()
+        return self._clip(np.select([below == 0, above == 0], [first, last], x))
+
+    def quantile(self, level: Array) -> Array:
+        return self._between(as_float64(level), 1 - as_float64(level))
+
+    def isf(self, tail: Array) -> Array:
+        return self._between(1 - tail, tail)
+
+    def crps(self, y: Array) -> Array:
+        if not isinstance(self.base, SymmetricLaw):
+            return super().crps(y)
+        # In the lower half the cdf is small and keeps its digits, so reflect into it.
+        side = np.where(self.lower + self.upper > 0, -1.0, 1.0)
+        first, last = (
+            np.minimum(side * self.lower, side * self.upper),
+            np.maximum(side * self.lower, side * self.upper),
+        )
+        z, kept = side * self._clip(y), np.exp(self.log_kept)
+        gaps = [
+            *_squared_gap_terms(self.base, first, z, self.base.cdf(first)),
+            *_squared_gap_terms(self.base, z, last, self.base.cdf(last)),
+        ]
+        squared = np.where(kept > _LEAST_FOR_CLOSED_FORM, kept**2, np.nan)
+        terms = [np.abs(side * y - z), *(gap / squared for gap in gaps)]
+        return self.unless_cancelled(terms, Law.crps, y)
+
+    def landmarks(self) -> Array:
+        own = super().landmarks()
+        if isinstance(self.base, ContinuousLaw):
+            return own
+        return self._clip(join_stacks([own, self.base.landmarks()]))

@@ -1,0 +1,192 @@
+"""Laws on the whole numbers."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    batches_of,
+    stack_in_front,
+    weigh,
+)
+from forecastverify._numerics.quadrature import TOLERANCE, Integral, integrate
+from forecastverify._numerics.roots import first_true
+from forecastverify.forecasts._expectation import NO_BREAKS, probe, trusted
+from forecastverify.forecasts._law import Law
+
+_LARGEST_COUNT = 2.0**53
+_MOST_TERMS = 2**22
+_LANDMARK_LEVELS = np.array([1e-3, 0.5, 1 - 1e-3])
+_NEGLIGIBLE_TAIL = 1e-15
+
+
+class CountLaw(Law):
+    """Needs `log_pmf` and `count_tails` within the support, and sums everything else."""
+
+    kind = "counts"
+
+    def log_pmf(self, k: Array) -> Array:
+        raise NotImplementedError
+
+    def count_tails(self, k: Array) -> tuple[Array, Array]:
+        """P(X <= k) and P(X > k)."""
+        raise NotImplementedError
+
+    def support(self) -> tuple[Array, Array]:
+        return np.array(0.0), np.where(self.mean() == 0, 0.0, np.inf)
+
+    def logpdf(self, x: Array) -> Array:
+        x, (lower, upper) = as_float64(x), self.support()
+        impossible = (x < lower) | (x > upper) | (x % 1 > 0) | np.isinf(x)
+        return np.where(impossible, -np.inf, self.log_pmf(x))
+
+    def mass(self, x: Array) -> Array:
+        return self.pdf(x)
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        k, (lower, upper) = np.floor(as_float64(x)), self.support()
+        below, above = self.count_tails(k)
+        outside = [k < lower, k >= upper]
+        return np.select(outside, [0.0, 1.0], below), np.select(outside, [1.0, 0.0], above)
+
+    def cdf(self, x: Array) -> Array:
+        return self.tails(x)[0]
+
+    def sf(self, x: Array) -> Array:
+        return self.tails(x)[1]
+
+    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
+        return self.tails(np.ceil(as_float64(threshold)) - 1 if inclusive else threshold)
+
+    def quantile(self, level: Array) -> Array:
+        """The smallest count at which the cdf reaches the level, up to rounding."""
+        level, (lower, upper) = as_float64(level), self.support()
+
+        def reached(x: Array) -> Array:
+            below, above = self.tails(x)
+            return np.where(
+                level < 0.5, below >= level * (1 - 1e-12), above <= (1 - level) * (1 + 1e-12)
+            )
+
+        # By Markov's inequality, unless there is no finite mean to apply it to.
+        mean = np.where(lower == 0, self.mean(), np.inf)
+        start, stop = (
+            np.fmax(lower, -_LARGEST_COUNT),
+            np.fmin(mean / (1 - level) + 1, _LARGEST_COUNT),
+        )
+        start, stop, _ = np.broadcast_arrays(start, np.fmin(stop, upper), np.empty(self.shape))
+        count = np.floor(first_true(reached, start, stop)) + 0.0
+        return np.select([level == 0, level == 1], [lower, upper], count)
+
+    def abs_error(self, y: Array) -> Array:
+        return self.expect(lambda k: np.abs(k - y))
+
+    def _abs_error_from(self, y: Array, factor: Array, offset: Array | None = None) -> Array:
+        """For the families in which E[mean - X; X <= k] is `factor` times the mass at k."""
+        below, above = self.tails(y)
+        offset = y - self.mean() if offset is None else offset
+        return offset * (below - above) + 2 * weigh(self.pdf(np.floor(y)), factor)
+
+    def abs_spread(self) -> Array:
+        return spread_by_expectation(self, lambda k: k)
+
+    def crps(self, y: Array) -> Array:
+        terms = [self.abs_error(y), -self.abs_spread() / 2]
+        return self.unless_cancelled(
+            terms, lambda law, y: crps_by_expectation(law, lambda k: k, y), y
+        )
+
+    def landmarks(self) -> Array:
+        """Every count in the bulk if they are few, since the cdf jumps at each."""
+        lowest, highest = self._bulk()
+        count = int(np.nanmax(highest - lowest, initial=0)) + 1
+        if count > 2000:
+            return self.quantile(stack_in_front(_LANDMARK_LEVELS, len(self.shape)))
+        return np.minimum(lowest + stack_in_front(np.arange(count), len(self.shape)), highest)
+
+    def _bulk(self) -> Array:
+        levels = np.array([_NEGLIGIBLE_TAIL, 1 - _NEGLIGIBLE_TAIL])
+        return np.where(
+            self.missing(), np.nan, self.quantile(stack_in_front(levels, len(self.shape)))
+        )
+
+    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
+        """Sum outwards from the median in runs that double, until a run adds nothing."""
+        median = np.where(self.missing(), np.nan, self.quantile(np.array(0.5)))
+        function, shape = probe(function, median)
+
+        def add_up(side: int, start: int, stop: int) -> Integral:
+            total = magnitude = np.zeros(shape)
+            for batch in batches_of(stop - start, math.prod(shape)):
+                steps = stack_in_front(
+                    np.arange(start + batch.start, start + batch.stop), len(shape)
+                )
+                counts = median + side * steps
+                masses = self.pdf(counts)
+                terms = weigh(masses, function(np.where(masses > 0, counts, np.nan)))
+                total, magnitude = total + terms.sum(axis=0), magnitude + np.abs(terms).sum(axis=0)
+            return Integral(total, np.zeros(shape), magnitude)
+
+        total = add_up(1, 0, 1)
+        for side in (1, -1):
+            start, unfinished = 1, np.array(True)
+            while unfinished.any() and start < _MOST_TERMS:
+                run = add_up(side, start, start := 2 * start + 30).weighted(unfinished)
+                total += run
+                left_over = self.sf(median + start - 1) if side > 0 else self.cdf(median - start)
+                matters = (run.magnitude > TOLERANCE * total.magnitude) & (left_over > 0)
+                unfinished = matters | (left_over > _NEGLIGIBLE_TAIL)
+            error = np.where(unfinished, run.magnitude + left_over * total.magnitude, 0.0)
+            total += Integral(np.zeros(()), error, np.zeros(()))
+        return total
+
+
+def crps_by_expectation(
+    law: Law, function: ArrayFunction, y: Array, kink: Array = NO_BREAKS
+) -> Array:
+    """The CRPS of function(X), for a non-decreasing function: twice its mean pinball loss."""
+
+    def pinball(x: Array) -> Array:
+        error, (below, above) = function(x) - y, _mid_tails(law, x)
+        return weigh(np.where(error > 0, above, below), np.abs(error))
+
+    return 2 * trusted(law.integrate(pinball, kink))
+
+
+def spread_by_expectation(law: Law, function: ArrayFunction) -> Array:
+    """E|function(X) - function(X')|, for a non-decreasing function."""
+    centre = function(law.quantile(np.array(0.5)))
+    return 2 * trusted(
+        law.integrate(
+            lambda x: (function(x) - centre) * np.subtract(*_mid_tails(law, x)), law.landmarks()
+        )
+    )
+
+
+def _mid_tails(law: Law, x: Array) -> tuple[Array, Array]:
+    (below, above), half = law.tails(x), law.mass(x) / 2
+    return below - half, above + half
+
+
+def average_over_angle(function: Callable[[Array, Array], Array], sharpness: Array) -> Array:
+    """The mean of function(sin^2, cos^2) over angles from 0 to pi/2.
+
+    Sums over pairs of counts take this form, through the characteristic function. The integrand
+    falls off near sin^2 = 1 / sharpness, so the variable is the logarithm of the tangent.
+    """
+    knee = -np.log1p(np.nan_to_num(sharpness)) / 2
+    edges = np.stack(
+        [knee + step for step in (-36, -20, -8, -3, -1)]
+        + [share * knee + 1 for share in (1, 0.5, 0)]
+        + [np.full_like(knee, end) for end in (4, 10, 20, 36)]
+    )
+
+    def integrand(s: Array) -> Array:
+        sin2, cos2 = 1 / (1 + np.exp(-2 * s)), 1 / (1 + np.exp(2 * s))
+        return function(sin2, cos2) * np.sqrt(sin2 * cos2)
+
+    return 2 / np.pi * trusted(integrate(integrand, edges, knee.shape))

@@ -1,0 +1,159 @@
+"""Location and scale, added once for every family."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    stack_in_front,
+    to_common_precision,
+    weigh,
+)
+from forecastverify._numerics.quadrature import Integral
+from forecastverify.forecasts._expectation import NO_BREAKS
+from forecastverify.forecasts._law import Law
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaled(Law):
+    """The law of loc + scale * Z. A scale of zero leaves a point mass at `loc`."""
+
+    kind = "distribution"
+
+    standard: Law
+    loc: Array
+    scale: Array
+
+    def _standardise(self, x: Array) -> Array:
+        z = (x - self.loc) / self.scale
+        return z if self.scale.all() else np.where(self._on_atom(x), np.inf, z)
+
+    def _restore(self, z: Array) -> Array:
+        return self.loc + weigh(self.scale, z)
+
+    def _log_stretch(self, z: Array) -> Array:
+        return np.log(self.scale)
+
+    def as_points(self, x: Array) -> Array:
+        """Put a value that equals a point mass in float32 exactly on it."""
+        if self.scale.all():
+            return as_float64(x)
+        x, loc = as_float64(x), self.loc
+        spelled_alike = (x.astype(np.float32) == loc) | (loc.astype(np.float32) == x)
+        return np.where((self.scale == 0) & spelled_alike, loc, x)
+
+    def _on_atom(self, x: Array) -> Array:
+        return (self.scale == 0) & (x == self.loc)
+
+    def _distance(self, primitive: ArrayFunction, y: Array) -> Array:
+        z = self._standardise(y)
+        distance, point_like = self.scale * primitive(z), np.isinf(z)
+        return (
+            np.where(point_like, np.abs(y - self.loc), distance) if point_like.any() else distance
+        )
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        return self.standard.tails(self._standardise(x))
+
+    def cdf(self, x: Array) -> Array:
+        return self.standard.cdf(self._standardise(x))
+
+    def sf(self, x: Array) -> Array:
+        return self.standard.sf(self._standardise(x))
+
+    def logcdf(self, x: Array) -> Array:
+        return self.standard.logcdf(self._standardise(x))
+
+    def logsf(self, x: Array) -> Array:
+        return self.standard.logsf(self._standardise(x))
+
+    def mass(self, x: Array) -> Array:
+        return np.where(self._on_atom(x), 1.0, self.standard.mass(self._standardise(x)))
+
+    def log_mass(self, x: Array) -> Array:
+        return np.where(self._on_atom(x), 0.0, self.standard.log_mass(self._standardise(x)))
+
+    def logpdf(self, x: Array) -> Array:
+        z = self._standardise(x)
+        density = self.standard.logpdf(z) - self._log_stretch(z)
+        if not np.isinf(z).any():
+            return density
+        return np.where(np.isinf(z), np.where(self._on_atom(x), np.inf, -np.inf), density)
+
+    def density_norm(self) -> Array:
+        return self.standard.density_norm() / self.scale
+
+    def quantile(self, level: Array) -> Array:
+        return self._restore(self.standard.quantile(level))
+
+    def isf(self, tail: Array) -> Array:
+        return self._restore(self.standard.isf(tail))
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        return self._restore(self.standard.from_logcdf(log_level))
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return self._restore(self.standard.from_logsf(log_tail))
+
+    def mean(self) -> Array:
+        return self._restore(self.standard.mean())
+
+    def var(self) -> Array:
+        return self.std() ** 2
+
+    def std(self) -> Array:
+        return weigh(self.scale, self.standard.std())
+
+    def abs_error(self, y: Array) -> Array:
+        return self._distance(self.standard.abs_error, y)
+
+    def abs_spread(self) -> Array:
+        return weigh(self.scale, self.standard.abs_spread())
+
+    def crps(self, y: Array) -> Array:
+        return self._distance(self.standard.crps, y)
+
+    def landmarks(self) -> Array:
+        return self._restore(stack_in_front(self.standard.landmarks(), len(self.shape)))
+
+    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
+        breaks = stack_in_front(breaks, max(breaks.ndim - 1, len(self.shape)))
+        return self.standard.integrate(
+            lambda z: function(self._restore(z)), self._standardise(breaks)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class WithinBounds(Rescaled):
+    """For a standard law that ends at bounds which the user gave, and which must be met exactly.
+
+    Rounding would otherwise move a value off its bound: out of the support, or off a point mass.
+    """
+
+    lower: Array
+    upper: Array
+
+    def as_points(self, x: Array) -> Array:
+        points = super().as_points(x)
+        for bound in (self.lower, self.upper):
+            points = np.where(np.equal(*to_common_precision(np.asarray(x), bound)), bound, points)
+        return points
+
+    def _restore(self, z: Array) -> Array:
+        x = np.clip(super()._restore(z), self.lower, self.upper)
+        for bound in (self.lower, self.upper):
+            x = np.where((z == self._standardise(bound)) & (self.scale > 0), bound, x)
+        return x
+
+    def _log_stretch(self, z: Array) -> Array:
+        """A point mass is the same in any units."""
+        return np.where(self.standard.log_mass(z) > -np.inf, 0.0, np.log(self.scale))
+
+    def density_norm(self) -> Array:
+        atoms = sum(self.standard.mass(self._standardise(b)) ** 2 for b in (self.lower, self.upper))
+        return (
+            atoms + np.where(self.scale > 0, self.standard.density_norm() - atoms, 1.0) / self.scale
+        )

@@ -1,0 +1,249 @@
+"""Distributions given as a table: a density or a cdf on a grid, or a histogram."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.errors import InputError, require_choice, show_some
+from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
+from forecastverify._labels.matching import require_unique
+from forecastverify._labels.units import units_of
+from forecastverify._numerics.arrays import Array, as_float64, weigh
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._piecewise import PiecewiseLaw
+from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
+from forecastverify.forecasts._recipe import Recipe
+
+# A grid may leave out this much probability: what rounding, or cutting off a far tail, explains.
+_MOST_LEFT_OUT = 0.01
+_NO_TAILS = np.zeros(2)
+
+
+class _Gridded(Forecast):
+    kind = "distribution"
+
+    values: xr.DataArray
+    grid_dim: str
+
+    @property
+    def units(self) -> str | None:
+        return units_of(self.values[self.grid_dim])
+
+
+class GriddedDensity(_Gridded):
+    """A density that is linear between the points of a grid, and zero outside it.
+
+    Parameters
+    ----------
+    values
+        Densities along `grid_dim`. Their integral must be within 0.01 of 1, and is made exactly 1.
+    grid_dim
+        The dimension whose labels are the grid. Its `units` are those of the quantity.
+    grid
+        The grid, for data that have no labels.
+
+    Examples
+    --------
+    >>> float(fv.GriddedDensity([0, 1, 0], "x", grid=[0, 1, 2]).cdf(0.5))
+    0.125
+    """
+
+    def __init__(
+        self, values: Table, grid_dim: str, *, grid: Sequence[float] | Array | None = None
+    ) -> None:
+        name = "the density"
+        table = refuse(
+            as_numbers(_on_grid(values, name, grid_dim, grid), name, copy=True),
+            lambda density: density < 0,
+            "A density must not be negative",
+            "Remove rounding errors with .clip(min=0).",
+        )
+        points = as_float64(table[grid_dim])
+        table = refuse(
+            table,
+            lambda density: np.abs(np.trapezoid(density, points) - 1) > _MOST_LEFT_OUT,
+            "The density must integrate to 1 over its grid",
+            f"Widen the grid or, to keep only this part, divide by .integrate({grid_dim!r}).",
+            across=grid_dim,
+        )
+        super().__init__(values=table, grid_dim=grid_dim)
+
+    def _recipe(self) -> Recipe:
+        build = partial(_from_density, self.values[self.grid_dim].to_numpy())
+        return Recipe(build, [Operand(self.values, (self.grid_dim,))])
+
+
+class GriddedCDF(_Gridded):
+    """A cdf that is linear between the points of a grid, 0 below the grid and 1 above it.
+
+    Parameters
+    ----------
+    values
+        P(X <= x) along `grid_dim`, never decreasing.
+    grid_dim
+        The dimension whose labels are the grid. Its `units` are those of the quantity.
+    ends
+        What the cdf lacks of 0 and 1 becomes a point mass on the first and the last grid point.
+        "raise" allows 0.01 at each end; "mass" allows any amount, as for a chance of no rain.
+    grid
+        The grid, for data that have no labels.
+
+    Examples
+    --------
+    >>> float(fv.GriddedCDF([0, 0.75, 1], "x", grid=[0, 1, 3]).mean())
+    0.875
+    """
+
+    ends: Literal["raise", "mass"]
+
+    def __init__(
+        self,
+        values: Table,
+        grid_dim: str,
+        *,
+        ends: Literal["raise", "mass"] = "raise",
+        grid: Sequence[float] | Array | None = None,
+    ) -> None:
+        require_choice("ends", ends, ("raise", "mass"))
+        table = refuse(
+            as_probabilities(_on_grid(values, "the cdf", grid_dim, grid), "the cdf"),
+            lambda cdf: (np.diff(cdf, axis=-1) < 0).sum(axis=-1) > 0,
+            "A cdf must not decrease",
+            "For chances of exceeding each value, pass 1 - values.",
+            across=grid_dim,
+        )
+        if ends == "raise":
+            table = refuse(
+                table,
+                lambda cdf: np.maximum(cdf[..., 0], 1 - cdf[..., -1]) > _MOST_LEFT_OUT + 1e-7,
+                "The cdf must run from 0 to 1",
+                'Widen the grid, or pass ends="mass" to put the rest on its first and last point.',
+                across=grid_dim,
+            )
+        super().__init__(values=table, grid_dim=grid_dim, ends=ends)
+
+    def _recipe(self) -> Recipe:
+        build = partial(_from_cdf, self.values[self.grid_dim].to_numpy())
+        return Recipe(build, [Operand(self.values, (self.grid_dim,))])
+
+
+class Histogram(Forecast):
+    """Probabilities of bins, each spread evenly over its bin.
+
+    Parameters
+    ----------
+    probabilities
+        Along `bin_dim`, from the lowest bin to the highest. They must sum to 1, up to rounding.
+    edges
+        One more finite edge than there are bins, increasing: a list or, to vary by case, a
+        DataArray with one dimension of its own. A bin holds its lower edge; the last, both.
+    bin_dim
+        The dimension that holds the bins.
+
+    Examples
+    --------
+    >>> float(fv.Histogram([0.25, 0.75], edges=[0, 1, 4]).pdf(2))
+    0.25
+    """
+
+    kind = "distribution"
+
+    probabilities: xr.DataArray
+    edges: xr.DataArray
+    bin_dim: str
+
+    def __init__(self, probabilities: Table, edges: Table, bin_dim: str = "bin") -> None:
+        name, edge_dim = "the probabilities", f"{bin_dim}_edge"
+        table = as_table(probabilities, name, bin_dim, "bin_dim")
+        table = _lowest_bin_first(
+            require_unit_sum(as_probabilities(table, name), bin_dim, name), bin_dim
+        )
+        n_edges = table.sizes[bin_dim] + 1
+        bounds = _as_edges(edges, edge_dim, n_edges, set(table.dims) - {bin_dim})
+        keep, take = align_parts(
+            {name: [Operand(table, (bin_dim,))], "the edges": [Operand(bounds, (edge_dim,))]}
+        )
+        super().__init__(probabilities=keep(table), edges=take(bounds), bin_dim=bin_dim)
+
+    @property
+    def units(self) -> str | None:
+        return units_of(self.edges)
+
+    def _recipe(self) -> Recipe:
+        bins, edges = (self.bin_dim,), (f"{self.bin_dim}_edge",)
+        return Recipe(_from_bins, [Operand(self.probabilities, bins), Operand(self.edges, edges)])
+
+
+def _on_grid(values: Table, name: str, dim: str, grid: Any) -> xr.DataArray:
+    table = with_labels(as_table(values, name, dim, "grid_dim"), dim, grid, "grid")
+    labels = table.indexes.get(dim)
+    if (
+        labels is None
+        or len(labels) < 2
+        or labels.dtype.kind not in "iuf"
+        or not np.isfinite(labels).all()
+    ):
+        raise InputError(
+            f"The labels of {dim!r} must be a grid of two or more finite numbers, but are: "
+            f"{show_some(() if labels is None else labels)}. Label it, or pass grid=."
+        )
+    require_unique(labels, dim, name)
+    return table if labels.is_monotonic_increasing else table.sortby(dim)
+
+
+def _lowest_bin_first(table: xr.DataArray, dim: str) -> xr.DataArray:
+    """Bins with numbers for labels go by those, whatever their order in the array."""
+    labels = table.get_index(dim)
+    return (
+        table.sortby(dim)
+        if labels.dtype.kind in "iuf" and not labels.is_monotonic_increasing
+        else table
+    )
+
+
+def _as_edges(edges: Any, dim: str, count: int, case_dims: set[Any]) -> xr.DataArray:
+    if isinstance(edges, xr.DataArray) and dim not in edges.dims:
+        own = [d for d in edges.dims if d not in case_dims and edges.sizes[d] == count]
+        if len(own) == 1:
+            edges = edges.drop_vars([c for c in edges.coords if own[0] in edges[c].dims])
+            edges = edges.rename({own[0]: dim})
+    if not isinstance(edges, xr.DataArray):
+        edges = as_table(edges, "the edges", dim, "dims")
+    if edges.sizes.get(dim) != count:
+        raise InputError(
+            f"{count - 1} bins need {count} edges, but the edges have the sizes "
+            f"{dict(edges.sizes)}. Give both ends of every bin, along one dimension of their own."
+        )
+    return refuse(
+        as_numbers(edges, "the edges", copy=True, finite=False),
+        lambda values: np.isinf(values).sum(axis=-1) + (np.diff(values) <= 0).sum(axis=-1) > 0,
+        "Edges must be finite and increase",
+        "For bins without an end, use an ordered Categorical.",
+        across=dim,
+    )
+
+
+def _with_empty_tails(cells: Array) -> Array:
+    return np.pad(cells / cells.sum(axis=-1, keepdims=True), [(0, 0)] * (cells.ndim - 1) + [(1, 1)])
+
+
+def _from_density(grid: Array, density: Array) -> PiecewiseLaw:
+    left, right = as_float64(density[..., :-1]), as_float64(density[..., 1:])
+    masses = _with_empty_tails((left + right) * np.diff(as_float64(grid)))
+    return PiecewiseLaw(grid, masses, weigh(right - left, 1 / (left + right)), _NO_TAILS)
+
+
+def _from_cdf(grid: Array, cdf: Array) -> PiecewiseLaw:
+    masses = np.diff(as_float64(cdf), axis=-1, prepend=0.0, append=1.0)
+    return PiecewiseLaw(grid, masses, np.zeros(len(grid) - 1), _NO_TAILS)
+
+
+def _from_bins(probabilities: Array, edges: Array) -> PiecewiseLaw:
+    masses = _with_empty_tails(as_float64(probabilities))
+    return PiecewiseLaw(edges, masses, np.zeros(probabilities.shape[-1]), _NO_TAILS)

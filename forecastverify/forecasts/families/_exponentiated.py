@@ -1,0 +1,46 @@
+"""Distributions whose logarithm has a location and a scale."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._continuous import LogTailLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
+
+
+@dataclass(frozen=True, eq=False)
+class Exponentiated(LogTailLaw):
+    """The law of exp(spread * Z), for the standard law Z that a subclass names."""
+
+    standard: ClassVar[Law]
+
+    spread: Array
+
+    @classmethod
+    def scaled(cls, log_scale: Array, spread: Array) -> Law:
+        """A spread of zero is a point mass, which `Rescaled` knows as a scale of zero."""
+        median, flat = np.exp(log_scale), spread == 0
+        law = cls(np.where(flat, 0.1, spread))
+        return Rescaled(law, np.where(flat, median, 0.0), np.where(flat, 0.0, median))
+
+    def _z(self, x: Array) -> Array:
+        return np.log(np.maximum(x, 0)) / self.spread
+
+    def logpdf(self, x: Array) -> Array:
+        density = self.standard.logpdf(self._z(x)) - np.log(self.spread) - np.log(x)
+        return np.where(x <= 0, -np.inf, density)
+
+    def logcdf(self, x: Array) -> Array:
+        return self.standard.logcdf(self._z(x))
+
+    def logsf(self, x: Array) -> Array:
+        return self.standard.logsf(self._z(x))
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        return np.exp(self.spread * self.standard.from_logcdf(log_level))
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return np.exp(self.spread * self.standard.from_logsf(log_tail))

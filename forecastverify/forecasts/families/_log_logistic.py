@@ -1,0 +1,75 @@
+"""The log-logistic distribution."""
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts.families._exponentiated import Exponentiated
+from forecastverify.forecasts.families._family import (
+    LOG_SCALE,
+    LOG_SPREAD,
+    Family,
+)
+from forecastverify.forecasts.families._logistic import StandardLogistic
+
+
+class StandardLogLogistic(Exponentiated):
+    standard = StandardLogistic()
+
+    def _moment(self, order: int) -> Array:
+        return np.where(order * self.spread >= 1, np.inf, 1 / np.sinc(order * self.spread))
+
+    def logpdf(self, x: Array) -> Array:
+        at_zero = special.xlogy(1 - self.spread, 0.0)
+        return np.where(x == 0, at_zero, super().logpdf(x))
+
+    def mean(self) -> Array:
+        return self._moment(1)
+
+    def var(self) -> Array:
+        terms = [self._moment(2), -(self.mean() ** 2)]
+        return self.unless_cancelled(terms, Law.var, infinite=self.spread >= 0.5)
+
+    def abs_spread(self) -> Array:
+        return 2 * self.spread * self.mean()
+
+    def crps(self, y: Array) -> Array:
+        s, (below, above) = self.spread, self.tails(y)
+        share = np.where(
+            below < above,
+            special.betainc(1 + s, 1 - s, below),
+            special.betaincc(1 - s, 1 + s, above),
+        )
+        terms = [y * (below - above), self.mean() * (1 - s), -2 * self.mean() * share]
+        return self.unless_cancelled(terms, Law.crps, y, infinite=s >= 2)
+
+    def density_norm(self) -> Array:
+        s = self.spread
+        return np.where(s >= 2, np.inf, special.beta(2 - s, 2 + s) / s)
+
+
+class LogLogistic(Family):
+    """The distribution whose logarithm is logistic, with this location and scale.
+
+    The mean is finite for scalelog < 1, and the CRPS for scalelog < 2.
+
+    Examples
+    --------
+    >>> float(fv.LogLogistic(0, 1).cdf(3).round(9))
+    0.75
+    """
+
+    locationlog: xr.DataArray
+    scalelog: xr.DataArray
+
+    _parameters = {"locationlog": LOG_SCALE, "scalelog": LOG_SPREAD}
+
+    def __init__(self, locationlog: Data, scalelog: Data) -> None:
+        super().__init__(locationlog=locationlog, scalelog=scalelog)
+
+    @staticmethod
+    def _law(locationlog: Array, scalelog: Array) -> Law:
+        return StandardLogLogistic.scaled(locationlog, scalelog)

@@ -1,0 +1,65 @@
+"""The log-normal distribution."""
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts.families._exponentiated import Exponentiated
+from forecastverify.forecasts.families._family import (
+    LOG_SCALE,
+    LOG_SPREAD,
+    Family,
+)
+from forecastverify.forecasts.families._normal import StandardNormal
+
+
+class StandardLogNormal(Exponentiated):
+    standard = StandardNormal()
+
+    def mean(self) -> Array:
+        return np.exp(self.spread**2 / 2)
+
+    def var(self) -> Array:
+        return np.exp(self.spread**2) * np.expm1(self.spread**2)
+
+    def abs_spread(self) -> Array:
+        return 2 * self.mean() * special.erf(self.spread / 2)
+
+    def crps(self, y: Array) -> Array:
+        def twice_mean_times_cdf(x: Array) -> Array:
+            return 2 * np.exp(self.spread**2 / 2 + special.log_ndtr(x))
+
+        terms = [
+            y * (2 * self.cdf(y) - 1),
+            -twice_mean_times_cdf(self._z(y) - self.spread),
+            twice_mean_times_cdf(-self.spread / np.sqrt(2)),
+        ]
+        return self.unless_cancelled(terms, Law.crps, y)
+
+    def density_norm(self) -> Array:
+        return np.exp(self.spread**2 / 4) / (2 * np.sqrt(np.pi) * self.spread)
+
+
+class LogNormal(Family):
+    """The distribution whose logarithm is normal, with mean `meanlog` and deviation `sdlog`.
+
+    Examples
+    --------
+    >>> float(fv.LogNormal(0, 2).quantile(0.5))
+    1.0
+    """
+
+    meanlog: xr.DataArray
+    sdlog: xr.DataArray
+
+    _parameters = {"meanlog": LOG_SCALE, "sdlog": LOG_SPREAD}
+
+    def __init__(self, meanlog: Data, sdlog: Data) -> None:
+        super().__init__(meanlog=meanlog, sdlog=sdlog)
+
+    @staticmethod
+    def _law(meanlog: Array, sdlog: Array) -> Law:
+        return StandardLogNormal.scaled(meanlog, sdlog)

@@ -1,0 +1,73 @@
+"""The logistic distribution."""
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.special import (
+    log_one_minus_exp,
+)
+from forecastverify.forecasts._continuous import SymmetricLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.forecasts.families._family import (
+    LOCATION,
+    SCALE,
+    Family,
+)
+
+
+class StandardLogistic(SymmetricLaw):
+    def logpdf(self, x: Array) -> Array:
+        return self.logcdf(x) + self.logcdf(-x)
+
+    def cdf(self, x: Array) -> Array:
+        return special.expit(x)
+
+    def logcdf(self, x: Array) -> Array:
+        return special.log_expit(x)
+
+    def quantile(self, level: Array) -> Array:
+        return special.logit(as_float64(level))
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        return log_level - log_one_minus_exp(log_level)
+
+    def var(self) -> Array:
+        return np.array(np.pi**2 / 3)
+
+    def abs_spread(self) -> Array:
+        return np.array(2.0)
+
+    def crps(self, y: Array) -> Array:
+        return -self.logpdf(y) - 1
+
+    def density_norm(self) -> Array:
+        return np.array(1 / 6)
+
+    def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
+        return [-self.logsf(x)], [-self.logsf(x), -self.cdf(x)]
+
+
+class Logistic(Family):
+    """The logistic distribution, with cdf 1 / (1 + exp(-(x - loc) / scale)).
+
+    Examples
+    --------
+    >>> float(fv.Logistic(3, 2).abs_spread())
+    4.0
+    """
+
+    loc: xr.DataArray
+    scale: xr.DataArray
+
+    _parameters = {"loc": LOCATION, "scale": SCALE}
+
+    def __init__(self, loc: Data, scale: Data) -> None:
+        super().__init__(loc=loc, scale=scale)
+
+    @staticmethod
+    def _law(loc: Array, scale: Array) -> Law:
+        return Rescaled(StandardLogistic(), loc, scale)

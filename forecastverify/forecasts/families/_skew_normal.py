@@ -1,0 +1,122 @@
+"""The skew-normal distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array, weigh
+from forecastverify._numerics.special import (
+    log_difference,
+    log_one_minus_exp,
+)
+from forecastverify.forecasts._continuous import LogTailLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.forecasts.families._family import (
+    LOCATION,
+    SCALE,
+    Family,
+    Parameter,
+)
+
+_LAGUERRE = np.polynomial.laguerre.laggauss(40)
+_MOST_NEWTON_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class StandardSkewNormal(LogTailLaw):
+    alpha: Array
+
+    def _mirrored(self) -> "StandardSkewNormal":
+        return StandardSkewNormal(np.asarray(-self.alpha))
+
+    def logpdf(self, x: Array) -> Array:
+        return np.log(2 / np.pi) / 2 - x * x / 2 + special.log_ndtr(weigh(self.alpha, x))
+
+    def _log_small_cdf(self, x: Array) -> Array:
+        """By Owen's T; in the short tail, where that cancels, by the integral that is left over."""
+        alpha, x = np.broadcast_arrays(self.alpha, x)
+        result = np.array(np.log(np.maximum(special.ndtr(x) - 2 * special.owens_t(x, alpha), 0)))
+        far = (x < 0) & (np.abs(alpha) * x < -2)
+        a, z = np.abs(alpha[far]), x[far]
+        nodes, weights = _LAGUERRE
+        squares = a[:, None] ** 2 + 2 * nodes / z[:, None] ** 2
+        remainder = (weights / (np.sqrt(squares) * (1 + squares))).sum(axis=-1) / (np.pi * z**2)
+        short = np.log(remainder) - z**2 * (1 + a**2) / 2
+        long = log_difference(np.log(2) + special.log_ndtr(z), short)
+        result[far] = np.where(alpha[far] > 0, short, long)
+        return np.where(np.isinf(x), np.minimum(x, 0), result)
+
+    def logcdf(self, x: Array) -> Array:
+        below, above = self._log_small_cdf(x), self._mirrored()._log_small_cdf(-x)
+        return np.where(below < above, below, log_one_minus_exp(np.minimum(above, 0)))
+
+    def logsf(self, x: Array) -> Array:
+        return self._mirrored().logcdf(-x)
+
+    def _solve(self, log_level: Array) -> Array:
+        """Newton's method, which cannot fail on the concave logarithm of the cdf."""
+        x = self.mean() + self.std() * special.ndtri_exp(log_level)
+        for _ in range(_MOST_NEWTON_STEPS):
+            reached = self._log_small_cdf(x)
+            step = np.nan_to_num(
+                (log_level - reached) * np.exp(reached - self.logpdf(x)), posinf=0, neginf=0
+            )
+            x = x + step
+            if not (np.abs(log_level - reached) > 1e-9 * (1 - log_level))[np.isfinite(x)].any():
+                break
+        return x
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        side = np.where(log_level < -np.log(2), 1.0, -1.0)
+        smaller = np.minimum(log_level, log_one_minus_exp(log_level))
+        return side * StandardSkewNormal(np.asarray(side * self.alpha))._solve(smaller)
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return -self._mirrored().from_logcdf(log_tail)
+
+    def mean(self) -> Array:
+        return np.sqrt(2 / np.pi) * self.alpha / np.hypot(1, self.alpha)
+
+    def var(self) -> Array:
+        return 1 - self.mean() ** 2
+
+    def abs_error(self, y: Array) -> Array:
+        skew_part = self.mean() * special.erf(np.hypot(1, self.alpha) * y / np.sqrt(2))
+        return y * (2 * self.cdf(y) - 1) + 2 * self.pdf(y) - skew_part
+
+    def abs_spread(self) -> Array:
+        angle = np.arctan(self.alpha / np.sqrt(2))
+        return 4 * (self.density_norm() - self.mean() * angle / np.pi)
+
+    def crps(self, y: Array) -> Array:
+        return self.abs_error(y) - self.abs_spread() / 2
+
+    def density_norm(self) -> Array:
+        return 2 * np.arctan(np.hypot(1, self.alpha)) / np.pi**1.5
+
+
+class SkewNormal(Family):
+    """Azzalini's skew-normal distribution: 2 phi(z) Phi(shape z) for z = (x - loc) / scale.
+
+    Examples
+    --------
+    >>> float(fv.SkewNormal(1, 0, 1).cdf(0).round(9))
+    0.25
+    """
+
+    shape: xr.DataArray
+    loc: xr.DataArray
+    scale: xr.DataArray
+
+    _parameters = {"shape": Parameter("shape", (-3.0, 0.5, 3.0)), "loc": LOCATION, "scale": SCALE}
+
+    def __init__(self, shape: Data, loc: Data, scale: Data) -> None:
+        super().__init__(shape=shape, loc=loc, scale=scale)
+
+    @staticmethod
+    def _law(shape: Array, loc: Array, scale: Array) -> Law:
+        return Rescaled(StandardSkewNormal(shape), loc, scale)

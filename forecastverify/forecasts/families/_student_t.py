@@ -1,0 +1,119 @@
+"""Student's t distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.errors import InputError, show
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.special import (
+    log_central_binomial,
+)
+from forecastverify.forecasts._continuous import SymmetricLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.forecasts.families._family import (
+    LOCATION,
+    SCALE,
+    Family,
+    Parameter,
+)
+
+
+def _half_beta(a: Array) -> Array:
+    """B(1/2, a), for any size of a."""
+    return np.exp(-log_central_binomial(a)) / a
+
+
+@dataclass(frozen=True, eq=False)
+class StandardT(SymmetricLaw):
+    """The formulas for the CRPS hold for df > 1/2, by continuation past their pole at 1."""
+
+    df: Array
+
+    def _log_kernel(self, x: Array) -> Array:
+        """ln(1 + x^2 / df), also where x^2 overflows."""
+        ratio = np.abs(x) / np.sqrt(self.df)
+        return np.where(ratio < 1e100, np.log1p(ratio**2), 2 * np.log(ratio))
+
+    def _peak(self) -> Array:
+        return 1 / (np.sqrt(self.df) * _half_beta(self.df / 2))
+
+    def _upper_moment(self, x: Array) -> Array:
+        """E[X; X > x]."""
+        kernel = np.exp((1 - self.df) / 2 * self._log_kernel(x))
+        return self.df / (self.df - 1) * self._peak() * kernel
+
+    def _half_spread(self) -> Array:
+        return 2 * self.df**1.5 / (self.df - 1) * _half_beta(self.df - 0.5) * self._peak() ** 2
+
+    def logpdf(self, x: Array) -> Array:
+        return np.log(self._peak()) - (self.df + 1) / 2 * self._log_kernel(x)
+
+    def cdf(self, x: Array) -> Array:
+        return special.stdtr(self.df, x)
+
+    def quantile(self, level: Array) -> Array:
+        # Far out the tail is a power law to rounding, whereas SciPy's inverse gives up.
+        tail = np.minimum(level, 1 - level)
+        ratio = (self._peak() / np.sqrt(self.df) / tail) ** (1 / self.df)
+        size = np.where(ratio > 1e8, np.sqrt(self.df) * ratio, -special.stdtrit(self.df, tail))
+        return np.where(level < 0.5, -size, size)
+
+    def mean(self) -> Array:
+        if np.any(self.df <= 1):
+            raise InputError(
+                f"StudentT has no mean for df <= 1, and df is {show(np.nanmin(self.df))}. "
+                "Use a rule that needs none, such as 'crps', 'log' or 'absolute_error'."
+            )
+        return super().mean()
+
+    def var(self) -> Array:
+        return np.where(self.df <= 2, np.inf, self.df / (self.df - 2))
+
+    def abs_spread(self) -> Array:
+        return np.where(self.df <= 1, np.inf, 2 * self._half_spread())
+
+    def crps(self, y: Array) -> Array:
+        terms = [y * (2 * self.cdf(y) - 1), 2 * self._upper_moment(y), -self._half_spread()]
+        return self.unless_cancelled(terms, Law.crps, y, infinite=self.df <= 0.5)
+
+    def density_norm(self) -> Array:
+        return self._peak() ** 2 * np.sqrt(self.df) * _half_beta(self.df + 0.5)
+
+    def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
+        level, moment, doubled = self.cdf(x), self._upper_moment(x), 2 * self.df - 1
+        last = -self._half_spread() * special.stdtr(doubled, x * np.sqrt(doubled / self.df))
+        return [x * level, moment], [x * level**2, 2 * moment * level, last]
+
+
+class StudentT(Family):
+    """Student's t distribution for (x - loc) / scale. The scale is not the standard deviation.
+
+    The CRPS is finite for df > 1/2, although there is no mean unless df > 1.
+
+    Examples
+    --------
+    >>> float(fv.StudentT(4, 0, 1).var().round(9))
+    2.0
+    """
+
+    df: xr.DataArray
+    loc: xr.DataArray
+    scale: xr.DataArray
+
+    _parameters = {
+        "df": Parameter("shape", (3.0, 10.0, 100.0), 0.0),
+        "loc": LOCATION,
+        "scale": SCALE,
+    }
+
+    def __init__(self, df: Data, loc: Data, scale: Data) -> None:
+        super().__init__(df=df, loc=loc, scale=scale)
+
+    @staticmethod
+    def _law(df: Array, loc: Array, scale: Array) -> Law:
+        return Rescaled(StandardT(df), loc, scale)

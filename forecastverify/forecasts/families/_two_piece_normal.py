@@ -1,0 +1,111 @@
+"""The two-piece normal distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array, weigh
+from forecastverify._numerics.normal_scores import normal_density
+from forecastverify._numerics.special import (
+    log_one_minus_exp,
+)
+from forecastverify.forecasts._continuous import LogTailLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.forecasts.families._family import (
+    LOCATION,
+    SCALE,
+    Family,
+    Parameter,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class StandardTwoPiece(LogTailLaw):
+    """The two scales sum to 1, so each is also the probability of its side."""
+
+    left: Array
+    right: Array
+
+    def _mirrored(self) -> "StandardTwoPiece":
+        return StandardTwoPiece(self.right, self.left)
+
+    def _own_side(self, x: Array) -> tuple[Array, Array]:
+        """The scale on the side of x, and the distance from the mode in that scale."""
+        scale = np.where(x < 0, self.left, self.right)
+        return scale, np.where(x == 0, 0.0, np.abs(x) / scale)
+
+    def logpdf(self, x: Array) -> Array:
+        return np.log(2 / np.pi) / 2 - self._own_side(x)[1] ** 2 / 2
+
+    def logcdf(self, x: Array) -> Array:
+        scale, z = self._own_side(x)
+        beyond = np.log(2 * scale) + special.log_ndtr(-z)
+        within = np.log(self.left + self.right * special.erf(z / np.sqrt(2)))
+        return np.where(x < 0, beyond, np.where(within < -1, within, log_one_minus_exp(beyond)))
+
+    def logsf(self, x: Array) -> Array:
+        return self._mirrored().logcdf(-x)
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        on_left = log_level <= np.log(self.left)
+        scale = np.where(on_left, self.left, self.right)
+        log_tail = np.where(on_left, log_level, log_one_minus_exp(log_level))
+        x = weigh(scale, special.ndtri_exp(log_tail - np.log(2 * scale)))
+        return np.where(on_left, x, -x)
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return -self._mirrored().from_logcdf(log_tail)
+
+    def mean(self) -> Array:
+        return np.sqrt(2 / np.pi) * (self.right - self.left)
+
+    def var(self) -> Array:
+        return self.left**3 + self.right**3 - self.mean() ** 2
+
+    def abs_error(self, y: Array) -> Array:
+        scale, z = self._own_side(y)
+        overshoot = weigh(2 * scale**2, normal_density(z) - z * special.ndtr(-z))
+        return np.where(y < 0, -1, 1) * (y - self.mean()) + 2 * overshoot
+
+    def abs_spread(self) -> Array:
+        squares, cubes = (self.left**power + self.right**power for power in (2, 3))
+        return 4 * (squares - (2 - np.sqrt(2)) * cubes) / np.sqrt(2 * np.pi)
+
+    def crps(self, y: Array) -> Array:
+        return self.abs_error(y) - self.abs_spread() / 2
+
+    def density_norm(self) -> Array:
+        return 1 / np.sqrt(np.pi)
+
+
+class TwoPieceNormal(Family):
+    """Halves of two normal densities joined at the mode `loc`, as in central banks' fan charts.
+
+    Examples
+    --------
+    >>> float(fv.TwoPieceNormal(2, 1, 3).cdf(2).round(9))
+    0.25
+    """
+
+    loc: xr.DataArray
+    scale_left: xr.DataArray
+    scale_right: xr.DataArray
+
+    _parameters = {
+        "loc": LOCATION,
+        "scale_left": Parameter("scale", (0.5, 2.0), 0.0, includes_bounds=True),
+        "scale_right": SCALE,
+    }
+
+    def __init__(self, loc: Data, scale_left: Data, scale_right: Data) -> None:
+        super().__init__(loc=loc, scale_left=scale_left, scale_right=scale_right)
+
+    @staticmethod
+    def _law(loc: Array, scale_left: Array, scale_right: Array) -> Law:
+        total = np.asarray(scale_left + scale_right)
+        left, right = (np.where(total == 0, 0.5, s / total) for s in (scale_left, scale_right))
+        return Rescaled(StandardTwoPiece(left, right), loc, total)

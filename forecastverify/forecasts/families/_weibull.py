@@ -1,0 +1,80 @@
+"""The Weibull distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from scipy import special
+
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._continuous import HazardLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.forecasts.families._family import (
+    POSITIVE_SHAPE,
+    SCALE,
+    Family,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class StandardWeibull(HazardLaw):
+    k: Array
+
+    def logpdf(self, x: Array) -> Array:
+        density = np.log(self.k) + special.xlogy(self.k - 1, x) + self.logsf(x)
+        return np.where(x < 0, -np.inf, density)
+
+    def logsf(self, x: Array) -> Array:
+        return -(np.maximum(x, 0) ** self.k)
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        return np.abs(log_tail) ** (1 / self.k)
+
+    def mean(self) -> Array:
+        return special.gamma(1 + 1 / self.k)
+
+    def var(self) -> Array:
+        square = special.gamma(1 + 2 / self.k)
+        return self.unless_cancelled(
+            [square, -(self.mean() ** 2)], Law.var, infinite=np.isinf(square)
+        )
+
+    def abs_spread(self) -> Array:
+        return -2 * self.mean() * np.expm1(-np.log(2) / self.k)
+
+    def crps(self, y: Array) -> Array:
+        share = special.gammainc(1 + 1 / self.k, -self.logsf(y))
+        terms = [
+            y * (2 * self.cdf(y) - 1),
+            self.mean() * 2 ** (-1 / self.k),
+            -2 * self.mean() * share,
+        ]
+        return self.unless_cancelled(terms, Law.crps, y)
+
+    def density_norm(self) -> Array:
+        power = 2 - 1 / self.k
+        return np.where(power <= 0, np.inf, self.k * special.gamma(power) / 2**power)
+
+
+class Weibull(Family):
+    """The Weibull distribution: P(X > x) = exp(-(x / scale)^shape).
+
+    Examples
+    --------
+    >>> float(fv.Weibull(0.5, 3).mean())
+    6.0
+    """
+
+    shape: xr.DataArray
+    scale: xr.DataArray
+
+    _parameters = {"shape": POSITIVE_SHAPE, "scale": SCALE}
+
+    def __init__(self, shape: Data, scale: Data) -> None:
+        super().__init__(shape=shape, scale=scale)
+
+    @staticmethod
+    def _law(shape: Array, scale: Array) -> Law:
+        return Rescaled(StandardWeibull(shape), np.array(0.0), scale)

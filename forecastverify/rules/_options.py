@@ -1,0 +1,82 @@
+"""Rules whose options, such as thresholds, may vary from case to case."""
+
+import copy
+from functools import reduce
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.blocks import Operand, case_sizes
+from forecastverify._labels.errors import InputError
+from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._numerics.arrays import Array, join_stacks
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._base import Rule
+
+
+class RuleWithOptions(Rule):
+    """Holds labelled options, their blocks for the cases being scored, and any rule it wraps."""
+
+    def __init__(self, *options: Operand) -> None:
+        self._options = options
+        self._values = [None if case_sizes([o]) else o.array.to_numpy() for o in options]
+        self._inner: Rule | None = None
+
+    def _own_operands(self, cases: Cases) -> list[Operand]:
+        return list(self._options)
+
+    def _operands(self, cases: Cases) -> list[Operand]:
+        return self._own_operands(cases) + (self._inner._operands(cases) if self._inner else [])
+
+    def _with_options(self, *blocks: Array | None) -> Self:
+        bound, count = copy.copy(self), len(self._values)
+        bound._options, bound._values = (), list(blocks[:count])
+        bound._inner = self._inner and self._inner._with_options(*blocks[count:])
+        return bound
+
+    def _value(self, index: int = 0) -> Array:
+        value = self._values[index]
+        if value is None:
+            raise InputError(
+                f"The options of {self.name!r} vary from case to case, which only score() and "
+                "expected_score() allow. Pass the options of a single case."
+            )
+        return value
+
+    def _missing(self) -> Array:
+        absent = self._inner._missing() if self._inner else np.array(False)
+        return reduce(
+            np.logical_or, map(np.isnan, map(self._value, range(len(self._values)))), absent
+        )
+
+    def _breaks(self, forecast: Law) -> Array:
+        return join_stacks(
+            [forecast.landmarks(), *(self._value(n)[None] for n in range(len(self._values)))]
+        )
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return self._inner is not None and self._inner._can_be_negative(forecast)
+
+    def _wrap(self, rule: Rule) -> None:
+        """Take on what follows from applying another rule to a function of the values."""
+        self._inner, self._levels = rule, rule._levels
+        # Strictness would need a function that is one to one.
+        self.propriety = "proper" if rule.propriety == "strictly_proper" else rule.propriety
+
+    def _inner_loss(self, forecast: Law, y: Array) -> Array:
+        assert self._inner is not None
+        return self._inner._loss(forecast, y)
+
+    def _require_units(self, units: str | None) -> None:
+        for array, _ in self._options:
+            require_same_units({"the data": units, f"the options of {self.name}": units_of(array)})
+
+
+def brief(option: xr.DataArray) -> str:
+    """An option as part of a rule's name."""
+    if option.ndim > 1 or option.size > 8 or option.chunks:
+        return f"by {', '.join(map(str, option.dims))}"
+    return ", ".join(f"{value:.7g}" for value in option.to_numpy().flat)

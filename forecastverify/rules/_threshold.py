@@ -1,0 +1,116 @@
+"""Rules for events and bins, applied to forecasts of a number."""
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.checks import refuse
+from forecastverify._labels.errors import InputError, require_flag, show_some
+from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, as_table
+from forecastverify._numerics.arrays import Array, as_float64, to_common_precision, weigh
+from forecastverify.forecasts._binary import squared_miss
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._base import WITH_CDF, Rule
+from forecastverify.rules._options import RuleWithOptions, brief
+
+THRESHOLD_DIM = "threshold"
+_EDGE_DIM = "edge"
+
+
+def _event_error(forecast: Law, y: Array, threshold: Array, inclusive: bool) -> Array:
+    comparison = np.greater_equal if inclusive else np.greater
+    happened = comparison(*to_common_precision(np.asarray(y), np.asarray(threshold)))
+    below, above = forecast.split_at(threshold, inclusive)
+    return squared_miss(np.where(happened, below, above), forecast.sample_size())
+
+
+class _ThresholdBrier(RuleWithOptions):
+    kinds = WITH_CDF
+    propriety = "proper"
+    _keeps_precision = True
+
+    def __init__(self, threshold: xr.DataArray, inclusive: bool) -> None:
+        super().__init__(Operand(threshold))
+        self.name = f"threshold_brier({'' if inclusive else '> '}{brief(threshold)})"
+        self._inclusive = inclusive
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return _event_error(forecast, y, self._value(), self._inclusive)
+
+
+def threshold_brier(threshold: Data, inclusive: bool = True) -> Rule:
+    """The Brier score of the event value >= threshold, or value > threshold if not `inclusive`.
+
+    A DataArray of thresholds is matched to the cases by label. A list adds the dimension
+    `threshold`. Float32 values are compared in float32, so that a stored 0.1 meets 0.1.
+
+    >>> float(fv.score(fv.Ensemble([0, 0, 5, 9]), 5, fv.rules.threshold_brier(5)))
+    0.25
+    """
+    if isinstance(threshold, list | tuple | np.ndarray) and np.ndim(threshold) == 1:
+        threshold = xr.DataArray(np.asarray(threshold), {THRESHOLD_DIM: np.asarray(threshold)})
+    values = as_numbers(as_cases(threshold, "the threshold"), "the threshold", copy=True)
+    return _ThresholdBrier(values, require_flag("inclusive", inclusive))
+
+
+class _BinnedRps(RuleWithOptions):
+    kinds = WITH_CDF
+    propriety = "proper"
+    _keeps_precision = True
+
+    def __init__(self, edges: xr.DataArray) -> None:
+        super().__init__(Operand(edges, edges.dims if edges.ndim == 1 else ()))
+        self.name = f"binned_rps({brief(edges)})"
+
+    def _own_operands(self, cases: Cases) -> list[Operand]:
+        edges = self._options[0].array
+        own = (
+            [_EDGE_DIM]
+            if _EDGE_DIM in edges.dims
+            else [d for d in edges.dims if d not in cases.sizes]
+        )
+        if len(own) != 1:
+            raise InputError(
+                f"The edges need exactly one dimension that the cases lack, but have "
+                f"{show_some(edges.dims)} against {show_some(cases.sizes, 12)}. "
+                f"Call theirs {_EDGE_DIM!r}."
+            )
+        in_order = refuse(
+            edges,
+            lambda values: (values[..., 1:] < values[..., :-1]).sum(axis=-1) > 0,
+            "Edges must not decrease",
+            "Sort them.",
+            across=own[0],
+        )
+        return [Operand(in_order, (own[0],))]
+
+    def _breaks(self, forecast: Law) -> Array:
+        return np.moveaxis(self._value(), -1, 0)
+
+    def _missing(self) -> Array:
+        return np.asarray(np.isnan(self._value()).any(axis=-1))
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        # The infinite ends of the outer bins are certain events, which add nothing.
+        errors = (
+            weigh(np.isfinite(edge), _event_error(forecast, y, edge, inclusive=True))
+            for edge in np.moveaxis(self._value(), -1, 0)
+        )
+        return as_float64(sum(errors))
+
+
+def binned_rps(edges: Table) -> Rule:
+    """The ranked probability score of the bins that these edges cut the line into.
+
+    It is the sum of the Brier scores of value >= edge, so a bin holds its lower edge. Edges that
+    vary by place are a DataArray with one dimension that the cases lack.
+
+    >>> float(fv.score(fv.Ensemble([-1, 1, 2, 4]), 1.5, fv.rules.binned_rps([0, 3])))
+    0.125
+    """
+    if not isinstance(edges, xr.DataArray):
+        edges = as_table(
+            np.atleast_1d(edges) if np.isscalar(edges) else edges, "the edges", _EDGE_DIM, "dims"
+        )
+    return _BinnedRps(as_numbers(edges, "the edges", copy=True, finite=False))

@@ -1,0 +1,162 @@
+"""Proper ways to stress a region, or to score on another scale."""
+
+import numpy as np
+
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.errors import InputError, show
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, to_common_precision
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._bounded import as_interval
+from forecastverify.forecasts._bounded_laws import censored
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._mapped import mapped
+from forecastverify.rules._base import (
+    WITH_CATEGORIES,
+    WITH_QUANTILES,
+    WITH_VECTORS,
+    Propriety,
+    Rule,
+)
+from forecastverify.rules._lookup import RuleLike, as_rule
+from forecastverify.rules._options import RuleWithOptions, brief
+
+
+class _RegionRule(RuleWithOptions):
+    propriety: Propriety = "proper"
+
+    def __init__(self, above: Data | None, below: Data | None) -> None:
+        bounds = as_interval(above, below, ("above", "below"))
+        super().__init__(*map(Operand, bounds))
+        named = zip(("above", "below"), (above, below), bounds, strict=True)
+        self._region = ", ".join(f"{n}={brief(b)}" for n, given, b in named if given is not None)
+
+
+class _ThresholdWeighted(_RegionRule):
+    def __init__(self, rule: Rule, above: Data | None, below: Data | None) -> None:
+        super().__init__(above, below)
+        self.name = f"threshold_weighted({rule.name}, {self._region})"
+        self.kinds = rule.kinds - WITH_CATEGORIES
+        if rule._reads_density:
+            self.kinds &= {"distribution"}
+        self._wrap(rule)
+        self._unit_power, self._reads_density = rule._unit_power, rule._reads_density
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        lower, upper = self._value(0), self._value(1)
+        if forecast.kind == "distribution":
+            law = censored(forecast, lower, upper)
+        elif forecast.kind == "counts":
+            law = mapped(forecast, lambda x: np.clip(x, lower, upper))
+        else:
+            lists = (..., *[None] * forecast.core_ndim)
+            law = mapped(forecast, lambda x: np.clip(x, lower[lists], upper[lists]))
+        if forecast.kind == "multivariate":
+            lower, upper = lower[..., None], upper[..., None]
+        return self._inner_loss(law, np.clip(y, lower, upper))
+
+
+def threshold_weighted(
+    rule: RuleLike, above: Data | None = None, below: Data | None = None
+) -> Rule:
+    """A rule that looks only at the region above one value, below another, or between the two.
+
+    Forecast and observation are both clipped to the region, which keeps a proper rule proper.
+    For the CRPS that is the threshold-weighted CRPS of Gneiting and Ranjan (2011); for other
+    rules, see Allen, Ginsbourger and Ziegel (2023). The bounds may vary by place.
+
+    >>> extremes = fv.rules.threshold_weighted("crps", above=10)
+    >>> float(fv.score(fv.Ensemble([2, 14]), 3, extremes))
+    1.0
+    """
+    return _ThresholdWeighted(_as_inner_rule(rule), above, below)
+
+
+class _CensoredLog(_RegionRule):
+    kinds = frozenset({"counts", "distribution"})
+    _reads_density = True
+    _keeps_precision = True
+
+    def __init__(self, above: Data | None, below: Data | None) -> None:
+        super().__init__(above, below)
+        self.name = f"censored_log({self._region})"
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        inside = np.greater(*to_common_precision(y, self._value(0)))
+        inside = inside & np.less(*to_common_precision(y, self._value(1)))
+        lower, upper = (forecast.as_points(self._value(n)) for n in (0, 1))
+        at_or_above = np.logaddexp(forecast.logsf(upper), forecast.log_mass(upper))
+        outside = np.minimum(np.logaddexp(forecast.logcdf(lower), at_or_above), 0.0)
+        return 0.0 - np.where(inside, forecast.logpdf(forecast.as_points(y)), outside)
+
+    def _can_be_negative(self, forecast: Forecast) -> bool:
+        return forecast.kind == "distribution"
+
+
+def censored_log(above: Data | None = None, below: Data | None = None) -> Rule:
+    """The log score inside a region and, outside it, that of the probability of being outside.
+
+    The region is above < value < below. Diks, Panchenko and van Dijk (2011).
+
+    >>> float(np.exp(fv.score(fv.Normal(0, 1), -3, fv.rules.censored_log(above=0))))
+    2.0
+    """
+    return _CensoredLog(above, below)
+
+
+class _Transformed(RuleWithOptions):
+    def __init__(self, rule: Rule, function: ArrayFunction) -> None:
+        super().__init__()
+        self._wrap(rule)
+        self.name = f"transformed({rule.name}, {getattr(function, '__name__', 'fn')})"
+        self.kinds = rule.kinds & (WITH_QUANTILES | WITH_VECTORS) - {"binary"}
+        self._function = function
+
+    def _apply(self, x: Array) -> Array:
+        values = as_float64(self._function(x))
+        if values.shape != np.shape(x):
+            raise InputError(
+                f"The function in {self.name} turned shape {np.shape(x)} into {values.shape}. "
+                "It must work elementwise, like numpy.log1p."
+            )
+        failed = ~np.isfinite(values) & (np.abs(x) < 1e100)
+        if failed.any():
+            raise InputError(
+                f"The function in {self.name} gave {show(values[failed][0])} at "
+                f"{show(np.asarray(x)[failed][0])}, which is observed or forecast. Use one that is "
+                "finite there, as log1p is at 0, or censor the forecast to its domain."
+            )
+        return np.where(np.isnan(x), np.nan, values)
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return self._inner_loss(mapped(forecast, self._apply), self._apply(y))
+
+
+def transformed(rule: RuleLike, fn: ArrayFunction) -> Rule:
+    """A rule applied after `fn` has transformed both the forecast and the observation.
+
+    That keeps a proper rule proper, whereas transforming the score does not. `fn` works
+    elementwise on NumPy arrays. It must be monotone for a distribution, and rise for quantiles.
+
+    >>> float(fv.score(fv.Point(100), 1000, fv.rules.transformed("crps", np.log10)))
+    1.0
+    """
+    rule = _as_inner_rule(rule)
+    if not callable(fn):
+        raise InputError(f"Expected a function for fn, but got {fn!r}. For example: numpy.log1p.")
+    if rule._reads_density:
+        raise InputError(
+            f"{rule.name!r} reads the density, which a transformed forecast does not have here. "
+            "The log score ranks forecasts alike on every scale, so use it as it is."
+        )
+    return _Transformed(rule, fn)
+
+
+def _as_inner_rule(rule: RuleLike) -> Rule:
+    inner = as_rule(rule)
+    if not inner._per_case or not inner.kinds - WITH_CATEGORIES:
+        raise InputError(
+            f"Cannot wrap {inner.name!r}. Use a rule with one loss per case, for forecasts of a "
+            "number, such as 'crps' or 'wis'."
+        )
+    return inner
