@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from helpers import labelled
+from scipy import stats
 
 import forecastverify as fv
+from forecastverify.forecasts.families._family import Family
 
 CASES = {"time": pd.date_range("2020", periods=4), "site": ["a", "b", "c"]}
 
@@ -25,8 +27,30 @@ AMOUNTS = values(seed=9)[::-1]
 WORDS = xr.where(AMOUNTS > 1, "wet", "dry").astype(object).where(AMOUNTS.notnull())
 EVENTS = (AMOUNTS > 1).where(AMOUNTS.notnull())
 MEMBERS = values(member=range(5))
+CURVE = values(x=[-1, 0.5, 1, 6]).drop_attrs()
+
+_EXPORTED = [getattr(fv, name) for name in fv.__all__]
+FAMILIES = [one for one in _EXPORTED if isinstance(one, type) and issubclass(one, Family)]
+
+
+def typical(family):
+    """The family at its parameters' typical values, which vary a little from case to case."""
+    parameters = family._parameters.values()
+    wobble = 1 + values().drop_attrs() / 100
+    first, *rest = (p.typical[len(p.typical) // 2] for p in parameters)
+    return family(
+        first + 0 * wobble if next(iter(parameters)).whole else (first + 0.1) * wobble, *rest
+    )
+
 
 EXAMPLES = {
+    **{
+        family.__name__.lower(): (
+            typical(family),
+            AMOUNTS.round() if family.kind == "counts" else AMOUNTS,
+        )
+        for family in FAMILIES
+    },
     "ensemble": (fv.Ensemble(MEMBERS.astype("f4"), fair=True, missing="propagate"), AMOUNTS),
     "weighted": (
         fv.Ensemble(MEMBERS.rename(member="run"), "run", weights=[1, 2, 3, 0, 1]),
@@ -38,8 +62,29 @@ EXAMPLES = {
     "named": (fv.Categorical(shares(k=["wet", "damp", "dry"]), "k", ordered=True), WORDS),
     "numbered": (fv.Categorical(shares(category=[0, 1, 5]), ordered=True), EVENTS),
     "quantiles": (fv.Quantiles(values(quantile=[0.9, 0.1, 0.5]), crossing="sort"), AMOUNTS),
-    "normal": (fv.Normal(values(), 2), AMOUNTS),
-    "gamma": (fv.Gamma(values().drop_attrs() + 1, values(1)), AMOUNTS),
+    "vectors": (
+        fv.Ensemble(values(member=range(5), v=[1, 2]), vector_dim="v", fair=True),
+        values(9, v=[2, 1]),
+    ),
+    "truncated": (
+        fv.Logistic(values(), 1).truncate(lower=-AMOUNTS.isel(time=0, drop=True)),
+        AMOUNTS,
+    ),
+    "censored": (fv.Gamma(2, values()).censor(upper=1.5), AMOUNTS.clip(max=1.5)),
+    "smoothed": (fv.Ensemble(MEMBERS).smooth(), AMOUNTS),
+    "stacked": (fv.Mixture(fv.Laplace(MEMBERS, 1), component_dim="member"), AMOUNTS),
+    "interpolated": (
+        fv.Quantiles(values(quantile=[0.1, 0.5, 0.8]), crossing="sort").interpolate(),
+        AMOUNTS,
+    ),
+    "histogram": (fv.Histogram(shares(bin=range(3)), [0, 0.5, 2, 9]), AMOUNTS),
+    "gridded_cdf": (
+        fv.GriddedCDF(shares(x=[0, 1, 9]).cumsum("x", skipna=False).clip(max=1), "x", ends="mass"),
+        AMOUNTS,
+    ),
+    "gridded_density": (fv.GriddedDensity(CURVE / CURVE.integrate("x"), "x"), AMOUNTS),
+    "scipy": (fv.from_scipy(stats.gumbel_r, loc=values(), scale=2), AMOUNTS),
+    "scipy_counts": (fv.from_scipy(stats.poisson, mu=values().drop_attrs()), AMOUNTS.round()),
     "mixture": (
         fv.Mixture(
             [
@@ -54,9 +99,27 @@ EXAMPLES = {
 }
 
 
+_OPTIONS = {
+    "pinball": (0.9,),
+    "interval": (0.8,),
+    "variogram": (),
+    "threshold_brier": (1.0,),
+    "binned_rps": ([0.5, 1.0],),
+    "censored_log": (0.5,),
+    "threshold_weighted": ("crps", 0.5),
+    "transformed": ("crps", np.arcsinh),
+}
+# Every exported rule. One with options that are not listed above stops the tests here.
+RULES = {
+    name: rule
+    if isinstance(rule := getattr(fv.rules, name), fv.rules.Rule)
+    else rule(*_OPTIONS[name])
+    for name in fv.rules.__all__
+    if name != "Rule"
+}
+_FOR_NAMES = ["log", "brier", "rps", "quadratic", "spherical", "linear", "zero_one"]
+
+
 def fitting_rules(name):
-    forecast = EXAMPLES[name][0]
-    rules = [getattr(fv.rules, rule) for rule in fv.rules.__all__] + [fv.rules.pinball(0.9)]
-    fitting = [r for r in rules if isinstance(r, fv.rules.Rule) and forecast.kind in r.kinds]
-    # Named categories have no distances.
-    return [rule for rule in fitting if name != "named" or not rule._unit_power]
+    rules = [RULES[rule] for rule in _FOR_NAMES] if name == "named" else RULES.values()
+    return [rule for rule in rules if EXAMPLES[name][0].kind in rule.kinds]

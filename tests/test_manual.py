@@ -2,6 +2,7 @@ import re
 import runpy
 
 import pytest
+from examples import RULES
 from helpers import ROOT
 
 import forecastverify as fv
@@ -38,7 +39,7 @@ def test_the_catalogue_agrees_with_the_code():
     listed = {re.search(r"\w+", row[0])[0]: row for row in rows}
     assert set(listed) == set(fv.rules.__all__) - {"Rule"}
     for name, (_, _, propriety, kinds, _) in listed.items():
-        rule = fv.rules.pinball(0.5) if name == "pinball" else getattr(fv.rules, name)
+        rule = RULES[name]
         assert (propriety, kinds) == (
             rule.propriety.replace("_", " "),
             ", ".join(sorted(rule.kinds)),

@@ -40,13 +40,13 @@ def test_densities_are_curves_and_the_truths_loss_is_marked():
     assert (truth_line.get_xdata()[0], marker.get_xdata()[0]) == (close(1), close(2))
 
 
-@pytest.mark.parametrize("truth", [fv.Gamma(0.7, 1), fv.Ensemble([1, 2, 2])])
+@pytest.mark.parametrize("truth", [fv.Gamma(0.7, 1), fv.Ensemble([1, 2, 2]), fv.Poisson(2)])
 def test_many_forecasts_of_mixed_kinds(truth):
     forecasts = {
         "members": fv.Ensemble([0, 1, 3]),
         "point": fv.Point(1),
         "quantiles": fv.Quantiles({0.1: 0, 0.5: 1}),
-        "spike": fv.Normal(1, 0),
+        "spike": fv.Mixture([fv.Point(1), fv.Gamma(2, 1)]),
         "missing": fv.Normal(np.nan, 1),
         **{f"gamma {shape}": fv.Gamma(shape, 1) for shape in (0.5, 1, 2)},
     }
@@ -54,6 +54,11 @@ def test_many_forecasts_of_mixed_kinds(truth):
     figure.canvas.draw()
     assert len(figure.axes) == 9
     assert notes(figure, "MAE")[4] == "missing"
+
+
+def test_a_huge_loss_does_not_make_the_others_tie():
+    forecasts = {"sharp": fv.Normal(0, 1e-6), "biased": fv.Normal(0.2, 1)}
+    assert notes(fv.plot.expected_loss(forecasts, fv.Normal(0, 1), "log"), "log")[1] == "1.439"
 
 
 def test_users_text_is_not_read_as_a_formula():

@@ -77,3 +77,64 @@ def test_cesm_crps(cesm):
     assert (scores.isnull() == (scores.init + scores.lead > 2015)).all()
     recent = scores.sel(lead=1, init=slice(1963, 2014))
     assert float(recent.mean()) == close(0.05208271318, 1e-7)
+
+
+def test_cesm_brier_and_rps(cesm):
+    forecast, obs = cesm
+    obs = obs.where(obs.valid_time >= 1964)
+    brier = fv.score(forecast, obs, fv.rules.threshold_brier(0, inclusive=False), dim="init")
+    assert brier.sel(lead=[1, 2]).values == close([0.115, 0.1121154], abs=5e-8)
+    rps = fv.score(forecast, obs, fv.rules.binned_rps([-0.5, 0, 0.5, 1]), dim="init")
+    assert float(rps.sel(lead=2)) == close(0.1123077, abs=5e-8)
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("crps", 0.6018173567), ("log", 1.437119287)])
+def test_goals_as_poisson(matches, rule, expected):
+    forecast = fv.Poisson(matches[["proj_score1", "proj_score2"]].to_numpy().ravel())
+    goals = matches[["score1", "score2"]].to_numpy().ravel()
+    assert scored(forecast, goals, rule, dim=...) == close(expected, TEN_DIGITS)
+
+
+@pytest.fixture(scope="module")
+def flusight(folder):
+    def read(path):
+        return pd.read_csv(path, dtype={"location": str, "output_type_id": str})
+
+    hub = folder / "flusight_hub"
+    output = pd.concat(map(read, sorted(hub.glob("model-output/PSI-DICE/*.csv"))))
+    return output.merge(
+        read(hub / "target-data/oracle-output.csv").dropna(subset="output_type_id"), how="left"
+    ), read(hub / "target-data/time-series.csv")
+
+
+CASE = ["reference_date", "location", "horizon"]
+
+
+def cube(rows, column, *extra):
+    return rows.drop_duplicates([*CASE, *extra]).set_index([*CASE, *extra])[column].to_xarray()
+
+
+def test_flusight_samples_and_quantiles(flusight):
+    output, series = flusight
+    rows = output.merge(series)
+    samples, quantiles = (rows[rows.output_type == kind] for kind in ("sample", "quantile"))
+    # Each location numbers its samples differently, so most labels are missing members.
+    members, obs = cube(samples, "value", "output_type_id"), cube(samples, "observation")
+    paths = fv.Ensemble(members, "output_type_id", vector_dim="horizon")
+    levels = fv.Quantiles(cube(quantiles, "value", "output_type_id"), "output_type_id")
+    assert scored(fv.Ensemble(members, "output_type_id"), obs, "crps", dim=...) == close(
+        247.3640125, TEN_DIGITS
+    )
+    assert scored(paths, obs, "energy", dim=...) == close(571.0879142, TEN_DIGITS)
+    assert scored(paths, obs, "variogram", dim=...) == close(1264.238149, TEN_DIGITS)
+    assert scored(levels, obs, "wis", dim=...) == close(227.9526786, TEN_DIGITS)
+
+
+def test_flusight_categories(flusight):
+    rows = flusight[0].query("output_type == 'pmf' and location == '25'")
+    chances = cube(rows, "value", "output_type_id").sel(
+        output_type_id=["low", "moderate", "high", "very high"]
+    )
+    forecast = fv.Categorical(chances, "output_type_id", ordered=True)
+    obs = cube(rows[rows.oracle_value == 1], "output_type_id")
+    assert scored(forecast, obs, "rps", dim=...) == close(0.8012452865, TEN_DIGITS)

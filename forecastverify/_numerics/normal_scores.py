@@ -68,6 +68,7 @@ def integrate_over_line(function: ArrayFunction, breaks: Array, shape: Shape) ->
     centre = np.nan_to_num(_middle(known))
     distances = np.abs(known - centre)
     width = np.nan_to_num(_middle(np.sort(np.where(distances > 0, distances, np.nan), 0)), nan=1.0)
+    width = np.fmax(width, 1e-60 * np.fmax.reduce(distances, axis=0))  # all breaks within reach
 
     def substituted(t: Array) -> Array:
         z = np.sign(t) / np.tan(np.pi * special.ndtr(-np.abs(t)))

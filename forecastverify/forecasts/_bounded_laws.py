@@ -30,7 +30,7 @@ def censored(law: Law, lower: Array, upper: Array) -> Law:
     standard, loc, scale = _unscaled(law)
     loc = np.where(scale == 0, np.clip(loc, lower, upper), loc)
     inner = CensoredLaw(standard, *_standard_bounds(loc, scale, lower, upper))
-    return WithinBounds(inner, loc, scale, lower, upper)
+    return WithinBounds(inner, loc, scale, *_tightest(law, lower, upper))
 
 
 def truncated(law: Law, lower: Array, upper: Array) -> Law:
@@ -44,14 +44,20 @@ def truncated(law: Law, lower: Array, upper: Array) -> Law:
             f"In {empty.sum()} case(s) the forecast has no probability to keep between the bounds, "
             f"first for {show(first)} to {show(last)}. Widen them, or use .censor()."
         )
-    return WithinBounds(inner, loc, scale, lower, upper)
+    return WithinBounds(inner, loc, scale, *_tightest(law, lower, upper))
 
 
 def _unscaled(law: Law) -> tuple[Law, Array, Array]:
     """Work in standard units, where a large location costs no digits."""
-    if type(law) is Rescaled:
+    if isinstance(law, Rescaled):
         return law.standard, law.loc, law.scale
     return law, np.array(0.0), np.array(1.0)
+
+
+def _tightest(law: Law, lower: Array, upper: Array) -> tuple[Array, Array]:
+    if isinstance(law, WithinBounds):
+        return np.clip(law.lower, lower, upper), np.clip(law.upper, lower, upper)
+    return lower, upper
 
 
 def _standard_bounds(loc: Array, scale: Array, lower: Array, upper: Array) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ from forecastverify.forecasts._law import Law
 
 _LARGEST_COUNT = 2.0**53
 _MOST_TERMS = 2**22
-_LANDMARK_LEVELS = np.array([1e-3, 0.5, 1 - 1e-3])
+_MOST_LANDMARKS = 2000
 _NEGLIGIBLE_TAIL = 1e-15
 
 
@@ -100,18 +100,22 @@ class CountLaw(Law):
             terms, lambda law, y: crps_by_expectation(law, lambda k: k, y), y
         )
 
-    def landmarks(self) -> Array:
-        """Every count in the bulk if they are few, since the cdf jumps at each."""
-        lowest, highest = self._bulk()
-        count = int(np.nanmax(highest - lowest, initial=0)) + 1
-        if count > 2000:
-            return self.quantile(stack_in_front(_LANDMARK_LEVELS, len(self.shape)))
-        return np.minimum(lowest + stack_in_front(np.arange(count), len(self.shape)), highest)
+    def mode(self) -> Array:
+        counts = self._likely_counts(_MOST_TERMS)
+        return np.take_along_axis(counts, self.logpdf(counts).argmax(axis=0)[None], axis=0)[0]
 
-    def _bulk(self) -> Array:
-        levels = np.array([_NEGLIGIBLE_TAIL, 1 - _NEGLIGIBLE_TAIL])
-        return np.where(
-            self.missing(), np.nan, self.quantile(stack_in_front(levels, len(self.shape)))
+    def landmarks(self) -> Array:
+        """The cdf jumps at every count."""
+        return self._likely_counts(_MOST_LANDMARKS)
+
+    def _likely_counts(self, most: int) -> Array:
+        """A stack of all the counts in the bulk or, if they are too many, of evenly spaced ones."""
+        levels = stack_in_front(np.array([1e-9, 1 - 1e-9]), len(self.shape))
+        lowest, highest = np.where(self.missing(), np.nan, self.quantile(levels))
+        count = min(int(np.nanmax(highest - lowest, initial=0)) + 1, most)
+        step = np.maximum((highest - lowest) / max(count - 1, 1), 1)
+        return np.minimum(
+            lowest + np.rint(step * stack_in_front(np.arange(count), len(self.shape))), highest
         )
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
@@ -161,9 +165,7 @@ def spread_by_expectation(law: Law, function: ArrayFunction) -> Array:
     """E|function(X) - function(X')|, for a non-decreasing function."""
     centre = function(law.quantile(np.array(0.5)))
     return 2 * trusted(
-        law.integrate(
-            lambda x: (function(x) - centre) * np.subtract(*_mid_tails(law, x)), law.landmarks()
-        )
+        law.integrate(lambda x: (function(x) - centre) * np.subtract(*_mid_tails(law, x)))
     )
 
 

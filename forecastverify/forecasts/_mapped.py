@@ -90,7 +90,9 @@ class MappedLaw(Law):
         return spread_by_expectation(self.base, self._rising)
 
     def crps(self, y: Array) -> Array:
-        kinks = join_stacks([self._crossing(y)[None], self.base.landmarks()])
+        kinks = NO_BREAKS  # a sum needs none
+        if self.base.kind != "counts":
+            kinks = join_stacks([self._crossing(y)[None], self.base.landmarks()])
         return crps_by_expectation(self.base, self._rising, self.direction * y, kinks)
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:

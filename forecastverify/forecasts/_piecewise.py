@@ -168,6 +168,7 @@ class PiecewiseLaw(Law):
         part, tilt = np.clip(np.nan_to_num(part), 0, 1), pick(self.tilts, cell)
         share = weigh(part, 2 / (1 - tilt + np.sqrt((1 - tilt) ** 2 + 4 * tilt * part)))
         x = pick(self.knots, cell) + share * pick(self._widths, cell)
+        x = np.where((tail == 0) | (part == 1), pick(self.knots, cell + 1), x)
         for end, chance in ((0, level), (-1, tail)):
             knot, mass, scale, direction = self._tail(end)
             x = np.where(chance < mass, knot + direction * weigh(scale, np.log(mass / chance)), x)

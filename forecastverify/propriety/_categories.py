@@ -112,8 +112,9 @@ class CategorySearch:
         losses = self._losses(np.stack([truth, report]))
         honest, reported = expectation(truth, losses)
         nearby = [expectation(truth, self._losses(self._line_from(row))) for row in (truth, report)]
+        noise = roughness(np.stack(nearby, axis=1), np.max if _rare(truth).any() else np.median)
         magnitude = expectation(truth, np.nan_to_num(np.abs(losses), posinf=0.0)).sum()
-        error = self.precision.tolerance(magnitude) + 10 * roughness(np.stack(nearby, axis=1))
+        error = self.precision.tolerance(magnitude) + 10 * noise
         return Counterexample(
             truth=self._simplex.forecast(truth),
             report=self._simplex.forecast(report),

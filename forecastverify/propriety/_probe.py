@@ -1,6 +1,7 @@
 """Call a metric as a black box, and learn how far its numbers can be trusted."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,8 +80,8 @@ class Precision:
         return _SAFETY * self.noise * (as_float64(magnitude) + self.typical)
 
 
-def roughness(lines: Array) -> float:
+def roughness(lines: Array, summary: Callable[..., Array] = np.median) -> float:
     """The noise in values along a first axis. The median ignores a jump that a line crosses."""
     with np.errstate(invalid="ignore"):
-        wiggles = np.median(np.abs(np.diff(lines, 4, axis=0)), axis=0)
+        wiggles = summary(np.abs(np.diff(lines, 4, axis=0)), axis=0)
     return float(np.max(wiggles, where=np.isfinite(wiggles), initial=0.0)) / 4

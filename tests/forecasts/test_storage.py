@@ -73,6 +73,23 @@ def test_an_index_with_several_levels(tmp_path):
     assert restored.sel(p="b").values == 2
 
 
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2020", periods=2, tz="Europe/Oslo"),
+        pd.period_range("2020", periods=2, freq="Q"),
+        pd.IntervalIndex.from_breaks([-0.5, 0.1, np.inf]),
+        pd.CategoricalIndex(["b", "a"]),
+        pd.Index(pd.date_range("2020", periods=2).date),
+    ],
+)
+def test_pandas_own_kinds_of_label(index, tmp_path):
+    series = pd.Series([1.0, 2.0], index)
+    restored = fv.from_dataset(through_netcdf(fv.Point(series).to_dataset(), tmp_path))
+    assert list(restored.values.indexes["case"]) == list(index)
+    assert not fv.score(restored, series[::-1], "crps").any()
+
+
 def test_the_packing_of_the_source_file_is_not_reused(tmp_path):
     values = labelled([0.123456], x=[0])
     values.encoding = {"dtype": "int16", "scale_factor": 0.1}

@@ -126,6 +126,24 @@ def test_series_match_by_index_even_with_several_levels():
     assert against(series, series[1:], join="inner").values.tolist() == [0, 0, 0]
 
 
+def test_levels_of_an_index_match_by_name_and_up_to_rounding():
+    grid = labelled(lat=[0.1, 0.2], lon=[1, 2])
+    narrow = grid.assign_coords(lat=grid.lat.astype("f4"))[::-1]
+    assert not against(grid.stack(p=["lat", "lon"]), narrow.stack(p=["lon", "lat"])).any()
+    series = grid.to_series()
+    with refused("'lat', 'lon' on one side and 'x', 'y'"):
+        against(series, series.rename_axis(["x", "y"]))
+
+
+def test_the_units_of_a_scale_count_when_the_location_has_none():
+    with refused("'m' in the forecast"):
+        fv.score(
+            fv.Normal(0, xr.DataArray(1, attrs={"units": "m"})),
+            xr.DataArray(1, attrs={"units": "mm"}),
+            "crps",
+        )
+
+
 @pytest.mark.parametrize(
     ("first", "second"),
     [
@@ -143,6 +161,8 @@ def test_series_match_by_index_even_with_several_levels():
         ("%", "percent"),
         ("Cases", "cases"),
         ("K", ""),
+        ("kg kg-1", "1"),
+        ("1/s", "s-1"),
     ],
 )
 def test_spellings_of_one_unit_agree(first, second):
@@ -151,7 +171,22 @@ def test_spellings_of_one_unit_agree(first, second):
 
 
 @pytest.mark.parametrize(
-    "pair", ["K,degC", "degC,degF", "mm,m", "mm,Mm", "hPa,Pa", "ms,m s", "m/s,m s", "1,%", "mW,MW"]
+    "pair",
+    [
+        "K,degC",
+        "degC,degF",
+        "mm,m",
+        "mm,Mm",
+        "hPa,Pa",
+        "ms,m s",
+        "m/s,m s",
+        "1,%",
+        "mW,MW",
+        "1000 USD,USD",
+        "mm/12hr,mm/1hr",
+        "cases per 1000,cases per 100000",
+        "kg/kg,mol/mol",
+    ],
 )
 def test_different_units_are_refused(pair):
     first, second = pair.split(",")

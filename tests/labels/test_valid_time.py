@@ -58,6 +58,19 @@ def test_months_and_years_follow_the_calendar(frequency, calendar):
     assert in_years.values == close([[7, 13]])
 
 
+@pytest.mark.parametrize("times", [DAYS.tz_localize("Asia/Tokyo"), DAYS.to_period(), DAYS.date])
+def test_zones_periods_and_plain_dates(times):
+    forecast = layout(times[:2], [12, 24], "hours")
+    assert fv.at_valid_time(counting(times), forecast).values == close([[NAN, 1], [NAN, 2]])
+
+
+def test_leads_without_a_unit_count_periods():
+    quarters = pd.period_range("2000", periods=6, freq="Q")
+    assert fv.at_valid_time(counting(quarters), layout(quarters[:1], [1, 5])).values == close(
+        [[1, 5]]
+    )
+
+
 def test_numeric_axes_of_mixed_types():
     years = fv.at_valid_time(
         counting([1955, 1956]), layout(np.float32([1954, 1955]), [1, 2], "years")
@@ -120,6 +133,8 @@ def test_lazy_observations_stay_lazy():
         (DAYS[[0, 0]], layout(DAYS, [1], "days"), "more than once"),
         (DAYS, layout(DAYS, [1], "days").rename(lead="step"), "no coordinate 'lead'.*lead="),
         ([2000, 2001], layout([2000], [1], "months"), "in 'months', but the starts are numbers"),
+        ([850, 851], layout([850], [12], "months"), "in 'months'"),
+        ([20200101], layout([20200101], [24], "hours"), "in 'hours'"),
         ([2000, 2001], layout([2000], pd.to_timedelta([1], "D")), "durations"),
     ],
 )

@@ -24,6 +24,18 @@ def test_tails_are_followed_when_they_matter():
     )
 
 
+def test_divergence_at_a_bound_or_by_a_heavy_tail():
+    assert fv.Gamma(1, 1).expect(lambda x: 1 / x) == np.inf
+    assert fv.expected_score(fv.Gamma(0.5, 1), fv.Gamma(0.5, 1), "linear") == -np.inf
+    assert fv.expected_score(fv.Point(0), fv.StudentT(2, 0, 1), "squared_error") == np.inf
+    assert float(fv.StudentT(2.02, 0, 1).expect(np.square)) == close(101, 1e-8)
+
+
+def test_an_undefined_expectation_is_an_error():
+    with refused("undefined"):
+        fv.Normal(0, 1).expect(np.sqrt)
+
+
 def test_tails_are_left_when_they_do_not():
     underflowing = fv.scoring_rule(lambda f, y: -np.log(f.pdf(y)), kind="distribution")
     loss = fv.expected_score(fv.Normal(0, 0.5), fv.Normal(0, 1), underflowing)

@@ -89,6 +89,28 @@ def test_float32_noise_is_not_taken_for_a_gain(name):
     assert fv.audit(lambda f, y: metric(f, y).astype("f4"), **options).verdict != "improper"
 
 
+def ranked_log(p, y):
+    below = p.cumsum(1)[:, :-1]
+    return -np.log(np.where(y[:, None] <= np.arange(below.shape[1]), below, 1 - below)).sum(1)
+
+
+@pytest.mark.parametrize(
+    ("metric", "kind"),
+    [
+        (ranked_log, "categorical"),
+        (lambda p, y: -np.log(np.where(y, p.astype("f4"), 1 - p.astype("f4"))), "binary"),
+        (
+            lambda p, y: np.where(
+                y, 1 / p - 1 + np.log(1 / p - 1), p / (1 - p) + np.log(p / (1 - p))
+            ),
+            "binary",
+        ),
+    ],
+)
+def test_rounding_at_extreme_probabilities_is_not_taken_for_a_gain(metric, kind):
+    assert "improper" not in [fv.audit(metric, kind=kind, rng=seed).verdict for seed in range(3)]
+
+
 def test_higher_is_better_and_decorated_rules():
     rule = fv.scoring_rule(lambda q, y: 1 - (q - y) ** 2, kind="binary", higher_is_better=True)
     assert fv.audit(rule).verdict == "no_violation_found"
@@ -130,6 +152,7 @@ def test_the_account_is_repeatable_and_claims_no_proof():
         ("brier", {"kind": "distribution"}, "Cannot audit 'brier'"),
         ("log", {"higher_is_better": True}, "a rule already"),
         ("log", {"kind": "binary", "truths": fv.Normal(0, 1)}, "truths of kind 'binary'"),
+        ("brier", {"n_categories": 1}, "at least 2"),
         ("log", {"truths": []}, "no truth"),
         (lambda q, y: 1 / 0, {"kind": "binary"}, "raised ZeroDivisionError"),
     ],

@@ -43,6 +43,21 @@ def test_relative_error_finds_the_median_weighted_by_the_reciprocal():
     assert float(fv.best_forecast(rule, SKEWED).values) == close(stats.gamma.median(2), 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("truth", "family", "parameter", "expected"),
+    [
+        (fv.NegativeBinomial(2, 3), fv.Poisson, "mu", 3),
+        (fv.Binomial(4, 0.5), fv.Binomial(10, 0.9), "p", 0.2),
+        (fv.Gamma(3, 1e6), fv.LogNormal, "meanlog", special.digamma(3) + np.log(1e6)),
+        (fv.Normal(5, 2), fv.Normal(0, 0), "scale", 2),
+    ],
+)
+def test_maximum_likelihood_in_other_families(truth, family, parameter, expected):
+    assert float(getattr(fv.best_forecast("log", truth, family=family), parameter)) == close(
+        expected, 1e-6
+    )
+
+
 def test_a_flat_loss_finds_the_mode():
     assert fv.best_forecast("zero_one", fv.Ensemble([1, 2, 3, 9, 9]), family=fv.Point).values == 9
 

@@ -105,6 +105,22 @@ def test_categories_of_the_truth_are_matched_by_label():
     assert float(fv.divergence(fv.Categorical([0.5, 0.5]), fv.Binary(0.7), "brier")) == close(0.08)
 
 
+def test_a_rounded_or_float32_truth_means_what_it_shows():
+    assert float(
+        fv.divergence(fv.Categorical([1 / 3] * 3), fv.Categorical([0.33] * 3), "log")
+    ) == close(0, abs=1e-15)
+    assert fv.expected_score(fv.Point(0.1), fv.Ensemble(np.float32([0.1, 0.2])), "zero_one") == 0.5
+
+
+def test_counts():
+    a, b = np.array([0.01, 3, 5e4]), np.array([1, 2, 5.1e4])
+    assert fv.divergence(fv.Poisson(b), fv.Poisson(a), "log").values == close(
+        a * np.log(a / b) - a + b, 1e-10
+    )
+    loss = fv.expected_score(fv.Point(0), fv.NegativeBinomial(0.05, 30), "squared_error")
+    assert float(loss) == close(30 + 900 / 0.05 + 900, 1e-10)
+
+
 def test_labelled_and_missing_cases():
     truth = fv.Normal(labelled([3, np.nan, 1], x=[3, 2, 1]).assign_attrs(units="m"), 1)
     forecasts = {"flat": fv.Point(0), "varying": fv.Point(labelled([1, 2, np.nan], x=[1, 2, 3]))}

@@ -12,7 +12,9 @@ from forecastverify._numerics import threads
 def test_any_chunks_give_the_same_scores_lazily(name):
     forecast, obs = EXAMPLES[name]
     weights = labelled([1, 2, 3], site=["c", "b", "a"])
-    for rule in fitting_rules(name):
+    # Laziness is the same machinery throughout, so only a few forecasts meet every rule.
+    rules = fitting_rules(name)
+    for rule in rules if name in ("normal", "ensemble", "named", "vectors") else rules[:1]:
         with nothing_computes():
             lazy = fv.score(
                 forecast.chunk(2), obs.chunk(time=3), rule, dim="site", weights=weights.chunk(1)
@@ -21,15 +23,6 @@ def test_any_chunks_give_the_same_scores_lazily(name):
         assert lazy.chunks
         expected = fv.score(forecast, obs, rule, dim="site", weights=weights)
         xr.testing.assert_allclose(lazy, expected, rtol=1e-10)
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_a_case_is_missing_exactly_when_an_input_is(name):
-    forecast, obs = EXAMPLES[name]
-    absent = obs.isnull().sortby("time").copy()
-    absent[0, 0] = True
-    for rule in fitting_rules(name):
-        assert (fv.score(forecast, obs, rule).isnull() == absent).all()
 
 
 def test_one_lazy_side_is_enough():

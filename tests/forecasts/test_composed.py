@@ -1,0 +1,168 @@
+"""Forecasts built from others: bounded, mixed along a dimension, or taken from SciPy."""
+
+import numpy as np
+import pytest
+from helpers import close, labelled, nothing_computes, refused, scored
+from oracle import continuous_scores
+from scipy import stats
+
+import forecastverify as fv
+from forecastverify.forecasts._law import Law
+
+Y = np.array([-2.0, 0.0, 0.4, 1.0, 6.0])
+
+
+@pytest.mark.parametrize("how", ["truncate", "censor"])
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [("Normal", [0.5, 1]), ("Logistic", [0.5, 1]), ("StudentT", [4, 0.5, 1])],
+)
+def test_the_usual_bounded_families_need_no_quadrature(name, parameters, how, monkeypatch):
+    monkeypatch.setattr(Law, "crps", None)
+    for bounds in [(0, np.inf), (-np.inf, 1), (-1, 2)]:
+        forecast = getattr(getattr(fv, name)(*parameters), how)(*bounds)
+        expected = [continuous_scores(name, parameters, y, *bounds, how)[0] for y in Y[::2]]
+        assert scored(forecast, Y[::2], "crps") == close(expected, 1e-11)
+
+
+@pytest.mark.parametrize("name", ["Normal", "Logistic", "Laplace"])
+def test_a_thousand_scales_into_the_tail(name):
+    far, y = getattr(fv, name)(-1000, 1), 0.001
+    slope = 1000.001 if name == "Normal" else 1
+    assert scored(far.truncate(lower=0), y, "crps") == close(
+        scored(fv.Exponential(1 / slope), y, "crps"), 1e-5
+    )
+    assert 999 < scored(far.censor(upper=0), 0, "log") < np.inf
+
+
+def test_a_censored_forecast_scores_its_point_mass_in_any_float_type():
+    forecast = fv.Normal(1, 2).censor(lower=0.1)
+    for bound in (0.1, np.float32(0.1)):
+        assert scored(forecast, bound, "log") == close(-stats.norm.logcdf(0.1, 1, 2))
+    assert forecast.quantile(0.01) == 0.1
+    assert scored(forecast, 0, "log") == np.inf
+
+
+def test_expected_log_score_of_censored_forecasts():
+    truth, forecast = stats.norm(1, 2), stats.norm(0, 1)
+    exact = -truth.cdf(0.1) * forecast.logcdf(0.1) - truth.expect(forecast.logpdf, lb=0.1)
+    loss = fv.expected_score(fv.Normal(0, 1).censor(0.1), fv.Normal(1, 2).censor(0.1), "log")
+    assert float(loss) == close(exact, 1e-9)
+
+
+def test_bounding_a_mixture():
+    parts = [fv.Normal(0, 1), fv.Gamma(2, 1)]
+    for how, weights in [("censor", [0.5, 0.5]), ("truncate", [1 / 3, 2 / 3])]:
+        whole = getattr(fv.Mixture(parts), how)(lower=0)
+        apart = fv.Mixture([getattr(part, how)(lower=0) for part in parts], weights)
+        for rule in ("crps", "log", "squared_error"):
+            assert scored(whole, Y, rule) == close(scored(apart, Y, rule), 1e-9)
+
+
+def test_a_zero_inflated_mixture_scores_its_point_mass():
+    forecast = fv.Mixture([fv.Point(0), fv.Exponential(1)], [0.6, 0.4])
+    assert scored(forecast, [0, 2], "log") == close([-np.log(0.6), 2 - np.log(0.4)])
+    assert scored(forecast, 0, "crps") == close(0.4**2 / 2, 1e-10)
+
+
+def test_a_mixture_without_a_mean_has_a_crps():
+    cauchy = fv.StudentT(1, 0, 1)
+    assert scored(fv.Mixture([cauchy, cauchy]), Y, "crps") == close(scored(cauchy, Y, "crps"), 1e-9)
+    assert fv.Mixture([cauchy, fv.Normal(0, 1)]).abs_spread() == np.inf
+    assert scored(cauchy, 0, "scaled_crps") == np.inf
+    with refused("no mean"):
+        fv.score(cauchy, 0, "squared_error")
+
+
+@pytest.mark.parametrize("family", [fv.Normal, fv.Logistic])
+def test_thousands_of_components_along_a_dimension(family):
+    locs = labelled(np.tile([0.0, 3.0, 3.0], 700), draw=range(2100))
+    many = fv.Mixture(family(locs, 1), component_dim="draw")
+    few = fv.Mixture([family(0, 1), family(3, 1)], {1: 2 / 3, 0: 1 / 3})
+    for rule in ("crps", "log", "quadratic", "absolute_error"):
+        if family is fv.Normal or rule != "quadratic":
+            assert scored(many, Y, rule) == close(scored(few, Y, rule), 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("ours", "arguments", "keywords"),
+    [
+        (fv.Gamma(2, 3), [stats.gamma], {"a": 2, "scale": 3}),
+        (fv.Gamma(2, 3), [stats.gamma(2, 0, 3)], {}),
+        (fv.Gamma(2, 1), [stats.make_distribution(stats.gamma)], {"a": 2}),
+        (fv.Normal(1, 2), [stats.Normal], {"mu": 1, "sigma": 2}),
+        (fv.Normal(1, 2), [2 * stats.Normal() + 1], {}),
+        (fv.StudentT(1, 0, 1), [stats.cauchy], {}),
+        (
+            fv.Mixture([fv.Normal(0, 1), fv.Normal(3, 1)]),
+            [stats.Mixture([stats.Normal(mu=0, sigma=1), stats.Normal(mu=3, sigma=1)])],
+            {},
+        ),
+        (fv.Poisson(3), [stats.poisson(3)], {}),
+        (fv.Binomial(5, 0.3), [stats.Binomial], {"n": 5, "p": 0.3}),
+    ],
+)
+def test_scipy_distributions_of_every_style(ours, arguments, keywords):
+    theirs = fv.from_scipy(*arguments, **keywords).isel()
+    for rule in ("crps", "log", "absolute_error"):
+        assert scored(theirs, Y, rule) == close(scored(ours, Y, rule), 1e-9, 1e-12)
+
+
+def test_a_scipy_table_of_values_is_categorical():
+    forecast = fv.from_scipy(stats.rv_discrete(values=([0.4, 1], [0.25, 0.75])))
+    assert scored(forecast, 0.4, "linear") == -0.25
+
+
+def test_bounds_in_two_steps():
+    once, twice = (
+        fv.Normal(0.3, 0.7).censor(0.4, 1),
+        fv.Normal(0.3, 0.7).censor(0.4).censor(upper=1),
+    )
+    for rule in ("crps", "log", "quadratic"):
+        assert scored(twice, Y, rule) == close(scored(once, Y, rule), 1e-9)
+
+
+def test_counts_that_may_be_negative():
+    counts = np.arange(-60, 60)
+    table = fv.Ensemble(counts, weights=stats.skellam.pmf(counts, 1, 4))
+    assert scored(fv.from_scipy(stats.skellam(1, 4)), Y, "crps") == close(
+        scored(table, Y, "crps"), 1e-10
+    )
+
+
+def test_checks_of_several_parameters_stay_lazy():
+    bad = labelled([1, -1], site=["a", "b"]).chunk(1)
+    with nothing_computes():
+        forecasts = [
+            fv.from_scipy(stats.gamma, a=bad),
+            fv.Uniform(0, bad),
+            fv.Normal(0, 1).censor(0, bad),
+        ]
+        scores = [fv.score(forecast, 0.5, "crps") for forecast in forecasts]
+    for lazy in scores:
+        with refused("site='b'"):
+            lazy.compute()
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: fv.Normal(0, 1).truncate(), "no bound"),
+        (lambda: fv.Normal(0, 1).censor(2, 1), r"less than.*\[2.0, 1.0\]"),
+        (lambda: fv.Ensemble([1, 2]).censor(0), r"\.smooth\(\)"),
+        (lambda: fv.Gamma(2, 1).truncate(upper=-1).mean(), "no probability to keep"),
+        (lambda: fv.Mixture(fv.Normal([0, 1], 1)), "component_dim="),
+        (lambda: fv.Binomial(2.5, 0.5), "whole number"),
+        (lambda: fv.from_scipy(stats.gamma, shape=2), "'a', 'loc', 'scale'"),
+        (lambda: fv.from_scipy(stats.gamma, a=[1, -2]), r"'a'.*-2.0\] at case=1"),
+        (lambda: fv.from_scipy(stats.Normal, mu=0, sigma=-1), "'sigma'.*-1.0"),
+        (lambda: fv.from_scipy(stats.Normal, loc=0), "do not fit"),
+        (lambda: fv.from_scipy(stats.Normal(mu=[0, 1], sigma=1)), "Pass its class"),
+        (lambda: fv.from_scipy(stats.gamma(2), scale=3), "frozen"),
+        (lambda: fv.from_scipy(stats.multivariate_normal), "one variable"),
+        (lambda: fv.from_scipy(stats.Normal() + 1).to_dataset(), "Cannot store"),
+    ],
+)
+def test_bad_input_is_refused(build, message):
+    with refused(message):
+        build()
