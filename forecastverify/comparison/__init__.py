@@ -1,0 +1,1 @@
+"""Which forecast is better, and whether the difference is real."""

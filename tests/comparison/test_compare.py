@@ -1,0 +1,260 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import close, crps_by_definition, labelled, nothing_computes, refused
+
+import forecastverify as fv
+
+TIME = pd.date_range("2020-02-10", periods=40)
+GRID = {"time": TIME, "lat": [0.1, 40.3, 80.7]}
+
+
+@pytest.fixture
+def obs():
+    return labelled(**GRID).assign_attrs(units="K")
+
+
+@pytest.fixture
+def points():
+    return {"a": labelled(seed=1, **GRID), "b": 2 * labelled(seed=2, **GRID)}
+
+
+def table_of(points, obs, **options):
+    return fv.compare({k: fv.Point(v) for k, v in points.items()}, obs, "squared_error", **options)
+
+
+def test_mixed_kinds_share_a_table(obs):
+    members = labelled(seed=1, **GRID, member=range(5))
+    models = {"members": fv.Ensemble(members), "normal": fv.Normal(0, 1), "point": fv.Point(0)}
+    table = fv.compare(models, obs, {"c": "crps", "s": "squared_error"})
+    assert table.scores.dims == ("model", "rule", "time", "lat")
+    means = table.mean()
+    assert means.score.sel(rule="c", model="members") == close(
+        crps_by_definition(members, obs).mean()
+    )
+    assert means.score.sel(model="point").values == close([abs(obs).mean(), (obs**2).mean()])
+    assert (means.n == 120).all()
+    assert list(means.units.values) == ["K", "K^2"]
+    assert table.to_dataframe().loc[("point", "s"), "score"] == close((obs**2).mean())
+
+
+@pytest.mark.parametrize("gaps", ["NaN", "absent labels"])
+def test_skipping_the_hard_cases_does_not_win(gaps, caplog):
+    rng, time = np.random.default_rng(0), np.arange(200)
+    scale = labelled(np.where(time % 4, 1.0, 20.0), time=time)
+    obs, easy = scale * rng.normal(size=200), scale == 1
+    biased = fv.Normal(0.5, scale.where(easy, drop=gaps != "NaN"))
+    assert fv.score(biased, obs, "crps", dim=...) < fv.score(
+        fv.Normal(0, scale), obs, "crps", dim=...
+    )
+
+    table = fv.compare({"B": biased, "A": fv.Normal(0, scale)}, obs, "crps")
+    means = table.mean().squeeze("rule")
+    assert means.score.sel(model="B") > means.score.sel(model="A")
+    assert (list(means.n.values), list(means.n_dropped.values)) == ([150, 150], [0, 50])
+    assert "dropped: 50 of 'A'" in caplog.text
+    assert "dropped: 50 of 'A'" in repr(table)
+    assert list(table.scores.time.values) == list(time)
+
+
+def test_pairwise_keeps_every_case_and_says_that_means_mislead(points, obs, caplog):
+    points["c"] = points["a"].isel(time=slice(10)) + 1
+    table = table_of(points, obs, cases="pairwise")
+    assert table.mean().n.values.ravel().tolist() == [120, 120, 30]
+    assert "cannot be compared" in caplog.text
+    assert table.versus("a", along="time", dim="lat").n.values.ravel().tolist() == [40, 10]
+    assert "relative squared_error" in repr(table)
+
+
+def test_ensembles_of_unequal_size():
+    time = np.arange(4000)
+    obs = labelled(time=time)
+    large, small = (labelled(seed=m, time=time, member=range(m)) for m in (20, 5))
+    padded = small.reindex(member=range(20))
+    for five in (small, padded):
+        with pytest.warns(UserWarning, match="'a' has 20 members, 'b' has 5 members.*fair=True"):
+            plain = fv.compare({"a": fv.Ensemble(large), "b": fv.Ensemble(five)}, obs, "crps")
+    assert plain.versus("b", along="time").skill_lower > 0.08
+    models = {"a": fv.Ensemble(large, fair=True), "b": fv.Ensemble(small, fair=True)}
+    fair = fv.compare(models, obs, "crps").versus("b", along="time")
+    assert -0.04 < fair.skill_lower < 0 < fair.skill_upper < 0.04
+
+
+def test_labels_are_matched_between_models(points, obs):
+    shuffled = points["b"].isel(lat=[2, 0, 1], time=slice(None, 4, -1)).transpose()
+    shuffled = shuffled.assign_coords(lat=shuffled.lat.astype("f4"), model="b")
+    table = table_of({"a": points["a"].assign_coords(model="a"), "b": shuffled}, obs)
+    expected = ((points["b"] - obs) ** 2)[5:].mean("time")
+    assert table.mean("time").score.sel(model="b").values.ravel() == close(expected)
+
+
+def test_a_long_table_with_a_multiindex():
+    index = pd.MultiIndex.from_product([["x", "y"], range(30)], names=["place", "week"])
+    obs, a, b = (pd.Series(np.random.default_rng(s).normal(size=60), index) for s in range(3))
+    table = table_of({"b": b.iloc[5:].swaplevel(), "a": a}, obs)
+    errors = ((b - obs) ** 2).iloc[5:]
+    assert table.mean(by="place").score.sel(model="b").values.ravel() == close(
+        errors.groupby("place").mean()
+    )
+    wide = table_of(
+        {"b": b.iloc[5:].to_xarray().sortby("week"), "a": a.to_xarray()}, obs.to_xarray()
+    )
+    expected = wide.versus("a", along="week", dim="place").p_value.values
+    assert table.versus("a", along="week").p_value.values == close(expected)
+
+
+def test_weighted_means_by_group(points, obs):
+    weights = np.cos(np.deg2rad(obs.lat)).drop_attrs() * labelled([0] * 3 + [1] * 37, time=TIME)
+    table, errors = table_of(points, obs, weights=weights), (points["a"] - obs) ** 2
+    zone = xr.DataArray(["high", "low", "low"], {"lat": GRID["lat"][::-1]}, name="zone")
+    means = table.mean(by=["time.season", zone]).sel(model="a").squeeze("rule")
+    assert means.score.dims == ("season", "zone")
+    part = errors.sel(time="2020-02", lat=[0.1, 40.3])
+    assert means.score.sel(season="DJF", zone="low") == close(part.weighted(weights).mean())
+    assert means.n.values.tolist() == [[17, 34], [20, 40]]
+
+
+def test_groups_may_span_a_dimension_that_is_kept(points, obs):
+    group = xr.where(obs > 0, 1.0, np.nan).rename("warm")
+    means = table_of(points, obs).mean("time", by=group).sel(model="a", warm=1)
+    assert means.score.values.ravel() == close(
+        ((points["a"] - obs) ** 2).where(obs > 0).mean("time")
+    )
+
+
+def test_coordinates_survive_a_model_with_gaps(points, obs):
+    zone = {"zone": ("lat", ["low", "low", "high"])}
+    points = {"b": points["b"].assign_coords(zone)[:, :2], "a": points["a"].assign_coords(zone)}
+    means = table_of(points, obs, cases="pairwise").mean(by="zone")
+    assert means.n.squeeze("rule").values.tolist() == [[0, 80], [40, 80]]
+
+
+def test_infinite_scores_are_kept_and_counted():
+    models = {"sure": fv.Binary([1, 1, 0.5, 0.4]), "vague": fv.Binary(0.5)}
+    table = fv.compare(models, [0, 1, 1, 0], "log")
+    assert table.mean().score.values.ravel() == close([np.inf, np.log(2)])
+    assert table.mean().n_infinite.values.ravel().tolist() == [1, 0]
+    assert "1 of 'sure' under log" in repr(table)
+    result = table.versus("vague", along="case").squeeze()
+    assert (result.difference, result.skill, result.n, result.n_infinite) == (np.inf, -np.inf, 4, 1)
+    assert result[["lower", "skill_upper", "statistic", "p_adjusted"]].to_array().isnull().all()
+    assert table.confidence_set("case").included.values.ravel().tolist() == [False, True]
+
+
+def test_relative_skill_by_definition():
+    gaps = np.nan
+    models = {"a": [1, 2, 4, gaps], "b": [2, 2, gaps, gaps], "c": [gaps, gaps, 1, gaps]}
+    models["alone"] = [gaps, gaps, gaps, 1]
+    table = fv.compare({k: fv.Point(v) for k, v in models.items()}, 0, "crps", cases="pairwise")
+    expected = np.array([(0.75 * 4) ** (1 / 3), (4 / 3) ** 0.5, 0.5, np.nan])
+    assert table.relative_skill().values.ravel() == close(expected)
+    assert table.relative_skill(reference="c").values.ravel() == close(2 * expected)
+
+
+def test_rules_that_can_be_negative_have_a_difference_but_no_skill(obs):
+    table = fv.compare({"a": fv.Normal(0, 1), "b": fv.Normal(0, 3)}, obs, ["log", "crps"])
+    result, means = table.versus("b", along="time", dim=...).squeeze("model"), table.mean().score
+    assert result.difference.values == close(means[0] - means[1])
+    assert result.skill.values == close([np.nan, 1 - means[0, 1] / means[1, 1]])
+    assert result.skill_lower.isnull().values.tolist() == [True, False]
+    assert table.relative_skill().isnull().values.tolist() == [[True, False]] * 2
+
+
+@pytest.mark.parametrize("cases", ["common", "pairwise"])
+def test_lazy_input_stays_lazy(points, obs, cases):
+    points["b"] = points["b"][3:]
+
+    def results(table):
+        return [
+            table.scores,
+            table.mean(by="time.season", along="time"),
+            table.versus("a", along="time", method="bootstrap", adjust="fdr"),
+            table.relative_skill("time"),
+            table.confidence_set("time"),
+        ]
+
+    with nothing_computes():
+        chunked = {name: values.chunk(time=13, lat=2) for name, values in points.items()}
+        table = table_of(chunked, obs.chunk(time=20), weights=obs.lat, cases=cases)
+        lazy = results(table)
+        assert ".compute()" in repr(table)
+    eager = table_of(points, obs, weights=obs.lat, cases=cases)
+    for ours, expected in zip(lazy, results(eager), strict=True):
+        assert ours.chunks
+        xr.testing.assert_allclose(ours.compute(), expected)
+    assert repr(table.compute()) == repr(eager)
+
+
+def test_names_stay_text_in_html():
+    page = fv.compare(
+        {"<b>x</b>": fv.Point([1, 2]), "y": fv.Point([1, np.nan])}, 0, {"<i>": "crps"}
+    )
+    assert "<b>" not in page._repr_html_()
+    assert "<i>" not in page._repr_html_()
+    assert page._repr_html_().count("&lt;b&gt;x") == 2
+
+
+def test_results_can_be_stored(points, obs, tmp_path):
+    result = table_of(points, obs).versus("a", along="time")
+    result.to_netcdf(tmp_path / "tests.nc")
+    xr.testing.assert_identical(xr.load_dataset(tmp_path / "tests.nc"), result)
+
+
+def by(**coords):
+    return fv.Point(labelled(**coords))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "rule", "message"),
+    [
+        (fv.Normal(0, 1), fv.Ensemble([1, 2]), "log", "the forecast 'b' is of kind 'ensemble'"),
+        (fv.Normal(0, 1), fv.Binary(0.5), "log", "density.*cannot be compared"),
+        (fv.Categorical([0.5, 0.5]), fv.Binary(0.5), "brier", "twice"),
+        (
+            fv.Quantiles({0.1: 0, 0.9: 1}),
+            fv.Quantiles({0.2: 0, 0.8: 1}),
+            "wis",
+            "0.1, 0.9.*0.2, 0.8",
+        ),
+        (by(lead=[1, 2]), by(step=[1, 2]), "crps", "'lead'.*'step'"),
+        (by(lead=[1, 2]), by(lead=[24, 48]), "crps", "shares no label.*1, 2.*24, 48"),
+        (by(model=[1, 2]), fv.Point(0), "crps", "dimension 'model'"),
+        (fv.Point([1, np.nan]), fv.Point([np.nan, 1]), "crps", "No case.*pairwise"),
+        (
+            *(fv.Point(xr.DataArray(1.0, attrs={"units": u})) for u in ("K", "degC")),
+            "crps",
+            "units",
+        ),
+        (
+            fv.Point(0),
+            fv.Point(1),
+            fv.scoring_rule(max, kind="point", per_case=False),
+            "whole sample",
+        ),
+    ],
+)
+def test_what_cannot_be_compared(a, b, rule, message):
+    with refused(message):
+        fv.compare({"a": a, "b": b}, 1, rule)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"reference": "z"}, "'z'.*'a', 'b'"),
+        ({"along": "day"}, "'day'.*'time', 'lat'"),
+        ({"along": "model"}, "'model' is not a dimension or coordinate of the cases"),
+        ({"dim": None}, "ambiguous"),
+        ({"by": "time.weather"}, "time.weather"),
+        ({"by": "lat"}, "Add their dimension"),
+        ({"level": 95}, "level=95"),
+        ({"horizon": 0}, "horizon=0"),
+        ({"method": "t"}, "method='t'"),
+        ({"adjust": "bonferroni"}, "adjust="),
+        ({"method": "bootstrap", "n_resamples": 10}, "at least 20"),
+    ],
+)
+def test_bad_options(points, obs, options, message):
+    with refused(message):
+        table_of(points, obs).versus(**{"reference": "a", "along": "time", **options})
