@@ -1,0 +1,37 @@
+"""Why a forecast scores as it does: its calibration, its discrimination and its value.
+
+Each function takes a forecast, or a dict of them, and the observations. A dict adds the dimension
+`model`, and keeps the cases that all the models forecast. The options that they share:
+
+dim
+    The dimensions whose cases are pooled: all by default. The others are kept.
+weights
+    Non-negative weights of the cases, matched by label.
+join, broadcast
+    As for `score`.
+
+Results are Datasets that hold `n`, the number of cases used.
+"""
+
+from forecastverify.calibration._components import score_components
+from forecastverify.calibration._decisions import economic_value, murphy, roc
+from forecastverify.calibration._decompose import decompose
+from forecastverify.calibration._hersbach import crps_decomposition
+from forecastverify.calibration._histograms import pit, pit_histogram, rank_histogram
+from forecastverify.calibration._reliability import reliability
+from forecastverify.calibration._spread import coverage, spread_error
+
+__all__ = [
+    "coverage",
+    "crps_decomposition",
+    "decompose",
+    "economic_value",
+    "murphy",
+    "pit",
+    "pit_histogram",
+    "rank_histogram",
+    "reliability",
+    "roc",
+    "score_components",
+    "spread_error",
+]

@@ -1,0 +1,95 @@
+"""A score as the penalties for predicting too much, too little and too vaguely."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.reduction import Dims
+from forecastverify._numerics.arrays import Array
+from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._distance import crps
+from forecastverify.rules._lookup import RuleLike, as_rule
+from forecastverify.rules._quantile import wis
+
+_PARTS = ("overprediction", "underprediction", "dispersion")
+
+
+def score_components(
+    forecast: Forecasts,
+    obs: Data,
+    rule: RuleLike,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """Split "wis" or "crps": `score` = `overprediction` + `underprediction` + `dispersion`.
+
+    Dispersion is the score that an observation at the median would get. The rest is
+    overprediction if the observation lies below the median, and underprediction if above. The
+    levels of `Quantiles` must be symmetric about 0.5. Use `dim=()` for the parts of each case.
+
+    Examples
+    --------
+    >>> parts = fv.calibration.score_components(fv.Quantiles({0.25: 14, 0.75: 18}), 20, "wis")
+    >>> float(parts.overprediction), float(parts.underprediction), float(parts.dispersion)
+    (0.0, 2.0, 1.0)
+    """
+    found = as_rule(rule)
+    if found not in (wis, crps):
+        raise InputError(f"The rule {found.name!r} has no such components. Use 'wis' or 'crps'.")
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        score = sample.per_case(found._score)
+        parts = _wis_parts(sample) if found is wis else _crps_parts(sample, score)
+        means = sample.means(score=score, **dict(zip(_PARTS, parts, strict=True)))
+        return sample.in_units(means, ["score", *_PARTS])
+
+    samples = Samples.of(forecast, obs, found.kinds, dim, weights, **matching)
+    return samples.each(diagnose).assign_attrs(rule=found.name)
+
+
+def _crps_parts(sample: Sample, score: xr.DataArray) -> list[xr.DataArray]:
+    dispersion = sample.per_case(_crps_at_median)
+    too_high = sample.per_case(lambda law, y: y < law.quantile(np.array(0.5)))
+    excess = (score - dispersion).clip(min=0)
+    return [excess * too_high, excess * (1 - too_high), dispersion]
+
+
+def _crps_at_median(law: Law, _: Array) -> Array:
+    dispersion = crps._score(law, law.quantile(np.array(0.5)))
+    if np.isinf(dispersion).any():
+        raise InputError(
+            "A forecast's CRPS is inf whatever is observed, so it has no components. "
+            "Leave out the cases with such heavy tails."
+        )
+    return dispersion
+
+
+def _wis_parts(sample: Sample) -> list[xr.DataArray]:
+    return [sample.per_case(partial(_wis_part, part)) for part in _PARTS]
+
+
+def _wis_part(part: str, law: Law, y: Array) -> Array:
+    """The terms of Bracher et al. (2021), interval by interval; the median is half of one."""
+    lower, levels = law.stated_quantiles()
+    if not np.allclose(levels + levels[::-1], 1, rtol=0, atol=1e-6):
+        raise InputError(
+            f"The levels {show_some(levels, 25)} do not pair up into central intervals. "
+            "Select levels that are symmetric about 0.5."
+        )
+    upper, y = lower[..., ::-1], y[..., None]
+    match part:
+        case "overprediction":
+            terms = np.maximum(lower - y, 0)
+        case "underprediction":
+            terms = np.maximum(y - upper, 0)
+        case _:
+            terms = levels * (upper - lower)
+    from_middle = np.arange(len(levels)) - (len(levels) - 1) / 2
+    return (terms * (1 - np.sign(from_middle))).mean(axis=-1)

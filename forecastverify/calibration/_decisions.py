@@ -1,0 +1,201 @@
+"""What a forecast is worth to users who act at different thresholds."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.reduction import Dims
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.isotonic import isotonic_mean
+from forecastverify._numerics.ranking import area_under_roc
+from forecastverify.calibration._pooling import as_grid, distinct_values
+from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
+from forecastverify.rules._base import WITH_QUANTILES
+from forecastverify.rules._targets import Target, as_target
+
+
+def roc(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    thresholds: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """The `hit_rate` and `false_alarm_rate` of warning when the probability is >= `threshold`.
+
+    By default the thresholds are the probabilities that were forecast (2,000 at most) and inf;
+    finding those computes lazy input. `auc` is exact whatever the thresholds. The curve depends on
+    the order of the probabilities alone, so it says nothing of their calibration.
+
+    Examples
+    --------
+    >>> curve = fv.calibration.roc(fv.Binary([0.1, 0.4, 0.4, 0.8]), [0, 0, 1, 1])
+    >>> curve.hit_rate.values, curve.false_alarm_rate.values, float(curve.auc)
+    (array([1. , 1. , 0.5, 0. ]), array([1. , 0.5, 0. , 0. ]), 0.875)
+    """
+    samples = Samples.of(forecast, obs, ["binary"], dim, weights, **matching)
+    if thresholds is None:
+        forecasts = [sample.probabilities() for sample in samples.by_model.values()]
+        grid = np.append(distinct_values(forecasts), np.inf)
+    else:
+        grid = as_grid(thresholds, "thresholds", 0, 1)
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        values = [sample.probabilities(), sample.outcomes()]
+        shape = {"outcome": 2, "threshold": len(grid)}
+        rates = sample.pool(partial(_warning_rates, sample.as_stored(grid)), values, shape)
+        rates = rates.assign_coords(outcome=["hit_rate", "false_alarm_rate"], threshold=grid)
+        auc = sample.pool(area_under_roc, values, {})
+        return rates.to_dataset("outcome").assign(auc=auc, n=sample.count(values[0]))
+
+    return samples.each(diagnose)
+
+
+def economic_value(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    cost_loss: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """The saving over the sample's climatology, as a share of that from perfect knowledge.
+
+    A user pays a cost to protect against a loss, and `cost_loss` is their ratio, by default 0.01
+    to 0.99. `value` is for one who protects when the probability is at least that ratio;
+    `potential` is for the best threshold in hindsight (Richardson, 2000).
+
+    Examples
+    --------
+    >>> rain = fv.Binary([0.1, 0.2, 0.4, 0.8])
+    >>> worth = fv.calibration.economic_value(rain, [0, 0, 1, 1], cost_loss=0.5)
+    >>> worth.value.item(), worth.potential.item()
+    (0.5, 1.0)
+    """
+    ratios = np.arange(1, 100) / 100 if cost_loss is None else as_grid(cost_loss, "cost_loss", 0, 1)
+    if ratios[0] == 0 or ratios[-1] == 1:
+        raise InputError("No forecast has a value at cost_loss=0 or 1. Use ratios between those.")
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        values = [sample.probabilities(), sample.outcomes()]
+        shape = {"user": 2, "cost_loss": len(ratios)}
+        worth = sample.pool(partial(_values, ratios, sample.as_stored(ratios)), values, shape)
+        worth = worth.assign_coords(user=["value", "potential"], cost_loss=ratios)
+        return worth.to_dataset("user").assign(n=sample.count(values[0]))
+
+    return Samples.of(forecast, obs, ["binary"], dim, weights, **matching).each(diagnose)
+
+
+def murphy(
+    forecast: Forecasts,
+    obs: Data,
+    target: Target = "mean",
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    thresholds: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """The mean elementary `score` of a decision at each `threshold` (Ehm et al., 2016).
+
+    A forecast whose curve is nowhere higher than another's is at least as good under every rule
+    that rewards the `target`: "mean", "median", ("quantile", level) or ("expectile", level).
+    The area under the curve is the mean squared error or Brier score for a mean, and the pinball
+    loss for a quantile. A forecast equal to the threshold counts as not above it.
+
+    By default there are 501 thresholds across the data; finding those computes lazy input.
+
+    Examples
+    --------
+    >>> fv.calibration.murphy(fv.Binary(0.7), 0, thresholds=[0.25, 0.5, 0.75]).score.values
+    array([0.5, 1. , 0. ])
+    """
+    match as_target(target):
+        case "mean":
+            by_distance, level = True, 0.5
+        case "median":
+            by_distance, level = False, 0.5
+        case name, level:
+            by_distance = name == "expectile"
+        case _:
+            raise InputError("A mode has no Murphy curve. Use target='mean' or 'median'.")
+    samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching)
+
+    def values(sample: Sample) -> list[xr.DataArray]:
+        return [sample.summaries(target), sample.outcomes()]
+
+    if thresholds is None:
+        seen = [array for sample in samples.by_model.values() for array in values(sample)]
+        ends = distinct_values(seen, most=2)
+        grid = np.unique(np.linspace(ends[0], ends[-1], 501))
+    else:
+        grid = as_grid(thresholds, "thresholds")
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        stored = sample.as_stored(grid), grid.astype(sample.obs.dtype).astype(float)
+        elementary = partial(_elementary_scores, by_distance, level, grid, stored)
+        sums = sample.pool(elementary, values(sample), {"threshold": len(grid) + 2}, additive=True)
+        n = sums[..., -1].astype(int)
+        result = xr.Dataset({"score": sums[..., :-2] / sums[..., -2].where(n > 0), "n": n})
+        return sample.in_units(result.assign_coords(threshold=grid), ["threshold"])
+
+    return samples.each(diagnose)
+
+
+def _warning_rates(thresholds: Array, p: Array, y: Array, weights: Array) -> Array:
+    """The shares of the events, and of the non-events, with p at or above each threshold."""
+    reached = np.searchsorted(thresholds, p, side="right")
+    rates = []
+    for share in (weights * y, weights * (1 - y)):
+        from_top = np.cumsum(np.bincount(reached, share, len(thresholds) + 1)[::-1])[::-1]
+        rates.append(from_top[1:] / from_top[0])
+    return np.array(rates)
+
+
+def _values(ratios: Array, thresholds: Array, p: Array, y: Array, weights: Array) -> Array:
+    base_rate = np.average(y, weights=weights)
+    climate, perfect = np.minimum(ratios, base_rate), ratios * base_rate
+
+    def value(thresholds: Array, p: Array) -> Array:
+        hits, false_alarms = _warning_rates(thresholds, p, y, weights)
+        protected = hits * base_rate + false_alarms * (1 - base_rate)
+        return (climate - ratios * protected - (1 - hits) * base_rate) / (climate - perfect)
+
+    # Taking the recalibrated probability at face value is the best threshold for every user.
+    return np.array([value(thresholds, p), value(ratios, isotonic_mean(p, y, weights))])
+
+
+def _elementary_scores(
+    by_distance: bool,
+    level: float,
+    thresholds: Array,
+    stored: tuple[Array, Array],
+    x: Array,
+    y: Array,
+    weights: Array,
+) -> Array:
+    """The total at each threshold, then the total weight and the number of cases.
+
+    A case scores at the thresholds between x and y, so running sums give all of them in one pass.
+    """
+    ends = np.searchsorted(stored[0], x), np.searchsorted(stored[1], y)
+    first, last, size = np.minimum(*ends), np.maximum(*ends), len(thresholds) + 1
+
+    def between(values: Array) -> Array:
+        return np.cumsum(np.bincount(first, values, size) - np.bincount(last, values, size))[:-1]
+
+    penalty = weights * np.where(y < x, 1 - level, level) * (first < last)
+    if by_distance:
+        slope, origin = 4 * penalty * np.sign(x - y), y.mean()
+        totals = (thresholds - origin) * between(slope) - between(slope * (y - origin))
+    else:
+        totals = between(penalty)
+    totals = np.where(between(np.ones_like(y)) > 0, np.maximum(totals, 0.0), 0.0)
+    return np.append(totals, [weights.sum(), len(weights)])

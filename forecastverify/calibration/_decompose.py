@@ -1,0 +1,115 @@
+"""A mean score as miscalibration, less discrimination, plus uncertainty."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.reduction import Dims
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.isotonic import isotonic_mean, isotonic_quantile
+from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
+from forecastverify.forecasts._binary import BinaryLaw
+from forecastverify.forecasts._point import PointLaw
+from forecastverify.rules._base import WITH_QUANTILES, Rule
+from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
+from forecastverify.rules._point import squared_error
+from forecastverify.rules._targets import Target
+
+_PARTS = ("score", "miscalibration", "discrimination", "uncertainty")
+_ROUNDING = 1e-9
+
+
+def decompose(
+    forecast: Forecasts,
+    obs: Data,
+    rule: RuleLike,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """Split a mean score exactly: `score` = `miscalibration` - `discrimination` + `uncertainty`.
+
+    Miscalibration is what isotonic recalibration would gain, uncertainty is the score of the best
+    constant forecast, and discrimination is how far the recalibrated forecast beats that
+    (Dimitriadis, Gneiting and Jordan, 2021). The recalibration is fitted to the same cases, so
+    small samples overstate both of the first two.
+
+    The rule is any proper one for a `Binary`. For a forecast of a number it is "squared_error",
+    "absolute_error", `pinball(level)`, or your own with a mean or a quantile as its `target`.
+
+    Examples
+    --------
+    >>> parts = fv.calibration.decompose(fv.Binary([0.25, 0.25, 0.5, 0.5]), [0, 0, 1, 1], "brier")
+    >>> float(parts.miscalibration), float(parts.discrimination), float(parts.uncertainty)
+    (0.15625, 0.25, 0.25)
+    """
+    found = as_rule(rule)
+    if found.propriety == "improper" or not found._per_case:
+        raise InputError(
+            f"The rule {found.name!r} is not a proper score of single cases, so recalibration "
+            "need not improve it. Use one such as 'brier', 'log' or 'squared_error'."
+        )
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        require_fit(found, sample.forecast)
+        binary = sample.forecast.kind == "binary"
+        if binary:
+            require_plain(sample, "Pass Binary(forecast.probability).")
+        target = "mean" if binary else _target_of(found)
+        x = sample.probabilities() if binary else sample.summaries(target)
+        values = [x, sample.outcomes(), sample.per_case(found._score)]
+        parts = sample.pool(partial(_parts, found, target, binary), values, {"part": len(_PARTS)})
+        result = parts.assign_coords(part=list(_PARTS)).to_dataset("part")
+        return sample.in_units(result, _PARTS, found._unit_power).assign(n=sample.count(x))
+
+    samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching)
+    return samples.each(diagnose).assign_attrs(rule=found.name)
+
+
+def _target_of(rule: Rule) -> Target:
+    """The one summary of a forecast that the rule reads."""
+    target = "mean" if rule is squared_error else getattr(rule, "_target", None)
+    if target is None and rule._levels is not None and len(rule._levels) == 1:
+        target = "quantile", rule._levels[0]
+    match target:
+        case "median":
+            return "quantile", 0.5
+        case "mean" | ("quantile", _):
+            return target
+    raise InputError(
+        f"The rule {rule.name!r} does not score one mean or one quantile. Use 'squared_error', "
+        "'absolute_error' or rules.pinball(level); for an event, .exceedance(threshold); for the "
+        "CRPS, calibration.crps_decomposition or calibration.score_components."
+    )
+
+
+def _parts(
+    rule: Rule, target: Target, binary: bool, x: Array, y: Array, losses: Array, weights: Array
+) -> Array:
+    def recalibrated(x: Array) -> float:
+        if isinstance(target, tuple):
+            fit = isotonic_quantile(x, y, weights, target[1])
+        else:
+            fit = isotonic_mean(x, y, weights)
+        law = BinaryLaw.of(fit) if binary else PointLaw.at(fit)
+        return float(np.average(rule._score(law, y), weights=weights))
+
+    score, best, constant = (
+        np.average(losses, weights=weights),
+        recalibrated(x),
+        recalibrated(0 * y),
+    )
+    gains = np.array([score - best, constant - best])
+    if gains.min() < -_ROUNDING * max(
+        np.abs(losses[np.isfinite(losses)]).max(initial=0), abs(best)
+    ):
+        raise InputError(
+            f"Recalibration makes the rule {rule.name!r} worse, at {best:.6g} against "
+            f"{min(score, constant):.6g}, so it is not proper. See audit(rule)."
+        )
+    return np.array([score, *np.maximum(gains, 0.0), constant])

@@ -1,0 +1,115 @@
+"""Hersbach's decomposition of an ensemble's CRPS."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.reduction import Dims
+from forecastverify._numerics.arrays import Array, to_common_precision
+from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
+from forecastverify.forecasts._ensemble import Ensemble, EnsembleLaw
+from forecastverify.forecasts._law import Law
+
+_PARTS = ("score", "reliability", "potential", "resolution", "uncertainty")
+
+
+def crps_decomposition(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """Split an ensemble's mean CRPS: `score` = `reliability` + `potential` (Hersbach, 2000).
+
+    Reliability is 0 if the observation lies below the gap after the i-th of m members in a share
+    i / m of the cases. The potential is `uncertainty`, the CRPS of the sample's climatology, less
+    `resolution`. As in the paper, an observation that equals a member counts as below it. Members
+    must have equal weights, and all be present in a case that has any.
+
+    Examples
+    --------
+    >>> parts = fv.calibration.crps_decomposition(fv.Ensemble([0, 4]), [1, 1])
+    >>> float(parts.score), float(parts.reliability), float(parts.potential)
+    (1.0, 0.25, 0.75)
+    """
+    return Samples.of(forecast, obs, ["ensemble"], dim, weights, **matching).each(_diagnose)
+
+
+def _diagnose(sample: Sample) -> xr.Dataset:
+    ensemble = sample.forecast
+    assert isinstance(ensemble, Ensemble)
+    require_plain(sample, "Build the Ensemble without fair=True.")
+    if ensemble.weights is not None:
+        raise InputError("This decomposition is for members of equal weight. Drop the weights.")
+    y = sample.per_case(_observed_if_complete)
+    below, above = (
+        sample.per_case(partial(_is_outlier, side)) for side in (np.greater_equal, np.less)
+    )
+    members = ensemble._recipe().operands[0].array.variable
+    members = xr.apply_ufunc(
+        np.sort,
+        members,
+        input_core_dims=[[ensemble.member_dim]],
+        output_core_dims=[[ensemble.member_dim]],
+        dask="parallelized",
+        output_dtypes=[members.dtype],
+        dask_gufunc_kwargs={"allow_rechunk": True},
+    )
+    size = members.shape[-1]
+    ranked = [xr.DataArray(members[..., rank]) for rank in range(size)]
+    lengths = sample.pool(_lengths, [y, *ranked], {"side": 2, "gap": size + 1}, additive=True)
+    outliers = sample.means(below=below.where(y.notnull()), above=above)
+    total, uncertainty = (
+        sample.pool(_weight_and_uncertainty, [y], {"part": 2}).isel(part=part) for part in (0, 1)
+    )
+
+    # Hersbach's alpha and beta: the mean length of each gap that lies below and above the outcome.
+    alpha, beta = (lengths.isel(side=side) / total for side in (0, 1))
+    gap = xr.DataArray(np.arange(size + 1), dims="gap")
+    score = (alpha * (gap / size) ** 2 + beta * (1 - gap / size) ** 2).sum("gap", skipna=False)
+    width = alpha + beta
+    frequency = beta / width.where(width != 0, 1.0)
+    # The outer gaps have a width only when the observation is in them.
+    miss = xr.where(gap == 0, outliers["below"], outliers["above"])
+    unreliable = width * ((frequency - gap / size) ** 2).where((gap > 0) & (gap < size), miss)
+    reliability = unreliable.sum("gap", skipna=False)
+    potential = (score - reliability).clip(min=0)
+    parts = score, reliability, potential, uncertainty - potential, uncertainty
+    result = xr.Dataset(dict(zip(_PARTS, parts, strict=True)))
+    return sample.in_units(result, _PARTS).assign(n=outliers["n"])
+
+
+def _observed_if_complete(law: Law, y: Array) -> Array:
+    gaps = np.isnan(law.stated_members()).sum(axis=-1)
+    if (ragged := (gaps > 0) & ~law.missing() & ~np.isnan(y)).any():
+        raise InputError(
+            f"This decomposition needs the same members in every case, but one lacks "
+            f"{np.broadcast_to(gaps, ragged.shape)[ragged][0]}. Drop those members, or pass "
+            'missing="propagate" to Ensemble to leave such cases out.'
+        )
+    return y
+
+
+def _is_outlier(comparison: np.ufunc, law: Law, y: Array) -> Array:
+    return comparison(*to_common_precision(law.stated_members(), y[..., None])).all(axis=-1)
+
+
+def _lengths(y: Array, *members_and_weights: Array) -> Array:
+    *members, weights = members_and_weights
+    edges = [np.minimum(y, members[0]), *members, np.maximum(y, members[-1])]
+    sums = []
+    for lower, upper in pairwise(edges):
+        split = np.clip(y, lower, upper)
+        sums.append([weights @ (split - lower), weights @ (upper - split)])
+    return np.transpose(sums)
+
+
+def _weight_and_uncertainty(y: Array, weights: Array) -> Array:
+    return np.array([weights.sum(), EnsembleLaw(y, weights).abs_spread() / 2])

@@ -1,0 +1,143 @@
+"""Where the observations fall within their forecasts."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.reduction import Dims
+from forecastverify._numerics.arrays import Array
+from forecastverify.calibration._pooling import require_count
+from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
+from forecastverify.forecasts._ensemble import Ensemble, EnsembleLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.rules._base import WITH_CDF
+
+_KINDS = WITH_CDF - {"point"}
+# In widths of a bin: the rounding error of a rank that is computed from probabilities.
+_ROUNDING = 1e-9
+
+
+def pit(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    rng: int | np.random.Generator | None = 0,
+    **matching: Unpack[Matching],
+) -> xr.DataArray:
+    """The probability integral transform F(y) of each case, uniform if the forecast is calibrated.
+
+    Where the forecast gives y itself a probability, as for counts, ties and censoring, the value
+    is drawn from between P(X < y) and P(X <= y). An ensemble of m gives each rank 1 / (m + 1).
+
+    Examples
+    --------
+    >>> fv.calibration.pit(fv.Normal(0, 1), [0.0, 1.0]).round(3).values
+    array([0.5  , 0.841])
+    """
+    generator = np.random.default_rng(rng)
+
+    def transform(sample: Sample) -> xr.Dataset:
+        lower, upper = _pit_range(sample)
+        return xr.Dataset({"pit": lower + (upper - lower) * generator.random(lower.shape)})
+
+    return Samples.of(forecast, obs, _KINDS, (), None, **matching).each(transform)["pit"]
+
+
+def pit_histogram(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    bins: int = 10,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """The `frequency` of `pit` values in equal bins, labelled by their centres along `pit`.
+
+    Nothing is drawn at random: a case is spread evenly over its range of values (Czado, Gneiting
+    and Held, 2009). A U shape means too little spread, a hump too much, and a slope a bias.
+
+    Examples
+    --------
+    >>> fv.calibration.pit_histogram(fv.Normal(0, 1), [-1, 1, 2, 3], bins=2).frequency.values
+    array([0.25, 0.75])
+    """
+    require_count("bins", bins, 1)
+    samples = Samples.of(forecast, obs, _KINDS, dim, weights, **matching)
+    return samples.each(partial(_histogram, "pit", (np.arange(bins) + 0.5) / bins))
+
+
+def rank_histogram(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """The `frequency` of each `rank` of the observation among m members, from 1 to m + 1.
+
+    It is flat if the observation behaves like one more member. A case with ties, or with missing
+    members, is shared evenly among the ranks that it could have, so nothing is drawn at random.
+
+    Examples
+    --------
+    >>> fv.calibration.rank_histogram(fv.Ensemble([0, 0, 5]), [0, 9]).frequency.round(3).values
+    array([0.167, 0.167, 0.167, 0.5  ])
+    """
+
+    def histogram(sample: Sample) -> xr.Dataset:
+        ensemble = sample.forecast
+        assert isinstance(ensemble, Ensemble)
+        if ensemble.weights is not None:
+            raise InputError(
+                "Weighted members have no ranks. Use pit_histogram, or drop the weights."
+            )
+        return _histogram(
+            "rank", 1 + np.arange(ensemble.members.sizes[ensemble.member_dim] + 1), sample
+        )
+
+    return Samples.of(forecast, obs, ["ensemble"], dim, weights, **matching).each(histogram)
+
+
+def _histogram(dim: str, labels: Array, sample: Sample) -> xr.Dataset:
+    bins = len(labels)
+    sums = sample.pool(
+        partial(_spread_over, bins), _pit_range(sample), {dim: bins + 1}, additive=True
+    )
+    totals, n = sums[..., :-1], sums[..., -1].astype(int)
+    frequency = totals / totals.sum(dim).where(n > 0)
+    return xr.Dataset({"frequency": frequency, "n": n}).assign_coords({dim: labels})
+
+
+def _pit_range(sample: Sample) -> list[xr.DataArray]:
+    return [sample.per_case(partial(_pit_bound, upper)) for upper in (False, True)]
+
+
+def _pit_bound(upper: bool, law: Law, y: Array) -> Array:
+    share = law.cdf(y) if upper else law.cdf(y) - law.mass(y)
+    if isinstance(law, EnsembleLaw):
+        size = law.sample_size()
+        share = (size * share + upper) / (size + 1)
+    return np.clip(share, 0.0, 1.0)
+
+
+def _spread_over(bins: int, lower: Array, upper: Array, weights: Array) -> Array:
+    """The weight in each bin, followed by the number of cases."""
+    start, stop = lower * bins, upper * bins
+    first = np.minimum(start + _ROUNDING, bins - 1).astype(int)
+    last = np.maximum(np.ceil(stop - _ROUNDING).astype(int) - 1, first)
+    within = first == last
+    totals = np.bincount(first, weights * within, bins)
+
+    first, last, start, stop = (values[~within] for values in (first, last, start, stop))
+    density = weights[~within] / (stop - start)
+    totals += np.bincount(first, density * (first + 1 - start), bins)
+    totals += np.bincount(last, density * (stop - last), bins)
+    filling = np.where(last - first > 1, density, 0.0)
+    between = np.cumsum(np.bincount(first + 1, filling, bins) - np.bincount(last, filling, bins))
+    return np.append(totals + np.maximum(between, 0.0), len(weights))

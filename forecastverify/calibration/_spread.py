@@ -1,0 +1,160 @@
+"""Whether forecasts are as wide as their errors."""
+
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.reduction import Dims
+from forecastverify._numerics.arrays import Array
+from forecastverify.calibration._pooling import as_grid, require_count
+from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._ensemble import EnsembleLaw
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._quantiles import Quantiles
+from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES
+
+_USUAL_INTERVALS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
+
+
+def coverage(
+    forecast: Forecasts,
+    obs: Data,
+    nominal: Data | None = None,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """How often central intervals hold the observation, by their `nominal` probability.
+
+    `coverage` counts an observation on a bound as inside and `interior` does not: for counts and
+    ties, calibration puts the nominal value between the two. `below` and `above` are the misses,
+    and `width` is the mean width. By default the intervals are those that `Quantiles` state, and
+    otherwise 10% to 95%. Those of a small ensemble are too narrow even if it is calibrated (the
+    range of m members covers (m - 1) / (m + 1)); `rank_histogram` allows for that.
+
+    Examples
+    --------
+    >>> fv.calibration.coverage(fv.Normal(0, 1), [0.1, -1.0, 1.5, 3.0], [0.5, 0.9]).coverage.values
+    array([0.25, 0.75])
+    """
+    given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        sizes = central_intervals(sample.forecast) if given is None else given
+        joined = xr.concat(
+            [_coverage(sample, size) for size in sizes],
+            "nominal",
+            data_vars="all",
+            coords="minimal",
+            compat="override",
+        )
+        return (
+            sample.in_units(joined, ["width"])
+            .assign_coords(nominal=sizes)
+            .transpose(..., "nominal")
+        )
+
+    return Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching).each(diagnose)
+
+
+def central_intervals(forecast: Forecast) -> Array:
+    if not isinstance(forecast, Quantiles):
+        return _USUAL_INTERVALS
+    levels = forecast.levels
+    paired = np.isclose(levels[:, None] + levels, 1, rtol=0, atol=1e-9).any(axis=1)
+    sizes = np.round(2 * levels[paired] - 1, 12)
+    if not (sizes > 0).any():
+        raise InputError(
+            f"The levels {show_some(levels, 25)} hold no central interval. "
+            "Give a pair such as 0.1 and 0.9, or use .interpolate()."
+        )
+    return sizes[sizes > 0]
+
+
+def spread_error(
+    forecast: Forecasts,
+    obs: Data,
+    *,
+    dim: Dims = ...,
+    weights: Data | None = None,
+    bins: int | None = None,
+    **matching: Unpack[Matching],
+) -> xr.Dataset:
+    """The `spread` of the forecasts, the root mean squared `error` of their means, and the `ratio`.
+
+    Spread is the root of the mean variance, so a calibrated forecast has a ratio of 1. For m
+    members it is the unbiased variance times (m + 1) / m, since their mean has an error of its
+    own (Fortin et al., 2014); a case with one member is left out.
+
+    `bins` sorts the cases by spread into that many groups of equal weight, along `bin`. The spread
+    of a few members is noisy, which flattens that relation even for a calibrated ensemble.
+
+    Examples
+    --------
+    >>> float(fv.calibration.spread_error(fv.Normal(0, 1), [2.0, -2.0]).ratio)
+    0.5
+    """
+    if bins is not None:
+        require_count("bins", bins, 1)
+
+    def diagnose(sample: Sample) -> xr.Dataset:
+        spread = sample.per_case(_expected_squared_error)
+        error = sample.per_case(lambda law, y: (law.mean() - y) ** 2)
+        if bins is None:
+            means = sample.means(spread=spread, error=error)
+        else:
+            table = sample.pool(partial(_binned, bins), [spread, error], {"part": 3, "bin": bins})
+            means = table.assign_coords(
+                part=["spread", "error", "n"], bin=1 + np.arange(bins)
+            ).to_dataset("part")
+        roots = means[["spread", "error"]] ** 0.5
+        result = roots.assign(
+            ratio=roots["spread"] / roots["error"], n=means["n"].fillna(0).astype(int)
+        )
+        return sample.in_units(result, ["spread", "error"])
+
+    return Samples.of(forecast, obs, WITH_CDF - {"point"}, dim, weights, **matching).each(diagnose)
+
+
+def _coverage(sample: Sample, size: float) -> xr.Dataset:
+    lower, upper = (
+        sample.summaries(("quantile", round((1 + side * size) / 2, 12))) for side in (-1, 1)
+    )
+    width = upper - lower
+    # A bound and an observation are compared in the coarser of the types they were stored in.
+    coarser = np.float32 if np.float32 in (sample.dtype, sample.obs.dtype) else np.float64
+    lower, upper, y = (
+        lower.astype(coarser),
+        upper.astype(coarser),
+        sample.outcomes().astype(coarser),
+    )
+    return sample.means(
+        coverage=(lower <= y) & (upper >= y),
+        interior=(lower < y) & (upper > y),
+        below=lower > y,
+        above=upper < y,
+        width=width,
+    )
+
+
+def _expected_squared_error(law: Law, _: Array) -> Array:
+    if not isinstance(law, EnsembleLaw):
+        return law.var()
+    size = law.sample_size()
+    return np.where(size > 1, law.var() * (size + 1) / (size - 1), np.nan)
+
+
+def _binned(bins: int, variance: Array, error: Array, weights: Array) -> Array:
+    """Cases of equal spread stay together, which can leave a bin empty."""
+    group = np.unique(variance, return_inverse=True)[1]
+    shares = np.bincount(group, weights) / weights.sum()
+    place = np.minimum((np.cumsum(shares) - shares / 2) * bins, bins - 1).astype(int)[group]
+    total = np.bincount(place, weights, bins)
+    means = [np.bincount(place, weights * values, bins) / total for values in (variance, error)]
+    return np.array([*means, np.bincount(place, minlength=bins)])

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+import xarray as xr
+from helpers import close, labelled, refused
+from scipy import stats
+
+import forecastverify as fv
+from forecastverify import calibration
+
+
+def rain(n, m, seed=0):
+    """A calibrated ensemble, with 80% of the days dry."""
+    rng = np.random.default_rng(seed)
+    draws = np.maximum(rng.normal(size=(n, 1)) + rng.normal(size=(n, m + 1)) - 1.19, 0)
+    return draws[:, 1:], draws[:, 0]
+
+
+def test_ranks_without_ties_are_counted():
+    members, y = np.random.default_rng(0).normal(size=(500, 48)), np.linspace(-3, 3, 500)
+    result = calibration.rank_histogram(fv.Ensemble(members), y, weights=1 + y**2)
+    expected = np.bincount((members < y[:, None]).sum(axis=1), 1 + y**2)
+    assert result.frequency.values == close(expected / expected.sum(), 1e-11)
+    assert list(result["rank"]) == list(range(1, 50))
+
+
+@pytest.mark.parametrize("gaps", [0.0, 0.3])
+def test_dry_days_give_a_flat_and_repeatable_histogram(gaps):
+    members, y = rain(40_000, 9)
+    assert (y == 0).mean() == close(0.8, 0.01)
+    members[np.random.default_rng(1).random(members.shape) < gaps] = np.nan
+    result = calibration.rank_histogram(fv.Ensemble(members), y)
+    assert result.frequency.values == close([0.1] * 10, 0.03)
+    xr.testing.assert_identical(result, calibration.rank_histogram(fv.Ensemble(members), y))
+    assert calibration.rank_histogram(fv.Ensemble(members / 2), y).frequency[-1] > 0.125
+
+
+def test_any_number_of_bins_is_flat_for_a_small_ensemble():
+    members, y = rain(40_000, 3)
+    assert calibration.pit_histogram(fv.Ensemble(members), y, bins=7).frequency.values == close(
+        [1 / 7] * 7, 0.03
+    )
+    values = calibration.pit(fv.Ensemble(members), y)
+    assert stats.kstest(values, "uniform").pvalue > 0.01
+    assert (values == calibration.pit(fv.Ensemble(members), y)).all()
+    assert (values != calibration.pit(fv.Ensemble(members), y, rng=1)).all()
+
+
+def test_ties_are_found_across_precisions():
+    result = calibration.rank_histogram(fv.Ensemble(np.float32([0.1, 0.1, 0.1])), [0.1])
+    assert result.frequency.values == close([0.25] * 4)
+
+
+def test_continuous_values_are_binned_with_both_ends():
+    y = np.append(np.random.default_rng(0).normal(size=300), [-60, 0, 60])
+    expected = np.histogram(stats.norm.cdf(y, 0, 1.3), 10, (0, 1))[0] / 303
+    assert calibration.pit_histogram(fv.Normal(0, 1.3), y).frequency.values == close(expected)
+
+
+def test_a_discrete_forecast_is_exactly_flat_under_its_own_probabilities():
+    p = [0.07, 0.61, 0.02, 0.3]
+    result = calibration.pit_histogram(fv.Categorical(p), [0, 1, 2, 3], weights=p, bins=13)
+    assert result.frequency.values == close([1 / 13] * 13)
+
+
+def test_models_of_different_sizes_share_a_result():
+    models = {m: fv.Ensemble(labelled(x=range(9), member=range(m))) for m in (2, 4)}
+    result = calibration.rank_histogram(models, 0.0)
+    assert result.frequency.count("rank").values.tolist() == [3, 5]
+    assert result.frequency.sum("rank").values == close([1, 1])
+
+
+def test_what_has_no_histogram():
+    with refused("kind 'quantiles'.*interpolate"):
+        calibration.pit_histogram(fv.Quantiles({0.5: 1}), 1)
+    with refused("Weighted members"):
+        calibration.rank_histogram(fv.Ensemble([1, 2], weights=[1, 2]), 1)
+    with refused("bins=0"):
+        calibration.pit_histogram(fv.Normal(0, 1), 1, bins=0)
