@@ -1,0 +1,43 @@
+"""The usual metrics of classification and regression, along labelled dimensions.
+
+None is a strictly proper rule for a whole forecast distribution; each docstring says what it
+rewards. They keep their usual direction, so higher is better for some. All take:
+
+forecast, obs
+    A forecast or plain values, and the observations, matched by label. Missing cases are skipped.
+dim
+    The dimensions whose cases are pooled: all by default. The others are kept.
+weights
+    Non-negative weights of the cases.
+join, broadcast
+    As for `score`.
+
+A ratio with nothing to divide by, such as the precision of no predictions, is NaN.
+"""
+
+from forecastverify.metrics._classification import (
+    accuracy,
+    auc,
+    error_rate,
+    f1,
+    precision,
+    recall,
+    sensitivity,
+    specificity,
+)
+from forecastverify.metrics._regression import mae, mse, r_squared, rmse
+
+__all__ = [
+    "accuracy",
+    "auc",
+    "error_rate",
+    "f1",
+    "mae",
+    "mse",
+    "precision",
+    "r_squared",
+    "recall",
+    "rmse",
+    "sensitivity",
+    "specificity",
+]

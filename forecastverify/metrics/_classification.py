@@ -1,0 +1,215 @@
+"""Metrics of predicted classes. Plain values are probabilities of an event, or 0 and 1.
+
+An event is predicted where its probability is above `threshold`. A `Categorical` predicts its most
+likely category, and all but `accuracy` and `error_rate` judge each category against the rest.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.ranking import area_under_roc
+from forecastverify.forecasts._binary import Binary
+from forecastverify.forecasts._categorical import Categorical
+from forecastverify.forecasts._law import CONVERSIONS
+from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.metrics._pair import Options, Pair, Prediction, as_prediction, ratio
+
+
+class _Table(NamedTuple):
+    """The weighted shares of the four cells of a contingency table."""
+
+    hits: xr.DataArray
+    false_alarms: xr.DataArray
+    misses: xr.DataArray
+    rejections: xr.DataArray
+
+
+def accuracy(
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+) -> xr.DataArray:
+    """The share of cases whose class was predicted. Higher is better.
+
+    Audit: not strict. The truth is among the best reports, but all with its likeliest class tie.
+
+    >>> float(fv.metrics.accuracy([0.9, 0.6, 0.4, 0.2], [1, 0, 0, 0]))
+    0.75
+    """
+    pair = _pair(forecast, obs, options)
+    return pair.mean(_correct(pair, threshold)).rename("accuracy")
+
+
+def error_rate(
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+) -> xr.DataArray:
+    """1 - `accuracy`. Lower is better.
+
+    Audit: not strict. If the truth is 0.7, reporting 0.9 ties with it.
+
+    >>> float(fv.metrics.error_rate([0.9, 0.6, 0.4, 0.2], [1, 0, 0, 0]))
+    0.25
+    """
+    pair = _pair(forecast, obs, options)
+    return pair.mean(1 - _correct(pair, threshold)).rename("error_rate")
+
+
+def precision(
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+) -> xr.DataArray:
+    """The share of predicted events that happened. Higher is better.
+
+    Audit: improper. It pays to predict the event in the likeliest case alone.
+
+    >>> float(fv.metrics.precision([0.9, 0.6, 0.4, 0.2], [1, 0, 0, 0]))
+    0.5
+    """
+    pair = _pair(forecast, obs, options)
+    return _from_table(pair, threshold, lambda t: ratio(t.hits, t.hits + t.false_alarms)).rename(
+        "precision"
+    )
+
+
+def recall(
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+) -> xr.DataArray:
+    """The share of events that were predicted, also named `sensitivity`. Higher is better.
+
+    Audit: improper. Always predicting the event is perfect.
+
+    >>> float(fv.metrics.recall([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]))
+    0.5
+    """
+    pair = _pair(forecast, obs, options)
+    return _from_table(pair, threshold, lambda t: ratio(t.hits, t.hits + t.misses)).rename("recall")
+
+
+sensitivity = recall
+
+
+def specificity(
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+) -> xr.DataArray:
+    """The share of non-events that were predicted as such. Higher is better.
+
+    Audit: improper. Never predicting the event is perfect.
+
+    >>> float(fv.metrics.specificity([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]))
+    0.5
+    """
+    pair = _pair(forecast, obs, options)
+    return _from_table(
+        pair, threshold, lambda t: ratio(t.rejections, t.rejections + t.false_alarms)
+    ).rename("specificity")
+
+
+def f1(
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+) -> xr.DataArray:
+    """The harmonic mean of `precision` and `recall`. Higher is better.
+
+    Audit: improper. For four events of probability 0.4, reporting 0.6 beats the truth.
+
+    >>> float(fv.metrics.f1([0.9, 0.6, 0.7, 0.2], [1, 0, 0, 0]))
+    0.5
+    """
+    pair = _pair(forecast, obs, options)
+    return _from_table(
+        pair, threshold, lambda t: ratio(2 * t.hits, 2 * t.hits + t.false_alarms + t.misses)
+    ).rename("f1")
+
+
+def auc(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataArray:
+    """The area under the ROC curve: how often an event has a higher probability than a non-event.
+
+    A tie counts half. Higher is better.
+
+    Audit: not strict for independent outcomes, where all reports in the right order tie, and
+    improper for dependent ones.
+
+    >>> float(fv.metrics.auc([0.1, 0.4, 0.4, 0.8], [0, 0, 1, 1]))
+    0.875
+    """
+    pair = _pair(forecast, obs, options)
+
+    def area(event: int) -> xr.DataArray:
+        p = pair.per_case(lambda law, _: law.stated_probabilities()[..., event])
+        arrays = p, _happened(pair, event), pair.weights_of(p)
+        areas = partial(_areas, len(pair.dims))
+        return evaluate(areas, *map(Recipe.of, arrays), sample_dims=pair.dims)
+
+    return _for_each_event(pair, area).rename("auc")
+
+
+def _pair(forecast: Prediction, obs: Data, options: Options) -> Pair:
+    classes = as_prediction(forecast, Binary)
+    if not isinstance(classes, Binary | Categorical):
+        raise InputError(
+            f"This metric takes probabilities, a Binary or a Categorical, but the forecast is of "
+            f"kind {classes.kind!r}. {CONVERSIONS['distribution']}"
+        )
+    return Pair(classes, obs, **options)
+
+
+def _predicted(pair: Pair, threshold: float) -> xr.DataArray:
+    """The position of the predicted class."""
+    if not (isinstance(threshold, int | float | np.floating) and 0 <= threshold <= 1):
+        raise InputError(f"threshold={threshold!r} is not valid. Use a probability, from 0 to 1.")
+    if isinstance(pair.forecast, Binary):
+        stored = np.asarray(threshold, pair.forecast.probability.dtype)
+        return pair.per_case(lambda law, _: law.stated_probabilities()[..., 1] > stored)
+    if threshold != 0.5:
+        raise InputError(
+            f"threshold={threshold} is for an event, and a Categorical predicts its likeliest "
+            "category. Leave it out, or pass the probability of one category."
+        )
+    return pair.per_case(lambda law, _: law.stated_probabilities().argmax(axis=-1))
+
+
+def _observed(pair: Pair) -> xr.DataArray:
+    return pair.per_case(lambda law, y: law.indicators(y).argmax(axis=-1))
+
+
+def _happened(pair: Pair, event: int) -> xr.DataArray:
+    return pair.per_case(lambda law, y: law.indicators(y)[..., event])
+
+
+def _correct(pair: Pair, threshold: float) -> xr.DataArray:
+    observed = _observed(pair)
+    return (_predicted(pair, threshold) == observed).where(observed.notnull())
+
+
+def _from_table(
+    pair: Pair, threshold: float, formula: Callable[[_Table], xr.DataArray]
+) -> xr.DataArray:
+    predicted = _predicted(pair, threshold)
+
+    def value(event: int) -> xr.DataArray:
+        warned, y = predicted == event, _happened(pair, event)
+        cells = warned * y, warned * (1 - y), ~warned * y, ~warned * (1 - y)
+        return formula(_Table(*map(pair.mean, cells)))
+
+    return _for_each_event(pair, value)
+
+
+def _for_each_event(pair: Pair, metric: Callable[[int], xr.DataArray]) -> xr.DataArray:
+    if not isinstance(pair.forecast, Categorical):
+        return metric(1)
+    dim, categories = pair.forecast.category_dim, pair.forecast.categories
+    values = [metric(event) for event in range(len(categories))]
+    joined = xr.concat(values, dim, coords="minimal", compat="override")
+    return joined.assign_coords({dim: categories.to_numpy()}).transpose(..., dim)
+
+
+def _areas(n_dims: int, *blocks: Array) -> Array:
+    p, y, weights = np.broadcast_arrays(*blocks)
+    areas = np.empty(p.shape[: p.ndim - n_dims])
+    for index in np.ndindex(areas.shape):
+        present = ~np.isnan(p[index])
+        areas[index] = area_under_roc(*(values[index][present] for values in (p, y, weights)))
+    return areas

@@ -1,0 +1,73 @@
+"""The input that all metrics share."""
+
+from collections.abc import Callable, Hashable
+from typing import Literal, TypeAlias, TypedDict
+
+import xarray as xr
+
+from forecastverify._labels.errors import require_choice, require_flag
+from forecastverify._labels.inputs import Data, as_cases
+from forecastverify._labels.reduction import Dims, _align_weights, mean_over, resolve_dims
+from forecastverify._labels.units import units_of
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._base import Forecast, _where_present, as_forecast
+from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._recipe import Recipe, evaluate
+
+Prediction: TypeAlias = Forecast | xr.Dataset | Data
+
+
+class Options(TypedDict, total=False):
+    dim: Dims
+    weights: Data | None
+    join: Literal["left", "inner"]
+    broadcast: bool
+
+
+def as_prediction(forecast: Prediction, wrap: Callable[[Data], Forecast]) -> Forecast:
+    return as_forecast(forecast) if isinstance(forecast, Forecast | xr.Dataset) else wrap(forecast)
+
+
+class Pair:
+    """A forecast and its observations with the same labels, and how to pool their cases."""
+
+    def __init__(
+        self,
+        forecast: Forecast,
+        obs: Data,
+        *,
+        dim: Dims = ...,
+        weights: Data | None = None,
+        join: Literal["left", "inner"] = "left",
+        broadcast: bool = False,
+    ) -> None:
+        require_choice("join", join, ("left", "inner"))
+        require_flag("broadcast", broadcast)
+        self.forecast, obs = forecast._paired(
+            obs, "the observations", join=join, broadcast=broadcast
+        )
+        self.obs = self.forecast._as_outcomes(obs)
+        self.units = forecast.units or units_of(obs)
+        self.dims: list[Hashable] = resolve_dims(dim, {**self.forecast.sizes, **obs.sizes})
+        self._weights = weights
+
+    def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
+        """A function of the law and the observation; NaN where either is missing."""
+        return evaluate(
+            lambda law, y: _where_present(function, law, y),
+            self.forecast._recipe(),
+            Recipe.of(self.obs),
+        )
+
+    def mean(self, values: xr.DataArray) -> xr.DataArray:
+        return mean_over(values, self.dims, weights=self._weights)
+
+    def weights_of(self, values: xr.DataArray) -> xr.DataArray:
+        if self._weights is None:
+            return xr.DataArray(1.0)
+        weights = as_cases(self._weights, "the weights")
+        return xr.DataArray(_align_weights(values, weights, self.dims, "left")[1])
+
+
+def ratio(numerator: xr.DataArray, denominator: xr.DataArray) -> xr.DataArray:
+    return numerator / denominator.where(denominator > 0)
