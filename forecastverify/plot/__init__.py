@@ -1,5 +1,34 @@
-"""Figures. Each function takes `fig` or `ax`, returns what it drew on, and never calls `show`."""
+"""Figures. Each function takes `fig` or `ax`, returns what it drew on, and never calls `show`.
 
+A model's colour follows from its place in the dict of forecasts, and is the same in every figure.
+"""
+
+from forecastverify.plot._curves import coverage, economic_value, murphy, roc, spread_error
 from forecastverify.plot._expected_loss import expected_loss
+from forecastverify.plot._fan import fan
+from forecastverify.plot._histograms import pit_histogram, rank_histogram, reliability
+from forecastverify.plot._maps import difference_map, scorecard
+from forecastverify.plot._parts import crps_decomposition, decompose, score_components
+from forecastverify.plot._scores import cumulative_difference, relative_skill, scores, skill
 
-__all__ = ["expected_loss"]
+__all__ = [
+    "coverage",
+    "crps_decomposition",
+    "cumulative_difference",
+    "decompose",
+    "difference_map",
+    "economic_value",
+    "expected_loss",
+    "fan",
+    "murphy",
+    "pit_histogram",
+    "rank_histogram",
+    "relative_skill",
+    "reliability",
+    "roc",
+    "score_components",
+    "scorecard",
+    "scores",
+    "skill",
+    "spread_error",
+]

@@ -9,13 +9,36 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 _PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#332288", "#999933")
+# Seven, so that a ninth model repeats a colour but not a colour and a marker together.
+_MARKERS = "osD^vPX"
+_DASHES = ("-", "--", ":", "-.")
 
+# Blue is better and red is worse, wherever a colour shows a difference.
+BETTER_TO_WORSE = "RdBu_r"
 TRUTH_FILL = "#D0D0D0"
 INK = "#333333"
 
 
 def model_colours(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(names, cycle(_PALETTE), strict=False))
+
+
+def model_lines(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Keywords for `Axes.plot`, which tell models apart after the colours have run out."""
+    return {
+        name: {
+            "color": colour,
+            "marker": _MARKERS[place % len(_MARKERS)],
+            "markersize": 5,
+            "linestyle": _DASHES[place // len(_PALETTE) % len(_DASHES)],
+            "label": literal(name),
+        }
+        for place, (name, colour) in enumerate(model_colours(names).items())
+    }
+
+
+def restyled(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return style | changes
 
 
 def literal(text: Any) -> str:

@@ -1,0 +1,114 @@
+"""Forecast intervals over the observations."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.inputs import Data, as_cases
+from forecastverify._labels.matching import find_labels
+from forecastverify._labels.units import units_of
+from forecastverify.calibration._pooling import as_grid
+from forecastverify.calibration._sample import Forecasts
+from forecastverify.calibration._spread import central_intervals
+from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._quantiles import Quantiles
+from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
+from forecastverify.plot._style import INK, model_colours
+from forecastverify.scoring._expected import as_named_forecasts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def fan(
+    forecasts: Forecasts, obs: Data, nominal: Data | None = None, *, fig: "Figure | None" = None
+) -> "Figure":
+    """Draw each forecast's median and central intervals along its one dimension, over `obs`.
+
+    `nominal` gives the intervals: by default 50% and 90%, or up to three that `Quantiles` state.
+    Forecasts may run past the observations.
+
+    >>> growth = fv.samples.load("us_growth")
+    >>> figure = fv.plot.fan(growth.forecasts, growth.obs)
+    """
+    several = isinstance(forecasts, Mapping) and not isinstance(forecasts, xr.Dataset)
+    models = as_named_forecasts(forecasts if several else {"forecast": forecasts})  # type: ignore[arg-type, dict-item]
+    observed = as_cases(obs, "the observations")
+    given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
+    fans = [_fan_of(model, observed, given) for model in models.values()]
+
+    columns = 1 if len(models) <= 4 else 2
+    size = (7.5 if columns == 1 else 5.5, 2.8 if len(models) == 1 else 1.9)
+    fig, axes = panels(fig, len(models), size, most_columns=columns, sharex=True, sharey=True)
+    for ax, (name, colour), data in zip(axes, model_colours(models).items(), fans, strict=True):
+        x = set_x(ax, data[data["obs"].dims[0]])
+        for place, size_of in enumerate(data["nominal"].to_numpy()[::-1]):
+            band = data.sel(nominal=size_of)
+            tint = _tint(colour, 0.22 + 0.4 * place / data.sizes["nominal"])
+            ax.fill_between(
+                x,
+                band["lower"],
+                band["upper"],
+                color=tint,
+                linewidth=0,
+                label=f"{100 * size_of:g}%",
+            )
+        if "median" in data:
+            ax.plot(x, data["median"], color=colour, linewidth=1.2, label="median")
+        ax.plot(
+            x, data["obs"], ".", color=INK, markersize=4 if len(x) < 200 else 2, label="observed"
+        )
+        ax.set_title(wrapped(name), fontsize=10, loc="left")
+        ax.label_outer()
+        legend(ax)
+    units = units_of(observed) or next((one.units for one in models.values() if one.units), None)
+    fig.supylabel(
+        with_unit(observed.attrs.get("long_name", observed.name or "value"), units), fontsize=10
+    )
+    return fig
+
+
+def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -> xr.Dataset:
+    dims = list(dict.fromkeys([*forecast.dims, *obs.dims]))
+    if len(dims) != 1 or obs.ndim != 1:
+        raise InputError(
+            f"A fan runs along one dimension, but the forecast has {show_some(forecast.dims)} and "
+            f"the observations {show_some(obs.dims)}. Select from both with .sel() or .isel()."
+        )
+    if dims[0] in obs.indexes and dims[0] in forecast.coords:
+        obs = _padded(obs, forecast.coords[dims[0]])
+    forecast, obs = forecast._paired(obs, "the observations")
+    if nominal is None:
+        stated = (
+            central_intervals(forecast) if isinstance(forecast, Quantiles) else np.array([0.5, 0.9])
+        )
+        nominal = np.unique([stated[np.abs(stated - usual).argmin()] for usual in (0.5, 0.8, 0.95)])
+    sizes = xr.DataArray(nominal, {"nominal": nominal})
+    data = xr.Dataset({"obs": forecast._as_points(obs, "the observations")})
+    for name, side in (("lower", -1), ("upper", 1)):
+        data[name] = (
+            forecast.quantile(((1 + side * sizes) / 2).round(12)).broadcast_like(obs).variable
+        )
+    if not isinstance(forecast, Quantiles) or 0.5 in forecast.levels:
+        data["median"] = forecast.quantile(0.5).broadcast_like(obs).variable
+    return in_order(data.assign_coords(nominal=nominal), dims[0]).compute()
+
+
+def _padded(obs: xr.DataArray, labels: xr.DataArray) -> xr.DataArray:
+    """With NaN at the labels that are not observed yet, unless that is all of them."""
+    dim, wanted = obs.dims[0], labels.to_index()
+    unobserved = find_labels(wanted, obs.indexes[dim]) < 0
+    if unobserved.all() or not unobserved.any():
+        return obs
+    return obs.reindex({dim: obs.indexes[dim].append(wanted[unobserved])})
+
+
+def _tint(colour: str, strength: float) -> tuple[float, float, float]:
+    """Opaque, so that nested bands match their swatches in the legend."""
+    from matplotlib.colors import to_rgb
+
+    red, green, blue = 1 - strength * (1 - np.array(to_rgb(colour)))
+    return red, green, blue

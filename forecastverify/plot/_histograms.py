@@ -1,0 +1,111 @@
+"""Diagnostics with a panel for each model. Options go to the function in `calibration`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify import calibration
+from forecastverify._labels.inputs import Data
+from forecastverify.calibration._sample import Forecasts
+from forecastverify.plot._layout import GUIDE, heading, models_of, panels, wrapped
+from forecastverify.plot._style import TRUTH_FILL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def pit_histogram(
+    forecasts: Forecasts, obs: Data, *, fig: "Figure | None" = None, **options: Any
+) -> "Figure":
+    """Draw `calibration.pit_histogram` for a forecast, or a dict of them.
+
+    >>> figure = fv.plot.pit_histogram(fv.Normal(0, 1), [-0.3, 0.4, 2.0], bins=5)
+    """
+    result = calibration.pit_histogram(forecasts, obs, **options)
+    return _histograms(result, "pit", "forecast probability below the observation (PIT)", fig)
+
+
+def rank_histogram(
+    forecasts: Forecasts, obs: Data, *, fig: "Figure | None" = None, **options: Any
+) -> "Figure":
+    """Draw `calibration.rank_histogram` for an ensemble, or a dict of them.
+
+    >>> figure = fv.plot.rank_histogram(fv.Ensemble([-1, 0, 1]), [-0.3, 0.4, 2.0])
+    """
+    result = calibration.rank_histogram(forecasts, obs, **options)
+    return _histograms(result, "rank", "rank of the observation among the members", fig)
+
+
+def reliability(
+    forecasts: Forecasts, obs: Data, *, fig: "Figure | None" = None, **options: Any
+) -> "Figure":
+    """Draw `calibration.reliability`, with its band and how often each probability was forecast.
+
+    >>> figure = fv.plot.reliability(fv.Binary([0.2, 0.2, 0.5, 0.9]), [0, 1, 0, 1])
+    """
+    result = calibration.reliability(forecasts, obs, **options)
+    models = list(models_of(result, ["probability"]))
+    size = (2.8, 2.8) if len(models) > 1 else (4.0, 4.2)
+    fig, axes = panels(fig, len(models), size, sharex=True, sharey=True)
+    for ax, (curve, style) in zip(axes, models, strict=True):
+        p, issued = curve["probability"], curve["share"] > 0
+        shares, edges = np.histogram(p, 21, (-0.025, 1.025), weights=curve["share"].fillna(0))
+        ax.stairs(
+            0.15 * shares / (shares.max() or 1), edges, fill=True, color=style["color"], alpha=0.35
+        )
+        if "lower" in curve:
+            ax.fill_between(p, curve["lower"], curve["upper"], color=TRUTH_FILL, zorder=0)
+        ax.plot([0, 1], [0, 1], **GUIDE)
+        marker = style["marker"] if issued.sum() <= 25 else ""
+        ax.plot(
+            p,
+            curve["frequency"],
+            color=style["color"],
+            marker=marker,
+            markevery=issued.values,
+            markersize=4,
+        )
+        ax.set(xlim=(-0.03, 1.03), ylim=(0, 1.03))
+        _name(ax, curve)
+    band = (
+        f" Grey: where {100 * result.level:g}% of calibrated curves lie."
+        if "lower" in result
+        else ""
+    )
+    heading(
+        fig,
+        f"Calibrated forecasts follow the diagonal.{band} "
+        "Bars: how often each probability was forecast.",
+    )
+    fig.supxlabel("forecast probability", fontsize=10)
+    fig.supylabel("observed frequency", fontsize=10)
+    return fig
+
+
+def _histograms(result: xr.Dataset, dim: str, label: str, fig: "Figure | None") -> "Figure":
+    models = list(models_of(result, [dim]))
+    fig, axes = panels(fig, len(models), (2.8, 2.2), sharey=True)
+    for ax, (histogram, style) in zip(axes, models, strict=True):
+        frequency = histogram["frequency"].dropna(dim)
+        width = 1 if dim == "rank" else 1 / result.sizes[dim]
+        # Against the flat level, so that ensembles of different sizes share one axis.
+        ax.bar(frequency[dim], frequency * frequency.size, 0.92 * width, color=style["color"])
+        ax.axhline(1, **GUIDE)
+        ax.locator_params(axis="x", nbins=5, integer=dim == "rank")
+        ax.margins(x=0.01)
+        _name(ax, histogram)
+    heading(fig, "Flat is calibrated. A U is too narrow, a hump too wide, a slope biased.")
+    fig.supxlabel(label, fontsize=10)
+    fig.supylabel("frequency / flat level", fontsize=10)
+    return fig
+
+
+def _name(ax: "Axes", result: xr.Dataset) -> None:
+    ax.set_title(
+        wrapped(
+            f"{result['model'].item()} (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{int(result['n']):,})"
+        ),
+        fontsize=10,
+    )

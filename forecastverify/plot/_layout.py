@@ -1,0 +1,170 @@
+"""Figures, panels, legends and axes, labelled from the data."""
+
+import math
+import textwrap
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.units import units_of
+from forecastverify._numerics.arrays import Array
+from forecastverify.plot._style import INK, literal, model_lines, tidy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+GUIDE: dict[str, Any] = {"color": INK, "linewidth": 1, "dashes": (3, 2)}
+
+
+def panels(
+    fig: "Figure | None",
+    count: int,
+    size: tuple[float, float] = (3.0, 2.6),
+    *,
+    most_columns: int = 4,
+    **sharing: Any,
+) -> tuple["Figure", list["Axes"]]:
+    """A grid of panels of about `size` inches each."""
+    rows = math.ceil(count / most_columns)
+    columns = math.ceil(count / rows)
+    if fig is None:
+        import matplotlib.pyplot as plt
+
+        fig = plt.figure(figsize=(max(6.8, 1 + size[0] * columns), 1 + size[1] * rows))
+    if fig.get_layout_engine() is None:
+        fig.set_layout_engine("constrained")
+    axes = list(fig.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for place, ax in enumerate(axes):
+        tidy(ax)
+        if place >= count:
+            ax.remove()
+            axes[place - columns].tick_params(labelbottom=True)
+    return fig, axes[:count]
+
+
+def single(ax: "Axes | None", size: tuple[float, float] = (5.8, 3.4)) -> "Axes":
+    if ax is None:
+        return panels(None, 1, size)[1][0]
+    tidy(ax)
+    return ax
+
+
+def heading(fig: "Figure", text: str) -> None:
+    fig.suptitle(_fitted(text, fig.get_figwidth()), x=0.01, ha="left", fontsize=10)
+
+
+def title(ax: "Axes", text: str, share: float = 0.9) -> None:
+    """Wrapped to the `share` of the axes' width that labels and the legend will leave."""
+    ax.set_title(_fitted(text, share * ax.bbox.width / ax.figure.dpi), loc="left", fontsize=10)
+
+
+def legend(ax: "Axes") -> None:
+    """Beside the axes, where it hides nothing. A name that starts with "_" is shown too."""
+    artists: list[Any] = [*ax.lines, *ax.collections, *ax.containers]
+    named = [
+        one
+        for one in artists
+        if not str(one.get_label()).startswith(("_child", "_container", "_nolegend"))
+    ]
+    if named:
+        box = ax.legend(
+            named,
+            ["name"] * len(named),
+            loc="upper left",
+            bbox_to_anchor=(1.01, 1),
+            frameon=False,
+            fontsize=9,
+        )
+        for text, artist in zip(box.get_texts(), named, strict=True):
+            text.set_text(textwrap.fill(str(artist.get_label()), 28))
+
+
+def name_rows(ax: "Axes", names: Sequence[Any]) -> None:
+    ax.set_yticks(range(len(names)), [wrapped(name) for name in names])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+
+
+def wrapped(name: Any) -> str:
+    return literal(textwrap.fill(str(name), 28))
+
+
+def with_unit(text: Any, units: str | None) -> str:
+    return literal(f"{text} ({units})" if units else text)
+
+
+def described(array: xr.DataArray, default: Any) -> str:
+    return with_unit(array.attrs.get("long_name", default), units_of(array))
+
+
+def set_x(ax: "Axes", coord: xr.DataArray) -> Array:
+    """Label the x axis from a coordinate, and give the positions of its values."""
+    from matplotlib import dates, ticker
+
+    values = coord.to_numpy()
+    ax.set_xlabel(described(coord, coord.name))
+    if values.dtype.kind == "m":
+        hours = values / np.timedelta64(1, "h")
+        daily = not (hours % 24).any()
+        ax.set_xlabel(
+            with_unit(coord.attrs.get("long_name", coord.name), "days" if daily else "hours")
+        )
+        values = hours / 24 if daily else hours
+    if values.dtype.kind == "M":
+        locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    elif values.dtype.kind not in "iuf":
+        shown = np.arange(0, len(values), math.ceil(len(values) / 12))
+        labels = tick_labels(coord[shown])
+        slanted: dict[str, Any] = (
+            {"rotation": 30, "ha": "right"} if len("".join(labels)) > 30 else {}
+        )
+        ax.set_xticks(shown, labels, **slanted)
+        ax.set_xlim(-0.5, len(values) - 0.5)
+        return np.arange(len(values))
+    elif not (values % 1).any():
+        ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    return values
+
+
+def tick_labels(coord: xr.DataArray) -> list[str]:
+    values = coord.to_numpy()
+    if values.dtype.kind == "f":
+        return [f"{value:g}" for value in values]
+    texts = pd.Index(values).astype(str) if values.dtype.kind in "mM" else values
+    return [literal(text).removesuffix(" 00:00:00") for text in texts]
+
+
+def in_order(data: xr.Dataset, dim: Hashable) -> xr.Dataset:
+    """Sorted along a dimension of numbers or dates, so that a line does not double back."""
+    return data.sortby(dim) if dim in data.coords and data[dim].dtype.kind in "iufmM" else data
+
+
+def models_of(
+    result: xr.Dataset, dims: Collection[Hashable] = ()
+) -> Iterator[tuple[xr.Dataset, dict[str, Any]]]:
+    """Each model's part of a result, which may have only `dims` besides, and its style."""
+    if extra := [dim for dim in result.dims if dim != "model" and dim not in dims]:
+        raise InputError(
+            f"The figure has no room for the dimension {show_some(extra)}. "
+            "Average over it with dim=, or select along it."
+        )
+    if "model" not in result.dims:
+        result = result.drop_vars("model", errors="ignore").expand_dims(model=["forecast"])
+    names = result["model"].to_numpy().tolist()
+    styles = model_lines(
+        dict.fromkeys([*np.atleast_1d(result.attrs.get("models", [])).tolist(), *names])
+    )
+    result = result.compute()
+    return ((result.isel(model=place), styles[name]) for place, name in enumerate(names))
+
+
+def _fitted(text: str, inches: float) -> str:
+    return literal(textwrap.fill(text, max(24, int(13 * inches))))

@@ -1,0 +1,125 @@
+"""Scores in parts. Options go to the function in `calibration`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify import calibration
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.units import units_of
+from forecastverify.calibration._sample import Forecasts
+from forecastverify.plot._layout import (
+    GUIDE,
+    legend,
+    models_of,
+    name_rows,
+    single,
+    title,
+    with_unit,
+)
+from forecastverify.plot._style import INK, TRUTH_FILL, restyled
+from forecastverify.rules._lookup import RuleLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The opacity and hatching of the parts of a bar, which keeps its model's colour.
+_FILLS = ((1.0, ""), (0.3, ""), (0.6, "////"))
+
+
+def decompose(
+    forecasts: Forecasts, obs: Data, rule: RuleLike, *, ax: "Axes | None" = None, **options: Any
+) -> "Axes":
+    """Draw `calibration.decompose`: discrimination against miscalibration, a point for each model.
+
+    >>> ax = fv.plot.decompose(fv.Binary([0.25, 0.25, 0.5, 0.5]), [0, 0, 1, 1], "brier")
+    """
+    result = calibration.decompose(forecasts, obs, rule, **options).compute()
+    models, ax = models_of(result), single(ax, (6.4, 3.6))
+    right, top = (
+        1.2 * float(result[name].where(np.isfinite(result[name]), 0).max()) or 1.0
+        for name in ("miscalibration", "discrimination")
+    )
+    for parts, style in models:
+        x, y, score = (float(parts[name]) for name in ("miscalibration", "discrimination", "score"))
+        point = restyled(style, linestyle="", markersize=8, label=f"{style['label']}: {score:.4g}")
+        if x == np.inf:
+            x, point["marker"] = right, ">"
+            ax.annotate(
+                "inf",
+                (x, y),
+                (-8, 0),
+                textcoords="offset points",
+                ha="right",
+                va="center",
+                fontsize=8,
+            )
+        else:
+            ax.axline((x, y), slope=1, color=TRUTH_FILL, linewidth=0.8, zorder=0)
+        ax.plot(x, y, **point, clip_on=False)
+    ax.axline(
+        (0, 0), slope=1, **GUIDE, label=f"best constant: {float(result['uncertainty'].max()):.4g}"
+    )
+    units = units_of(result["score"])
+    ax.set(xlim=(0, right), ylim=(0, top))
+    ax.set(xlabel=with_unit("miscalibration", units), ylabel=with_unit("discrimination", units))
+    title(ax, f"Mean {result.attrs['rule']}: top left is better; lines join equal scores")
+    legend(ax)
+    return ax
+
+
+def crps_decomposition(
+    forecasts: Forecasts, obs: Data, *, ax: "Axes | None" = None, **options: Any
+) -> "Axes":
+    """Draw `calibration.crps_decomposition` as a stacked bar for each ensemble.
+
+    >>> ax = fv.plot.crps_decomposition(fv.Ensemble([0, 4]), [1, 2])
+    """
+    result = calibration.crps_decomposition(forecasts, obs, **options).compute()
+    parts = {
+        "potential": "potential (if calibrated)",
+        "reliability": "reliability (lost to miscalibration)",
+    }
+    ax = _stacked(result, parts, "crps", ax)
+    ax.axvline(float(result["uncertainty"].max()), **GUIDE, label="climatology")
+    ax.set_xlim(left=0)
+    legend(ax)
+    return ax
+
+
+def score_components(
+    forecasts: Forecasts, obs: Data, rule: RuleLike, *, ax: "Axes | None" = None, **options: Any
+) -> "Axes":
+    """Draw `calibration.score_components` as a stacked bar for each model.
+
+    >>> ax = fv.plot.score_components(fv.Normal(0, 1), [-1.0, 2.0], "crps")
+    """
+    result = calibration.score_components(forecasts, obs, rule, **options)
+    parts = {name: name for name in ("overprediction", "dispersion", "underprediction")}
+    ax = _stacked(result, parts, result.attrs["rule"], ax)
+    ax.set_xlim(left=0)
+    legend(ax)
+    return ax
+
+
+def _stacked(result: xr.Dataset, parts: dict[str, str], rule: str, ax: "Axes | None") -> "Axes":
+    from matplotlib.colors import to_rgba
+
+    models = list(models_of(result))
+    ax = single(ax, (7.0, 0.8 + 0.35 * len(models)))
+    left = np.zeros(len(models))
+    for (part, label), (alpha, hatch) in zip(parts.items(), _FILLS, strict=False):
+        lengths = np.array([float(model[part]) for model, _ in models])
+        colours = [to_rgba(style["color"], alpha) for _, style in models]
+        fill: dict[str, Any] = {"hatch": hatch, "edgecolor": "white"}
+        bars = ax.barh(range(len(models)), lengths, 0.7, left, color=colours, **fill)
+        ax.barh(0, 0, 0, color=to_rgba(INK, alpha), label=label, **fill)
+        left = left + lengths
+    ax.bar_label(bars, [f"{total:.4g}" for total in left], padding=3, fontsize=8)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.15)
+    name_rows(ax, [model["model"].item() for model, _ in models])
+    ax.set_xlabel(with_unit(f"mean {rule}", units_of(result["score"])))
+    title(ax, "Shorter is better")
+    return ax

@@ -1,0 +1,38 @@
+"""Check what a figure of a comparison is given."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify.comparison._comparison import Comparison
+from forecastverify.comparison._union import OWN_DIMS
+
+
+def as_comparison(table: Any) -> Comparison:
+    if not isinstance(table, Comparison):
+        raise InputError(
+            f"Expected a Comparison, but got {type(table).__name__}. "
+            "Pass the result of compare(forecasts, obs, rules)."
+        )
+    return table
+
+
+def as_tests(tests: Any) -> xr.Dataset:
+    """The result of `versus`, in memory, with `model` and `rule` as dimensions."""
+    complete = isinstance(tests, xr.Dataset) and {*OWN_DIMS, "p_adjusted"} <= set(tests.variables)
+    if not (complete and "reference" in tests.attrs):
+        raise InputError(
+            f"Expected the tests of a comparison, but got {type(tests).__name__}. "
+            "Pass the result of table.versus(reference, along=...), or a selection from it."
+        )
+    return tests.expand_dims([dim for dim in OWN_DIMS if dim not in tests.dims]).compute()
+
+
+def has_skill(tests: xr.Dataset) -> xr.DataArray:
+    return tests["skill"].notnull().any([dim for dim in tests.dims if dim != "rule"])
+
+
+def other_dims(result: xr.Dataset) -> list[Hashable]:
+    return [dim for dim in next(iter(result.values())).dims if dim not in OWN_DIMS]

@@ -1,0 +1,243 @@
+"""Figures of a comparison, with a panel for each rule."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import show
+from forecastverify.comparison._cases import STEP, steps
+from forecastverify.comparison._comparison import Comparison
+from forecastverify.comparison._display import with_units
+from forecastverify.plot._layout import (
+    GUIDE,
+    heading,
+    in_order,
+    legend,
+    models_of,
+    name_rows,
+    panels,
+    set_x,
+)
+from forecastverify.plot._results import as_comparison, as_tests, has_skill, other_dims
+from forecastverify.plot._style import INK, literal, restyled
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_Models: TypeAlias = list[tuple[xr.Dataset, dict[str, Any]]]
+
+_DRAWN = ("value", "lower", "upper")
+# Up to this many points on a line get a marker each.
+_FEW = 24
+
+
+def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) -> "Figure":
+    """Draw `table.mean(**options)`: a point for each model, or a line if a dimension is left.
+
+    Intervals need `along`, which by default is the dimension of the cases if there is only one.
+
+    >>> grid = fv.samples.load("synthetic_grid")
+    >>> obs = fv.at_valid_time(grid.obs, grid.forecasts["calibrated"])
+    >>> table = fv.compare(grid.forecasts, obs, "crps")
+    >>> by_lead = fv.plot.scores(table, dim=["lat", "lon"], along="init")
+    """
+    dims = as_comparison(table).scores.dims[2:]
+    if len(dims) == 1 and options.get("dim", ...) is ...:
+        options = {"along": dims[0], **options}
+    means = table.mean(**options).compute()
+    fig = _by_rule(means.rename(score="value"), fig, "mean {}", None)
+    least, most = int(means["n"].min()), int(means["n"].max())
+    notes = [f"Mean of {least:,}{f' to {most:,}' * (most > least)} cases; lower is better."]
+    if "lower" in means:
+        percent = 100 * options.get("level", 0.95)
+        notes += [f"The {percent:g}% intervals can overlap even where a difference is clear."]
+    if means["n_dropped"].any():
+        notes += ["Cases that some model lacks were dropped."]
+    if table._cases_differ():
+        notes += ["The models' cases differ, so these means are no ranking."]
+    heading(fig, " ".join(notes))
+    return fig
+
+
+def relative_skill(table: Comparison, *, fig: "Figure | None" = None, **options: Any) -> "Figure":
+    """Draw `table.relative_skill(**options)`, with the best under the first rule at the top.
+
+    >>> sample = fv.samples.load("us_inflation")
+    >>> figure = fv.plot.relative_skill(fv.compare(sample.forecasts, sample.obs, "wis"))
+    """
+    values = as_comparison(table).relative_skill(**options).compute()
+    result = values.to_dataset(name="value").drop_vars("units", errors="ignore")
+    if values.ndim == 2:
+        result = result.isel(model=np.argsort(values.to_numpy()[:, 0], kind="stable"))
+    fig = _by_rule(result.assign_attrs(models=table._models()), fig, "relative {}", 1.0)
+    rival = options.get("reference", "the field")
+    heading(fig, f"Ratio of mean scores on the cases that each pair shares. Below 1 beats {rival}.")
+    return fig
+
+
+def skill(tests: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
+    """Draw the result of `versus` with its intervals: points, or lines along a dimension.
+
+    A rule that has no skill score shows the gain in score instead, so higher is better in all.
+
+    >>> rain = fv.samples.load("seattle_rain")
+    >>> table = fv.compare(rain.forecasts, rain.obs, "brier")
+    >>> figure = fv.plot.skill(table.versus("climatology", along="time"))
+    """
+    tests = as_tests(tests)
+    ratios = has_skill(tests)
+    shown = xr.Dataset(
+        {
+            "value": tests["skill"].where(ratios, -tests["difference"]),
+            "lower": tests["skill_lower"].where(ratios, -tests["upper"]),
+            "upper": tests["skill_upper"].where(ratios, -tests["lower"]),
+        },
+        attrs=tests.attrs,
+    )
+    labels = [
+        f"{rule.item()} skill" if ratio else f"gain in {with_units(rule)}"
+        for rule, ratio in zip(tests["rule"], ratios, strict=True)
+    ]
+    shown = shown.drop_vars("units", errors="ignore").assign_coords(rule=labels)
+    fig = _by_rule(shown, fig, "{}", 0.0)
+    heading(
+        fig,
+        f"Above 0 is better than {show(tests.reference)}. With {100 * tests.level:g}% intervals.",
+    )
+    return fig
+
+
+def cumulative_difference(
+    table: Comparison, reference: str, *, along: str, fig: "Figure | None" = None
+) -> "Figure":
+    """Draw the running sum of each model's score minus the reference's, to show when it gained.
+
+    Other dimensions are averaged at each step.
+
+    >>> rain = fv.samples.load("seattle_rain")
+    >>> table = fv.compare(rain.forecasts, rain.obs, "brier")
+    >>> figure = fv.plot.cumulative_difference(table, "climatology", along="time")
+    """
+    cases = as_comparison(table)._paired(reference)
+    series = steps(cases, along, table._dims(..., along)).compute()
+    with np.errstate(invalid="ignore"):
+        gaps = (series["score"] - series["reference"]).where(series["weight"] > 0, 0.0)
+        running = gaps.cumsum(STEP, skipna=False).where(series["weight"].cumsum(STEP) > 0)
+    labels = series[STEP] if STEP in series.coords else table.scores[along]
+    result = xr.Dataset({"value": running}, attrs={"models": table._models()})
+    result = result.drop_vars(STEP, errors="ignore").rename_dims({STEP: along})
+    result = result.assign_coords({along: (along, labels.to_numpy(), table.scores[along].attrs)})
+    fig = _by_rule(result, fig, "summed difference in {}", 0.0)
+    heading(
+        fig, f"Each model's score minus that of {show(reference)}. A falling line is gaining on it."
+    )
+    return fig
+
+
+def _by_rule(result: xr.Dataset, fig: "Figure | None", label: str, guide: float | None) -> "Figure":
+    """Draw `value`, and `lower` to `upper` if they are there."""
+    dims = other_dims(result)[:1]
+    if dims:
+        result = in_order(result, dims[0])
+    columns = [
+        list(models_of(result.isel(rule=place), dims)) for place in range(result.sizes["rule"])
+    ]
+    if dims:
+        fig, axes = panels(fig, len(columns), (4.2 + 1.6 / len(columns), 3.0), most_columns=3)
+    else:
+        fig, axes = panels(
+            fig,
+            len(columns),
+            (2.8 + 1.5 / len(columns), 0.5 + 0.36 * result.sizes["model"]),
+            sharey=True,
+        )
+    for ax, rule, models in zip(axes, result["rule"], columns, strict=True):
+        text, limits = (
+            literal(label.format(with_units(rule))),
+            _limits(result.sel(rule=rule), guide),
+        )
+        if guide is not None:
+            (ax.axhline if dims else ax.axvline)(guide, **GUIDE)
+        if dims:
+            _lines(ax, models, dims[0], limits)
+            ax.set(ylabel=text, ylim=limits)
+        else:
+            _points(ax, models, limits)
+            ax.set(xlabel=text, xlim=limits)
+    if dims:
+        legend(axes[-1])
+    return fig
+
+
+def _limits(result: xr.Dataset, guide: float | None) -> tuple[float, float]:
+    """A range for all that is finite. What is infinite is drawn at its edge."""
+    values = np.hstack([np.ravel(result[name]) for name in _DRAWN if name in result])
+    finite = [*values[np.isfinite(values)], *([] if guide is None else [guide])] or [0.0]
+    margin = 0.12 * (np.ptp(finite) or abs(finite[0]) or 1.0)
+    return min(finite) - margin, max(finite) + margin
+
+
+def _lines(ax: "Axes", models: _Models, dim: Hashable, limits: tuple[float, float]) -> None:
+    x = set_x(ax, models[0][0][dim])
+    named = models[0][0][dim].dtype.kind in "SUOT" and len(x) <= _FEW
+    for place, (model, style) in enumerate(models):
+        value = model["value"].to_numpy()
+        bounds = [model[name].clip(*limits) for name in ("lower", "upper") if name in model]
+        if named:
+            # Groups have no order for a line to follow, so they stand side by side.
+            at = x + 0.6 * ((place + 0.5) / len(models) - 0.5)
+            ax.plot(at, value, **restyled(style, linestyle=""))
+            if bounds:
+                ax.vlines(at, bounds[0], bounds[1], style["color"])
+        else:
+            at = x
+            ax.plot(at, value, **style, markevery=None if len(x) <= _FEW else 0.2)
+            if bounds:
+                ax.fill_between(
+                    at, bounds[0], bounds[1], color=style["color"], alpha=0.15, linewidth=0
+                )
+        for infinity, edge, marker in ((-np.inf, limits[0], "v"), (np.inf, limits[1], "^")):
+            beyond = at[value == infinity][:_FEW]
+            if beyond.size:
+                ax.plot(beyond, [edge] * len(beyond), marker, color=style["color"], clip_on=False)
+                ax.annotate(
+                    f"{infinity}",
+                    (beyond[0], edge),
+                    (-6, 0),
+                    textcoords="offset points",
+                    ha="right",
+                    va="center",
+                    fontsize=8,
+                )
+
+
+def _points(ax: "Axes", models: _Models, limits: tuple[float, float]) -> None:
+    for row, (model, style) in enumerate(models):
+        value = float(model["value"])
+        if "lower" in model:
+            ax.plot(
+                np.clip([model["lower"], model["upper"]], *limits), [row, row], color=style["color"]
+            )
+        x = float(np.clip(value, *limits))
+        marker = {np.inf: ">", -np.inf: "<"}.get(value, style["marker"])
+        ax.plot(x, row, marker=marker, color=style["color"], clip_on=False)
+        ax.annotate(
+            "undefined"
+            if np.isnan(value)
+            else f"{value:,.0f}"
+            if abs(value) >= 1e3
+            else f"{value:#.4g}",
+            (np.mean(limits) if np.isnan(value) else x, row),
+            (0, 6),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+            color=INK,
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.3},
+        )
+    name_rows(ax, [model["model"].item() for model, _ in models])
+    ax.set_ylim(top=-0.8)
+    ax.locator_params(axis="x", nbins=4)
