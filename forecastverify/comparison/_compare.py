@@ -3,21 +3,23 @@
 from collections.abc import Mapping
 from typing import Literal
 
-import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice, show, show_some, warn
+from forecastverify._labels.errors import InputError, require_choice, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import _align_weights
-from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.units import units_of
 from forecastverify.comparison._comparison import Comparison
+from forecastverify.comparison._fairness import (
+    OnAtom,
+    require_comparable,
+    require_one_measure_per_case,
+    warn_of_unequal_ensembles,
+)
 from forecastverify.comparison._union import stack_models
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._quantiles import Quantiles
-from forecastverify.rules._base import WITH_CATEGORIES, Rule
-from forecastverify.rules._category import brier
-from forecastverify.rules._lookup import Rules, as_named_rules, require_fit, require_one_measure
+from forecastverify.rules._base import Rule
+from forecastverify.rules._density import log
+from forecastverify.rules._lookup import Rules, as_named_rules
 from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
 from forecastverify.scoring._score import score
 
@@ -61,19 +63,27 @@ def compare(
     """
     require_choice("cases", cases, ("common", "pairwise"))
     models, named = as_named_forecasts(forecasts), as_named_rules(rules)
-    observed = as_cases(obs, "the observations")
-    _require_comparable(models, named)
-    _warn_of_unequal_ensembles(models)
+    if isinstance(obs, xr.Dataset):
+        raise InputError(
+            f"A comparison is of one variable, but the observations have {show_some(obs)}. "
+            "Select one with dataset[name], in the forecasts too."
+        )
+    require_comparable(models, named)
+    warn_of_unequal_ensembles(models)
 
-    columns = [
-        {
-            name: score(model, observed, rule, join=join, broadcast=broadcast)
+    def column(rule: Rule) -> dict[str, xr.DataArray]:
+        return {
+            name: score(model, obs, rule, join=join, broadcast=broadcast)
             for name, model in models.items()
         }
-        for rule in named.values()
-    ]
+
+    columns = [column(rule) for rule in named.values()]
     scores = stack_models(dict(zip(named, columns, strict=True)))
-    units = [next(filter(None, map(units_of, column.values())), "") for column in columns]
+    is_log = xr.Variable("rule", [rule is log for rule in named.values()])
+    if is_log.any() and all(model.kind == "distribution" for model in models.values()):
+        on_atom = stack_models({"": column(OnAtom())}).isel(rule=0, drop=True)
+        scores = require_one_measure_per_case(scores, on_atom.where(is_log))
+    units = [next(filter(None, map(units_of, one.values())), "") for one in columns]
     if any(units):
         scores = scores.assign_coords(units=("rule", units))
 
@@ -86,66 +96,3 @@ def compare(
         for rule in named.values()
     ]
     return Comparison(scores, weight, xr.Variable("rule", has_skill), cases)
-
-
-def _require_comparable(models: dict[str, Forecast], rules: dict[str, Rule]) -> None:
-    for what, names in (("models", models), ("rules", rules)):
-        if not any(all(isinstance(name, kind) for name in names) for kind in (str, int | float)):
-            raise InputError(f"The {what} are named {show_some(names)}. Name them all with text.")
-    described = {f"the forecast {show(name)}": model for name, model in models.items()}
-    for model in models.values():
-        model._recipe()  # refuses an ensemble of a Dataset
-    require_same_units({name: model.units for name, model in described.items()})
-    for rule in rules.values():
-        if not rule._per_case:
-            raise InputError(
-                f"The rule {rule.name!r} scores a whole sample, and a comparison needs a score "
-                "for each case. Use score(forecast, obs, rule, dim=...) for each model."
-            )
-        for name, model in described.items():
-            require_fit(rule, model, name)
-        require_one_measure(rule, described)
-        if rule.kinds == {"quantiles"}:
-            _require_same_levels(rule, described)
-        if rule is brier and {model.kind for model in models.values()} >= WITH_CATEGORIES:
-            raise InputError(
-                "The Brier score of a Categorical sums over its categories, so it is twice that "
-                "of the same forecast as a Binary. Give all the models as one of the two."
-            )
-
-
-def _require_same_levels(rule: Rule, models: dict[str, Forecast]) -> None:
-    (first, ours), *others = (
-        (name, model.levels) for name, model in models.items() if isinstance(model, Quantiles)
-    )
-    for name, theirs in others:
-        if len(ours) != len(theirs) or not np.allclose(ours, theirs, rtol=1e-6, atol=0):
-            raise InputError(
-                f"The rule {rule.name!r} depends on the levels, which are {show_some(ours, 25)} in "
-                f"{first} but {show_some(theirs, 25)} in {name}. Keep the shared ones with .sel()."
-            )
-
-
-def _warn_of_unequal_ensembles(models: dict[str, Forecast]) -> None:
-    ensembles = {name: model for name, model in models.items() if isinstance(model, Ensemble)}
-    if len(ensembles) < 2:
-        return
-    sizes = {
-        name: "fair=True" if ensemble.fair else f"{_usual_size(ensemble)} members"
-        for name, ensemble in ensembles.items()
-    }
-    if len(set(sizes.values())) > 1:
-        listed = ", ".join(f"{show(name)} has {size}" for name, size in sizes.items())
-        warn(
-            f"The ensembles are not on equal terms: {listed}. Fewer members score worse even from "
-            "the same distribution. To compare the distributions, pass fair=True to each Ensemble."
-        )
-
-
-def _usual_size(ensemble: Ensemble) -> int:
-    """Ensembles that were stored together are padded with NaN, which lazy data do not show."""
-    members = ensemble._recipe().operands[0].array
-    if members.chunks is not None:
-        return members.sizes[ensemble.member_dim]
-    sizes = members.count(ensemble.member_dim).to_numpy()
-    return int(np.bincount(sizes[sizes > 0], minlength=1).argmax())

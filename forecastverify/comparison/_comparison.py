@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice, show
+from forecastverify._labels.errors import InputError, require_choice, show, show_some
 from forecastverify._labels.reduction import Dims, resolve_dims
 from forecastverify.comparison import _display, _summaries
 from forecastverify.comparison._cases import By, case_dims, coordinate, within_groups
@@ -226,6 +226,11 @@ class Comparison:
         cases = self.scores.to_dataset()
         dims = resolve_dims(dim, case_dims(cases))
         sampled = () if along is None else coordinate(cases, along, "along").dims
+        if len(unnamed := [name for name in sampled if name not in dims]) > 1:
+            raise InputError(
+                f"along={along!r} runs over {show_some(unnamed)} at once. To pool them, name them "
+                f"in dim=; to keep one, test along another, as in along={unnamed[0]!r}."
+            )
         return list(dict.fromkeys([*dims, *sampled]))
 
     def _means(

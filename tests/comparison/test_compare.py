@@ -258,3 +258,37 @@ def test_what_cannot_be_compared(a, b, rule, message):
 def test_bad_options(points, obs, options, message):
     with refused(message):
         table_of(points, obs).versus(**{"reference": "a", "along": "time", **options})
+
+
+def test_a_censored_mass_never_meets_a_density_under_log():
+    plain, y = fv.Normal(0, 1), labelled([0.0, 1.0], day=[7, 8])
+    models = {"a": plain.censor(lower=0), "b": plain}
+    with refused("point mass.*model='a'.*day=7"):
+        fv.compare(models, y, ["crps", "log"])
+    lazy = fv.compare(models, y.chunk(), "log")
+    with refused("point mass"):
+        lazy.compute()
+    alike = fv.compare({**models, "b": fv.Normal(0, 2).censor(lower=0)}, y, "log")
+    assert alike.scores.sel(day=7).values.ravel() == close([np.log(2)] * 2)
+
+
+def test_vectors_and_rules_with_labelled_options(obs):
+    members = {k: labelled(seed=s, **GRID, member=range(4)) for s, k in enumerate("ab", 1)}
+    vectors = {k: fv.Ensemble(v, vector_dim="lat") for k, v in members.items()}
+    numbers = {k: fv.Ensemble(v) for k, v in members.items()}
+    for models, rule in (
+        (vectors, "energy"),
+        (numbers, fv.rules.threshold_brier(obs.mean("time"))),
+    ):
+        expected = [fv.score(model, obs, rule, dim=...) for model in models.values()]
+        assert fv.compare(models, obs, rule).mean().score.values.ravel() == close(expected)
+
+
+def test_a_valid_time_can_be_the_sample_if_the_leads_are_pooled():
+    errors = abs(labelled(init=range(30), lead=[1, 2]))
+    errors = errors.assign_coords(valid=errors.init + errors.lead)
+    table = table_of({"a": errors, "b": 1}, 0)
+    result = table.versus("b", along="valid", dim="lead").squeeze()
+    assert [result.n, result.difference] == close([31, (errors**2).mean() - 1])
+    with refused("'init', 'lead' at once"):
+        table.versus("b", along="valid")
