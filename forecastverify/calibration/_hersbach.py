@@ -12,7 +12,8 @@ from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array, to_common_precision
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
-from forecastverify.forecasts._ensemble import Ensemble, EnsembleLaw
+from forecastverify.forecasts._ensemble import Ensemble
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._law import Law
 
 _PARTS = ("score", "reliability", "potential", "resolution", "uncertainty")

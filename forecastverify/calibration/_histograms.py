@@ -12,11 +12,11 @@ from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._pooling import require_count
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.forecasts._ensemble import Ensemble, EnsembleLaw
+from forecastverify.forecasts._ensemble import Ensemble
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._law import Law
-from forecastverify.rules._base import WITH_CDF
+from forecastverify.rules._base import WITH_SPREAD
 
-_KINDS = WITH_CDF - {"point"}
 # In widths of a bin: the rounding error of a rank that is computed from probabilities.
 _ROUNDING = 1e-9
 
@@ -44,7 +44,7 @@ def pit(
         lower, upper = _pit_range(sample)
         return xr.Dataset({"pit": lower + (upper - lower) * generator.random(lower.shape)})
 
-    return Samples.of(forecast, obs, _KINDS, (), None, **matching).each(transform)["pit"]
+    return Samples.of(forecast, obs, WITH_SPREAD, (), None, **matching).each(transform)["pit"]
 
 
 def pit_histogram(
@@ -67,7 +67,7 @@ def pit_histogram(
     array([0.25, 0.75])
     """
     require_count("bins", bins, 1)
-    samples = Samples.of(forecast, obs, _KINDS, dim, weights, **matching)
+    samples = Samples.of(forecast, obs, WITH_SPREAD, dim, weights, **matching)
     return samples.each(partial(_histogram, "pit", (np.arange(bins) + 0.5) / bins))
 
 
@@ -119,9 +119,10 @@ def _pit_range(sample: Sample) -> list[xr.DataArray]:
 
 
 def _pit_bound(upper: bool, law: Law, y: Array) -> Array:
-    share = law.cdf(y) if upper else law.cdf(y) - law.mass(y)
+    x = law.as_points(y)
+    share = law.cdf(x) if upper else law.cdf(x) - law.mass(x)
     if isinstance(law, EnsembleLaw):
-        size = law.sample_size()
+        size = law.effective_size()
         share = (size * share + upper) / (size + 1)
     return np.clip(share, 0.0, 1.0)
 

@@ -13,12 +13,14 @@ from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._pooling import as_grid, require_count
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble import EnsembleLaw
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._quantiles import Quantiles
-from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES
+from forecastverify.rules._base import WITH_QUANTILES, WITH_SPREAD
 
 _USUAL_INTERVALS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
+# Stands for the spread of one member, since a NaN from a complete case is taken for a failure.
+_UNDEFINED = -1.0
 
 
 def coverage(
@@ -47,18 +49,12 @@ def coverage(
 
     def diagnose(sample: Sample) -> xr.Dataset:
         sizes = central_intervals(sample.forecast) if given is None else given
-        joined = xr.concat(
-            [_coverage(sample, size) for size in sizes],
-            "nominal",
-            data_vars="all",
-            coords="minimal",
-            compat="override",
-        )
-        return (
-            sample.in_units(joined, ["width"])
-            .assign_coords(nominal=sizes)
-            .transpose(..., "nominal")
-        )
+        lower, upper = central_bounds(sample.forecast, sizes)
+        y = sample.outcomes()
+        rows = [_coverage(sample, y, lower[..., k], upper[..., k]) for k in range(len(sizes))]
+        joined = xr.concat(rows, "nominal", data_vars="all", coords="minimal", compat="override")
+        result = sample.in_units(joined, ["width"]).assign_coords(nominal=sizes)
+        return result.transpose(..., "nominal")
 
     return Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching).each(diagnose)
 
@@ -75,6 +71,14 @@ def central_intervals(forecast: Forecast) -> Array:
             "Give a pair such as 0.1 and 0.9, or use .interpolate()."
         )
     return sizes[sizes > 0]
+
+
+def central_bounds(forecast: Forecast, sizes: Array) -> tuple[xr.Variable, xr.Variable]:
+    """Lower and upper bounds along a last dimension `nominal`, from one sort of any members."""
+    levels = np.round((1 + np.outer([-1, 1], sizes)) / 2, 12)
+    bounds = forecast.quantile(xr.DataArray(levels, dims=["side of the interval", "nominal"]))
+    lower, upper = bounds.variable.transpose("side of the interval", ..., "nominal")
+    return lower, upper
 
 
 def spread_error(
@@ -105,6 +109,7 @@ def spread_error(
 
     def diagnose(sample: Sample) -> xr.Dataset:
         spread = sample.per_case(_expected_squared_error)
+        spread = spread.where(spread != _UNDEFINED)
         error = sample.per_case(lambda law, y: (law.mean() - y) ** 2)
         if bins is None:
             means = sample.means(spread=spread, error=error)
@@ -119,26 +124,21 @@ def spread_error(
         )
         return sample.in_units(result, ["spread", "error"])
 
-    return Samples.of(forecast, obs, WITH_CDF - {"point"}, dim, weights, **matching).each(diagnose)
+    return Samples.of(forecast, obs, WITH_SPREAD, dim, weights, **matching).each(diagnose)
 
 
-def _coverage(sample: Sample, size: float) -> xr.Dataset:
-    lower, upper = (
-        sample.summaries(("quantile", round((1 + side * size) / 2, 12))) for side in (-1, 1)
-    )
-    width = upper - lower
+def _coverage(
+    sample: Sample, y: xr.DataArray, lower: xr.Variable, upper: xr.Variable
+) -> xr.Dataset:
+    width = xr.ones_like(y).where(y.notnull()) * (upper - lower)
     # A bound and an observation are compared in the coarser of the types they were stored in.
     coarser = np.float32 if np.float32 in (sample.dtype, sample.obs.dtype) else np.float64
-    lower, upper, y = (
-        lower.astype(coarser),
-        upper.astype(coarser),
-        sample.outcomes().astype(coarser),
-    )
+    y, lower, upper = y.astype(coarser), lower.astype(coarser), upper.astype(coarser)
     return sample.means(
-        coverage=(lower <= y) & (upper >= y),
-        interior=(lower < y) & (upper > y),
-        below=lower > y,
-        above=upper < y,
+        coverage=(y >= lower) & (y <= upper),
+        interior=(y > lower) & (y < upper),
+        below=y < lower,
+        above=y > upper,
         width=width,
     )
 
@@ -146,8 +146,8 @@ def _coverage(sample: Sample, size: float) -> xr.Dataset:
 def _expected_squared_error(law: Law, _: Array) -> Array:
     if not isinstance(law, EnsembleLaw):
         return law.var()
-    size = law.sample_size()
-    return np.where(size > 1, law.var() * (size + 1) / (size - 1), np.nan)
+    size = law.effective_size()
+    return np.where(size > 1, law.var() * (size + 1) / (size - 1), _UNDEFINED)
 
 
 def _binned(bins: int, variance: Array, error: Array, weights: Array) -> Array:

@@ -12,7 +12,7 @@ from forecastverify._labels.matching import find_labels
 from forecastverify._labels.units import units_of
 from forecastverify.calibration._pooling import as_grid
 from forecastverify.calibration._sample import Forecasts
-from forecastverify.calibration._spread import central_intervals
+from forecastverify.calibration._spread import central_bounds, central_intervals
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
@@ -86,12 +86,10 @@ def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -
             central_intervals(forecast) if isinstance(forecast, Quantiles) else np.array([0.5, 0.9])
         )
         nominal = np.unique([stated[np.abs(stated - usual).argmin()] for usual in (0.5, 0.8, 0.95)])
-    sizes = xr.DataArray(nominal, {"nominal": nominal})
-    data = xr.Dataset({"obs": forecast._as_points(obs, "the observations")})
-    for name, side in (("lower", -1), ("upper", 1)):
-        data[name] = (
-            forecast.quantile(((1 + side * sizes) / 2).round(12)).broadcast_like(obs).variable
-        )
+    lower, upper = central_bounds(forecast, nominal)
+    data = xr.Dataset(
+        {"obs": forecast._as_points(obs, "the observations"), "lower": lower, "upper": upper}
+    )
     if not isinstance(forecast, Quantiles) or 0.5 in forecast.levels:
         data["median"] = forecast.quantile(0.5).broadcast_like(obs).variable
     return in_order(data.assign_coords(nominal=nominal), dims[0]).compute()

@@ -60,7 +60,7 @@ def difference_map(
     )
     for name in names:
         tests = in_order(tests, name) if name in tests.dims else tests
-    east, north = xr.broadcast(*(tests[name] for name in names))
+    north, east = xr.broadcast(tests[names[1]], tests[names[0]])
     models = list(models_of(tests, east.dims))
     sizes = np.abs(tests["difference"].to_numpy())
     reach = sizes[np.isfinite(sizes)].max(initial=0) or 1.0

@@ -76,3 +76,21 @@ def test_what_has_no_histogram():
         calibration.rank_histogram(fv.Ensemble([1, 2], weights=[1, 2]), 1)
     with refused("bins=0"):
         calibration.pit_histogram(fv.Normal(0, 1), 1, bins=0)
+
+
+def test_poisson_counts_are_exactly_flat_under_their_own_probabilities():
+    counts = np.arange(40)
+    chances = stats.poisson.pmf(counts, 1.3)
+    result = calibration.pit_histogram(fv.Poisson(1.3), counts, weights=chances)
+    assert result.frequency.values == close([0.1] * 10)
+    assert calibration.pit_histogram(fv.Poisson(2), counts, weights=chances).frequency[0] > 0.2
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_censoring_at_both_ends_is_flat(dtype):
+    y = stats.norm.ppf((np.arange(5000) + 0.5) / 5000).clip(0.1, 1.1).astype(dtype)
+    forecast = fv.Normal(0, 1).censor(0.1, 1.1)
+    assert calibration.pit_histogram(forecast, y).frequency.values == close([0.1] * 10, 2e-3)
+    assert stats.kstest(calibration.pit(forecast, y), "uniform").pvalue > 0.01
+    inside = calibration.coverage(forecast, y, 0.5)
+    assert [inside.interior.item(), inside.coverage.item()] == close([0.21, 0.75], abs=1e-3)
