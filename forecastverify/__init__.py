@@ -1,8 +1,10 @@
 """Verify, compare and audit probabilistic forecasts, on xarray."""
 
-from forecastverify import plot, rules, samples
+from forecastverify import calibration, metrics, plot, rules, samples
 from forecastverify._labels.errors import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
+from forecastverify.comparison._compare import compare
+from forecastverify.comparison._comparison import Comparison
 from forecastverify.forecasts import _bounded, _interpolated  # noqa: F401  (so that from_dataset knows their types)
 from forecastverify.forecasts._base import Forecast, from_dataset
 from forecastverify.forecasts._binary import Binary
@@ -49,6 +51,7 @@ __all__ = [
     "Binary",
     "Binomial",
     "Categorical",
+    "Comparison",
     "Ensemble",
     "Exponential",
     "Forecast",
@@ -75,10 +78,13 @@ __all__ = [
     "at_valid_time",
     "audit",
     "best_forecast",
+    "calibration",
+    "compare",
     "divergence",
     "expected_score",
     "from_dataset",
     "from_scipy",
+    "metrics",
     "plot",
     "rules",
     "samples",

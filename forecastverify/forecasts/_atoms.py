@@ -59,6 +59,11 @@ class AtomLaw(Law):
     def mass(self, x: Array) -> Array:
         return self._share(np.equal, x)
 
+    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
+        """One sum for each side, so that equal counts of members give equal probabilities."""
+        below, above = (np.less, np.greater_equal) if inclusive else (np.less_equal, np.greater)
+        return self._share(below, threshold), self._share(above, threshold)
+
     def mean(self) -> Array:
         return self._average(as_float64)
 

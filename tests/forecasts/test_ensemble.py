@@ -135,3 +135,8 @@ def test_infinite_members_are_refused_and_located_in_a_large_array():
     members[8765, 4] = np.inf
     with refused("inf at case=8765, member=4"):
         fv.Ensemble(members)
+
+
+def test_members_on_a_threshold_do_not_split_equal_probabilities():
+    members = np.random.default_rng(0).integers(0, 3, (500, 10))
+    assert (fv.Ensemble(members).exceedance(1).probability == (members >= 1).mean(1)).all()
