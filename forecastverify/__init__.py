@@ -1,6 +1,6 @@
 """Verify, compare and audit probabilistic forecasts, on xarray."""
 
-from forecastverify import calibration, metrics, plot, rules, samples
+from forecastverify import calibration, metrics, plot, rules, samples, testing
 from forecastverify._labels.errors import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
 from forecastverify.comparison._compare import compare
@@ -34,6 +34,7 @@ from forecastverify.forecasts.families._two_piece_normal import TwoPieceNormal
 from forecastverify.forecasts.families._uniform import Uniform
 from forecastverify.forecasts.families._weibull import Weibull
 from forecastverify.propriety._audit import audit
+from forecastverify.propriety._elicits import elicits
 from forecastverify.propriety._result import Audit
 from forecastverify.rules._custom import scoring_rule
 from forecastverify.scoring._best import best_forecast
@@ -81,6 +82,7 @@ __all__ = [
     "calibration",
     "compare",
     "divergence",
+    "elicits",
     "expected_score",
     "from_dataset",
     "from_scipy",
@@ -90,4 +92,5 @@ __all__ = [
     "samples",
     "score",
     "scoring_rule",
+    "testing",
 ]

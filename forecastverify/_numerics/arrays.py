@@ -31,6 +31,18 @@ def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:
     return first.astype(coarser, copy=False), second.astype(coarser, copy=False)
 
 
+def snapped(x: Array, stored: Array) -> Array:
+    """In float64, with a value moved onto `stored` if the two are one decimal in two precisions."""
+    x, stored = np.broadcast_arrays(x, stored)
+    with np.errstate(over="ignore"):
+        narrow = stored.astype(np.float32)
+        alike = np.array(x.astype(np.float32) == narrow)
+    if x.dtype != np.float32:
+        alike &= (narrow == stored) & (x != stored)
+        alike[alike] = x[alike] == narrow[alike].astype(str).astype(float)
+    return np.where(alike, as_float64(stored), as_float64(x))
+
+
 def broadcasts_to(shape: Shape, target: Shape) -> bool:
     pairs = zip(shape[::-1], target[::-1], strict=False)
     return len(shape) <= len(target) and all(size in (1, goal) for size, goal in pairs)

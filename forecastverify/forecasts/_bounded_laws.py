@@ -30,7 +30,7 @@ def censored(law: Law, lower: Array, upper: Array) -> Law:
     standard, loc, scale = _unscaled(law)
     loc = np.where(scale == 0, np.clip(loc, lower, upper), loc)
     inner = CensoredLaw(standard, *_standard_bounds(loc, scale, lower, upper))
-    return WithinBounds(inner, loc, scale, *_tightest(law, lower, upper))
+    return WithinBounds(inner, loc, scale, *_tightest(law, lower, upper), holds_mass=True)
 
 
 def truncated(law: Law, lower: Array, upper: Array) -> Law:
@@ -67,14 +67,26 @@ def _standard_bounds(loc: Array, scale: Array, lower: Array, upper: Array) -> tu
     )
 
 
-def log_probability_between(law: Law, lower: Array, upper: Array) -> Array:
-    """ln P(lower < X <= upper), from whichever tail is the smaller."""
+def _log_probability_between(
+    law: Law, lower: Array, upper: Array, *, closed: bool = False
+) -> Array:
+    """ln P(lower < X <= upper), from whichever tail is the smaller; `closed` includes `lower`."""
     from_below, from_above = law.logcdf(upper), law.logsf(lower)
-    return np.where(
+    log_probability = np.where(
         from_below < from_above,
         log_difference(from_below, law.logcdf(lower)),
         log_difference(from_above, law.logsf(upper)),
     )
+    return np.logaddexp(log_probability, law.log_mass(lower)) if closed else log_probability
+
+
+def _integrate_base(
+    law: "CensoredLaw | TruncatedLaw", function: ArrayFunction, breaks: Array
+) -> Integral:
+    """Over the base, with panel edges on the bounds and on any breaks that the function uses."""
+    _, shape = probe(function, np.full(law.shape, np.nan))
+    hints = [breaks] if broadcasts_to(breaks.shape[1:], shape) else []
+    return law.base.integrate(function, join_stacks([*hints, law.lower[None], law.upper[None]]))
 
 
 def _squared_gap_terms(law: SymmetricLaw, start: Array, stop: Array, level: Array) -> list[Array]:
@@ -153,11 +165,15 @@ class CensoredLaw(Law):
         return self._clip(join_stacks(stacks))
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
-        # The base drops all breaks if the function does not depend on some of them.
-        _, shape = probe(function, as_float64(self.quantile(np.array(0.5))))
-        hints = [breaks] if broadcasts_to(breaks.shape[1:], shape) else []
-        breaks = join_stacks([*hints, self.lower[None], self.upper[None]])
-        return self.base.integrate(lambda x: function(self._clip(x)), breaks)
+        return _integrate_base(self, lambda x: function(self._clip(x)), breaks)
+
+    def mean_from(self, origin: Array) -> Array:
+        return self.expect(lambda x: x - origin)
+
+    def var(self) -> Array:
+        median = self.quantile(np.array(0.5))
+        square = self.expect(lambda x: (x - median) ** 2)
+        return np.where(np.isinf(square), square, square - self.mean_from(median) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +186,7 @@ class TruncatedLaw(ContinuousLaw):
 
     @cached_property
     def log_kept(self) -> Array:
-        return log_probability_between(self.base, self.lower, self.upper)
+        return _log_probability_between(self.base, self.lower, self.upper, closed=True)
 
     def _clip(self, x: Array) -> Array:
         return np.clip(x, self.lower, self.upper)
@@ -180,17 +196,16 @@ class TruncatedLaw(ContinuousLaw):
         return np.where(outside, -np.inf, self.base.logpdf(x) - self.log_kept)
 
     def mass(self, x: Array) -> Array:
-        inside = (x > self.lower) & (x <= self.upper)
+        inside = (x >= self.lower) & (x <= self.upper)
         return np.exp(np.where(inside, self.base.log_mass(x) - self.log_kept, -np.inf))
 
-    def _log_share(self, start: Array, stop: Array) -> Array:
-        return np.minimum(log_probability_between(self.base, start, stop) - self.log_kept, 0.0)
-
     def logcdf(self, x: Array) -> Array:
-        return self._log_share(self.lower, self._clip(x))
+        below = _log_probability_between(self.base, self.lower, self._clip(x), closed=True)
+        return np.where(x < self.lower, -np.inf, np.minimum(below - self.log_kept, 0.0))
 
     def logsf(self, x: Array) -> Array:
-        return self._log_share(self._clip(x), self.upper)
+        above = _log_probability_between(self.base, self._clip(x), self.upper)
+        return np.where(x < self.lower, 0.0, np.minimum(above - self.log_kept, 0.0))
 
     def cdf(self, x: Array) -> Array:
         return np.exp(self.logcdf(x))
@@ -200,7 +215,8 @@ class TruncatedLaw(ContinuousLaw):
 
     def _between(self, below: Array, above: Array) -> Array:
         """The value with these shares of the kept probability below it and above it."""
-        log_cdf = np.logaddexp(self.base.logcdf(self.lower), np.log(below) + self.log_kept)
+        cut_off = log_difference(self.base.logcdf(self.lower), self.base.log_mass(self.lower))
+        log_cdf = np.logaddexp(cut_off, np.log(below) + self.log_kept)
         log_sf = np.logaddexp(self.base.logsf(self.upper), np.log(above) + self.log_kept)
         smaller = np.minimum(log_cdf, log_sf)
         x = np.where(
@@ -232,6 +248,17 @@ class TruncatedLaw(ContinuousLaw):
         squared = np.where(kept > _LEAST_FOR_CLOSED_FORM, kept**2, np.nan)
         terms = [np.abs(side * y - z), *(gap / squared for gap in gaps)]
         return self.unless_cancelled(terms, Law.crps, y)
+
+    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
+        """A composite base knows its own point masses and kinks, and has no quick quantiles."""
+        if isinstance(self.base, ContinuousLaw) or (self.log_kept < -500).any():
+            return super().integrate(function, breaks)
+
+        def if_kept(x: Array) -> Array:
+            kept = (x >= self.lower) & (x <= self.upper)
+            return weigh(kept, function(np.where(kept, x, np.nan)))
+
+        return _integrate_base(self, if_kept, breaks).weighted(np.exp(-self.log_kept))
 
     def landmarks(self) -> Array:
         own = super().landmarks()

@@ -11,7 +11,7 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.normal_scores import expect_over_normal
-from forecastverify._numerics.quadrature import Integral
+from forecastverify._numerics.quadrature import Integral, integrate
 from forecastverify._numerics.special import log_one_minus_exp
 from forecastverify.forecasts._expectation import NO_BREAKS, probe
 from forecastverify.forecasts._law import Law
@@ -21,6 +21,7 @@ _LANDMARK_SCORES = np.array([-np.inf, -8, -3, 0, 3, 8, np.inf])
 _CLEARANCE = 1e-280
 # Nodes stay below this size, so that their squares are finite.
 _LARGEST = 1e150
+_LOG_UNDERFLOW = -690
 
 
 class ContinuousLaw(Law):
@@ -42,6 +43,39 @@ class ContinuousLaw(Law):
         """The inverse of `at_score`."""
         below, above = self.tails(x)
         return np.where(below < above, special.ndtri(below), -special.ndtri(above))
+
+    def logcdf(self, x: Array) -> Array:
+        return self._unless_underflowed(super().logcdf(x), x, -1)
+
+    def logsf(self, x: Array) -> Array:
+        return self._unless_underflowed(super().logsf(x), x, 1)
+
+    def _unless_underflowed(self, log_tail: Array, x: Array, side: int) -> Array:
+        lost = log_tail < _LOG_UNDERFLOW
+        return self.with_tails_from_density(log_tail, lost, x, side) if lost.any() else log_tail
+
+    def with_tails_from_density(self, log_tail: Array, lost: Array, x: Array, side: int) -> Array:
+        """Replace the logarithms of some tail probabilities by integrals of the density."""
+        lost = lost & np.isfinite(self.logpdf(x)) & np.less(*self.support()) & np.isfinite(x)
+        log_tail = np.broadcast_to(log_tail, lost.shape).copy()
+        if not lost.any():
+            return log_tail
+        law, start = self.select(lost.shape, lost), np.broadcast_to(x, lost.shape)[lost]
+        end, peak = law.support()[side > 0], law.logpdf(start)
+        bounded = np.isfinite(end)
+        length = np.where(bounded, np.abs(end - start), np.maximum(np.abs(start), 1))
+
+        def integrand(log_step: Array) -> Array:
+            v = np.exp(log_step) * np.where(bounded, -1, 1)
+            points = np.where(
+                bounded, end - side * length * np.exp(v), start + side * length * np.expm1(v)
+            )
+            return np.nan_to_num(np.exp(law.logpdf(points) - peak + v + log_step), posinf=0.0)
+
+        # Outwards by a factor exp(v) with v from 1e-20 to 400, which spans every rate of decay.
+        edges = np.array([-46.0, -30, -20, -14, -10, -7, -4, -2, 0, 2, 4, 6])[:, None]
+        log_tail[lost] = peak + np.log(length * integrate(integrand, edges, start.shape).value)
+        return log_tail
 
     def mass(self, x: Array) -> Array:
         return np.zeros(np.shape(x))

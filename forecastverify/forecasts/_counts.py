@@ -14,11 +14,10 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.quadrature import TOLERANCE, Integral, integrate
-from forecastverify._numerics.roots import first_true
 from forecastverify.forecasts._expectation import NO_BREAKS, probe, trusted
 from forecastverify.forecasts._law import Law
 
-_LARGEST_COUNT = 2.0**53
+_LARGEST_COUNT = 2.0**52
 _MOST_TERMS = 2**22
 _MOST_LANDMARKS = 2000
 _NEGLIGIBLE_TAIL = 1e-15
@@ -59,6 +58,29 @@ class CountLaw(Law):
     def sf(self, x: Array) -> Array:
         return self.tails(x)[1]
 
+    def logcdf(self, x: Array) -> Array:
+        return self._unless_underflowed(super().logcdf(x), np.floor(x), -1)
+
+    def logsf(self, x: Array) -> Array:
+        return self._unless_underflowed(super().logsf(x), np.floor(x) + 1, 1)
+
+    def _unless_underflowed(self, log_tail: Array, first: Array, side: int) -> Array:
+        """So far out the masses fall fast: sum some, and the rest as a geometric series."""
+        lost = (log_tail < -690) & (self.logpdf(first) > -np.inf)
+        if not lost.any():
+            return log_tail
+        counts = np.broadcast_to(first, lost.shape)[lost] + side * np.arange(500)[:, None]
+        logs = self.select(lost.shape, lost).logpdf(counts)
+        terms = np.exp(logs - logs[0])
+        log_tail = np.broadcast_to(log_tail, lost.shape).copy()
+        log_tail[lost] = logs[0] + np.log(
+            terms[:-1].sum(axis=0) + weigh(terms[-1], 1 / (1 - terms[-1] / terms[-2]))
+        )
+        return log_tail
+
+    def log_mass(self, x: Array) -> Array:
+        return self.logpdf(x)
+
     def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
         return self.tails(np.ceil(as_float64(threshold)) - 1 if inclusive else threshold)
 
@@ -72,14 +94,24 @@ class CountLaw(Law):
                 level < 0.5, below >= level * (1 - 1e-12), above <= (1 - level) * (1 + 1e-12)
             )
 
-        # By Markov's inequality, unless there is no finite mean to apply it to.
-        mean = np.where(lower == 0, self.mean(), np.inf)
-        start, stop = (
-            np.fmax(lower, -_LARGEST_COUNT),
-            np.fmin(mean / (1 - level) + 1, _LARGEST_COUNT),
-        )
-        start, stop, _ = np.broadcast_arrays(start, np.fmin(stop, upper), np.empty(self.shape))
-        count = np.floor(first_true(reached, start, stop)) + 0.0
+        # Outwards in doubling steps and then by halving, since a distant cdf may be slow to sum.
+        origin = np.zeros(np.broadcast_shapes(level.shape, self.shape)) + np.clip(0, lower, upper)
+        wanted = (level > 0) & (level < 1) & ~self.missing()
+        low, high, step = origin - 1, origin, 1.0
+        while step < _LARGEST_COUNT:
+            too_low, too_high = wanted & ~reached(high), wanted & reached(low)
+            if not (too_low | too_high).any():
+                break
+            low, high = (
+                np.select([too_low, too_high], [high, low - step], low),
+                np.select([too_low, too_high], [high + step, low], high),
+            )
+            step *= 2
+        while (high - low > 1).any():
+            middle = np.ceil((low + high) / 2)
+            is_reached = reached(middle) | (middle == high)
+            low, high = np.where(is_reached, low, middle), np.where(is_reached, middle, high)
+        count = np.where(wanted, high + 0.0, np.nan)
         return np.select([level == 0, level == 1], [lower, upper], count)
 
     def abs_error(self, y: Array) -> Array:
@@ -112,7 +144,7 @@ class CountLaw(Law):
         """A stack of all the counts in the bulk or, if they are too many, of evenly spaced ones."""
         levels = stack_in_front(np.array([1e-9, 1 - 1e-9]), len(self.shape))
         lowest, highest = np.where(self.missing(), np.nan, self.quantile(levels))
-        count = min(int(np.nanmax(highest - lowest, initial=0)) + 1, most)
+        count = min(int(np.nan_to_num(highest - lowest).max(initial=0)) + 1, most)
         step = np.maximum((highest - lowest) / max(count - 1, 1), 1)
         return np.minimum(
             lowest + np.rint(step * stack_in_front(np.arange(count), len(self.shape))), highest

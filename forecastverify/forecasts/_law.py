@@ -110,6 +110,10 @@ class Law:
     def mean(self) -> Array:
         return self.expect(lambda x: x)
 
+    def mean_from(self, origin: Array) -> Array:
+        """E[X - origin]."""
+        return self.mean() - origin
+
     def var(self) -> Array:
         mean = self.mean()
         return self.expect(lambda x: (x - mean) ** 2)

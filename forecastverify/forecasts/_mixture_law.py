@@ -16,6 +16,7 @@ from forecastverify._numerics.arrays import (
     as_float64,
     batches_of,
     join_stacks,
+    pick,
     stack_in_front,
     weigh,
 )
@@ -100,6 +101,9 @@ class MixtureLaw(Law):
         log_mass = self.log_mass(x)
         no_spread = (log_mass > -1e-12) & (density == np.inf)
         return np.where((log_mass > -np.inf) & ~no_spread, log_mass, density)
+
+    def pdf(self, x: Array) -> Array:
+        return super().pdf(x) if self._has_atoms else self._total(self._each("pdf", x))
 
     def density_norm(self) -> Array:
         has_pole = np.isinf(self._each("density_norm")) & (self._each("abs_spread") > 0)
@@ -211,8 +215,8 @@ class StackedMixtureLaw(MixtureLaw):
         )
 
     def laws(self) -> Sequence[Law]:
-        full = self._full_shape
-        return [self.stacked.select(full, (..., n)) for n in range(full[-1])]
+        full, cases = self._full_shape, [slice(None)] * len(self.shape)
+        return [self.stacked.select(full, (*cases, n)) for n in range(full[-1])]
 
     def _each(self, primitive: str, *points: Array) -> Array:
         return getattr(self.stacked, primitive)(*(as_float64(x)[..., None] for x in points))
@@ -230,6 +234,23 @@ class StackedMixtureLaw(MixtureLaw):
         shares = stack_in_front(np.linspace(0, 1, _MOST_LANDMARKS), len(self.shape))
         ranks = shares * np.maximum(np.isfinite(pooled).sum(axis=0) - 1, 0)
         return np.take_along_axis(pooled, ranks.astype(int), axis=0)
+
+    def as_points(self, x: Array) -> Array:
+        x = np.asarray(x)[..., None]
+        moved = self.stacked.as_points(x)
+        return pick(moved, np.asarray((moved != x).argmax(axis=-1)))
+
+    def expect(self, function: ArrayFunction) -> Array:
+        """Overlapping normal components share the nodes of one normal that covers them."""
+        if not _is_normal(self.stacked):
+            return super().expect(function)
+        locs, scales, _ = np.broadcast_arrays(self.stacked.loc, self.stacked.scale, self.weights)
+        centre = np.asarray(locs.max(axis=-1) + locs.min(axis=-1)) / 2
+        width = np.maximum(scales.max(axis=-1), np.ptp(locs, axis=-1) / 6)
+        if not (scales.min(axis=-1) > width / 8).all():
+            return super().expect(function)
+        cover = normal_law(centre, width)
+        return cover.expect(lambda x: weigh(self.pdf(x) / cover.pdf(x), function(x)))
 
     def _over_normal_pairs(self, normals: Rescaled, primitive: str) -> Array:
         """The difference of two normal components is normal, so each pair has a closed form."""

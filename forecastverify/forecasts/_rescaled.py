@@ -8,8 +8,8 @@ from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
     as_float64,
+    snapped,
     stack_in_front,
-    to_common_precision,
     weigh,
 )
 from forecastverify._numerics.quadrature import Integral
@@ -41,9 +41,7 @@ class Rescaled(Law):
         """Put a value that equals a point mass in float32 exactly on it."""
         if self.scale.all():
             return as_float64(x)
-        x, loc = as_float64(x), self.loc
-        spelled_alike = (x.astype(np.float32) == loc) | (loc.astype(np.float32) == x)
-        return np.where((self.scale == 0) & spelled_alike, loc, x)
+        return np.where(self.scale == 0, snapped(x, self.loc), as_float64(x))
 
     def _on_atom(self, x: Array) -> Array:
         return (self.scale == 0) & (x == self.loc)
@@ -135,12 +133,26 @@ class WithinBounds(Rescaled):
 
     lower: Array
     upper: Array
+    holds_mass: bool = False
 
     def as_points(self, x: Array) -> Array:
         points = super().as_points(x)
         for bound in (self.lower, self.upper):
-            points = np.where(np.equal(*to_common_precision(np.asarray(x), bound)), bound, points)
+            moved = snapped(x, bound)
+            points = np.where(moved == bound, moved, points)
         return points
+
+    def _all_on_a_bound(self) -> Array:
+        on_bound = (self.loc == self.lower) | (self.loc == self.upper)
+        return self.holds_mass & (self.scale == 0) & on_bound
+
+    def logpdf(self, x: Array) -> Array:
+        return np.where(self._all_on_a_bound() & (x == self.loc), 0.0, super().logpdf(x))
+
+    def mean(self) -> Array:
+        """From the median, which may be a bound that nearly all the mass lies on."""
+        median = self.standard.quantile(np.array(0.5))
+        return self._restore(median) + weigh(self.scale, self.standard.mean_from(median))
 
     def _restore(self, z: Array) -> Array:
         x = np.clip(super()._restore(z), self.lower, self.upper)

@@ -10,7 +10,7 @@ import xarray as xr
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.checks import refuse, refuse_together
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.errors import InputError, show, show_some
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array, as_float64
@@ -67,7 +67,9 @@ class SciPyDistribution(Forecast):
     def __init__(self, distribution: Any, **parameters: Data) -> None:
         family = _family_of(distribution)
         arrays = {
-            name: as_numbers(as_cases(value, repr(name)), repr(name), copy=True)
+            name: as_numbers(
+                as_cases(value, repr(name)), repr(name), copy=True, finite=name in ("loc", "scale")
+            )
             for name, value in parameters.items()
         }
         _require_usable(family, list(arrays))
@@ -117,7 +119,13 @@ class _SciPyLaw(Law):
         return self._instance.support()
 
     def mean(self) -> Array:
-        return self._call("mean")
+        mean = self._call("mean")
+        if (np.isnan(mean) & ~self.missing()).any():
+            raise InputError(
+                "SciPy gives no mean for this distribution. "
+                "Use a rule that needs none, such as 'crps', 'log' or 'absolute_error'."
+            )
+        return mean
 
     def var(self) -> Array:
         variance = self._call("var")
@@ -128,17 +136,34 @@ class _Continuous(_SciPyLaw, ContinuousLaw):
     def logpdf(self, x: Array) -> Array:
         return self._call("logpdf", x)
 
+    def _tail(self, method: str, x: Array, side: int) -> Array:
+        """SciPy's value, unless that is NaN or is 1 - p with few digits left."""
+        tail = self._call(method, x)
+        if (np.abs(tail - 0.5) > 0.501).any():
+            raise InputError(
+                f"SciPy gave a probability of {show(tail[np.abs(tail - 0.5) > 0.501][0])}, so this is "
+                "no distribution on the line. For a circular one, use GriddedDensity on one turn."
+            )
+        lost = np.isnan(tail) | ((tail < 1e-7) & (1 - (1 - tail) == tail))
+        if not lost.any():
+            return tail
+        far_side = side * (x - self._median) > 0
+        negligible = ~(self.logpdf(x) > -740)
+        known = np.where(lost, np.where(far_side, -np.inf, 0.0), np.log(tail))
+        log_tail = self.with_tails_from_density(known, lost & far_side & ~negligible, x, side)
+        return np.where(
+            lost & far_side, np.exp(log_tail), np.where(np.isnan(tail), 1.0, np.abs(tail))
+        )
+
+    @cached_property
+    def _median(self) -> Array:
+        return self.quantile(np.array(0.5))
+
     def cdf(self, x: Array) -> Array:
-        return self._call("cdf", x)
+        return self._tail("cdf", x, -1)
 
     def sf(self, x: Array) -> Array:
-        return self._call("sf", x)
-
-    def logcdf(self, x: Array) -> Array:
-        return self._call("logcdf", x)
-
-    def logsf(self, x: Array) -> Array:
-        return self._call("logsf", x)
+        return self._tail("sf", x, 1)
 
     def quantile(self, level: Array) -> Array:
         return self._call("ppf", level)

@@ -39,6 +39,6 @@ def smooth(ensemble: Ensemble, bandwidth: Any) -> Mixture:
 def _reference_width(law: EnsembleLaw) -> Array:
     """The smaller of the sample deviation and IQR / 1.34 (unless that is 0), over n^(1/5)."""
     n = law.effective_size()
-    deviation = np.sqrt(np.where(n > 1, law.var() * n / (n - 1), 0.0))
+    deviation = np.sqrt(np.where(np.less(*law.support()), law.var() * n / (n - 1), 0.0))
     robust = (law.quantile(np.array(0.75)) - law.quantile(np.array(0.25))) / 1.34
     return np.where(robust > 0, np.minimum(deviation, robust), deviation) * n**-0.2

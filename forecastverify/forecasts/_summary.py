@@ -4,26 +4,24 @@ from typing import Any
 
 import xarray as xr
 
-_MOST_ITEMS = 8
-
 
 def summarise(forecast: Any) -> str:
     """The constructor call, with values where they are few and sizes where they are many."""
     arguments = (
-        f"{key}={_brief(value)}" for key, value in vars(forecast).items() if value is not None
+        f"{key}={brief_value(value)}" for key, value in vars(forecast).items() if value is not None
     )
     return f"{type(forecast).__name__}({', '.join(arguments)})"
 
 
-def _brief(value: Any) -> str:
+def brief_value(value: Any, most: int = 8) -> str:
     if isinstance(value, tuple):
-        items = [_brief(item) for item in value[:_MOST_ITEMS]]
-        return f"[{', '.join(items)}{', ...' * (len(value) > _MOST_ITEMS)}]"
+        items = [brief_value(item) for item in value[:most]]
+        return f"[{', '.join(items)}{', ...' * (len(value) > most)}]"
     if isinstance(value, xr.Dataset):
         return f"<Dataset of {', '.join(map(str, value))}; {_sizes(value)}>"
     if not isinstance(value, xr.DataArray):
         return repr(value)
-    if value.chunks is not None or value.ndim > 1 or value.size > _MOST_ITEMS:
+    if value.chunks is not None or value.ndim > 1 or value.size > most:
         notes = [_sizes(value), value.attrs.get("units"), "lazy" if value.chunks else None]
         return f"<{'; '.join(str(note) for note in notes if note)}>"
     numbers = [_digits(number) for number in value.to_numpy().flat]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.alignment import align_parts
@@ -22,6 +23,7 @@ from forecastverify.forecasts._recipe import Recipe
 
 # A grid may leave out this much probability: what rounding, or cutting off a far tail, explains.
 _MOST_LEFT_OUT = 0.01
+_NOISE = 1e-6  # of a cumulative sum in float32
 _NO_TAILS = np.zeros(2)
 
 
@@ -112,8 +114,14 @@ class GriddedCDF(_Gridded):
     ) -> None:
         require_choice("ends", ends, ("raise", "mass"))
         table = refuse(
-            as_probabilities(_on_grid(values, "the cdf", grid_dim, grid), "the cdf"),
-            lambda cdf: (np.diff(cdf, axis=-1) < 0).sum(axis=-1) > 0,
+            as_numbers(_on_grid(values, "the cdf", grid_dim, grid), "the cdf", copy=True),
+            lambda cdf: np.abs(cdf - 0.5) > 0.5 + _NOISE,
+            "A cdf must lie from 0 to 1",
+            "Divide percentages by 100.",
+        )
+        table = refuse(
+            table,
+            lambda cdf: (cdf < np.fmax.accumulate(cdf, axis=-1) - _NOISE).sum(axis=-1) > 0,
             "A cdf must not decrease",
             "For chances of exceeding each value, pass 1 - values.",
             across=grid_dim,
@@ -121,7 +129,7 @@ class GriddedCDF(_Gridded):
         if ends == "raise":
             table = refuse(
                 table,
-                lambda cdf: np.maximum(cdf[..., 0], 1 - cdf[..., -1]) > _MOST_LEFT_OUT + 1e-7,
+                lambda cdf: np.maximum(cdf[..., 0], 1 - cdf[..., -1]) > _MOST_LEFT_OUT + _NOISE,
                 "The cdf must run from 0 to 1",
                 'Widen the grid, or pass ends="mass" to put the rest on its first and last point.',
                 across=grid_dim,
@@ -202,7 +210,8 @@ def _lowest_bin_first(table: xr.DataArray, dim: str) -> xr.DataArray:
     labels = table.get_index(dim)
     return (
         table.sortby(dim)
-        if labels.dtype.kind in "iuf" and not labels.is_monotonic_increasing
+        if (labels.dtype.kind in "iuf" or isinstance(labels, pd.IntervalIndex))
+        and not labels.is_monotonic_increasing
         else table
     )
 
@@ -240,7 +249,10 @@ def _from_density(grid: Array, density: Array) -> PiecewiseLaw:
 
 
 def _from_cdf(grid: Array, cdf: Array) -> PiecewiseLaw:
-    masses = np.diff(as_float64(cdf), axis=-1, prepend=0.0, append=1.0)
+    cdf = np.maximum.accumulate(np.clip(as_float64(cdf), 0, 1), axis=-1)
+    # A sum that misses an end by rounding leaves no point mass there.
+    cdf = np.where(cdf > 1 - _NOISE, np.where(cdf == cdf[..., -1:], 1.0, cdf), cdf)
+    masses = np.diff(cdf, axis=-1, prepend=0.0, append=1.0)
     return PiecewiseLaw(grid, masses, np.zeros(len(grid) - 1), _NO_TAILS)
 
 

@@ -1,37 +1,34 @@
-"""Audit a rule: choose the searches for its kind, run them, and give the verdict."""
+"""Audit a rule: read the options, run the searches, and give the verdict."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.errors import InputError, require_flag, show_some
+from forecastverify._labels.inputs import as_cases, as_numbers
 from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._law import Kind
-from forecastverify.propriety._categories import CategorySearch
-from forecastverify.propriety._densities import DensitySearch
-from forecastverify.propriety._probe import InconclusiveError, Precision, Probe
-from forecastverify.propriety._result import Audit, Counterexample, Verdict
+from forecastverify.propriety._plans import Plan
+from forecastverify.propriety._probe import Probe
+from forecastverify.propriety._result import Audit
+from forecastverify.propriety._search import Setting
+from forecastverify.propriety._verdict import judge
 from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import CustomRule, Metric, RuleOptions, as_count
+from forecastverify.rules._custom import OPTION_KINDS, CustomRule, Metric, RuleOptions, as_count
 from forecastverify.rules._lookup import RuleLike, as_rule
 from forecastverify.scoring._expected import ForecastLike
-from forecastverify.scoring._finite import Simplex
-from forecastverify.scoring._sketch import Sketch
 
-_KINDS: tuple[Kind, ...] = ("distribution", "categorical", "binary")
-_CATEGORY_COUNTS = (3, 2, 5)
-
-
-class _Search(Protocol):
-    n_truths: int
-
-    @property
-    def precision(self) -> Precision: ...
-    def find_gain(self) -> Counterexample | None: ...
-    def find_tie(self) -> Counterexample | None: ...
+_DEFAULT_KINDS: tuple[Kind, ...] = (
+    "distribution",
+    "categorical",
+    "binary",
+    "quantiles",
+    "multivariate",
+)
+_DEFAULT_LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
+_DEFAULT_MEMBERS = 5
+_SECONDS_BEFORE_PROGRESS = 3
 
 
 def audit(
@@ -39,6 +36,15 @@ def audit(
     *,
     kind: Kind | None = None,
     truths: ForecastLike | Sequence[ForecastLike] | None = None,
+    location: float = 0.0,
+    scale: float = 1.0,
+    thresholds: float | Sequence[float] = (),
+    n_components: int | None = None,
+    n_cases: int | None = None,
+    dependent: bool = False,
+    fair: bool = False,
+    max_calls: int | None = None,
+    progress: bool = True,
     rng: int | np.random.Generator | None = 0,
     **options: Unpack[RuleOptions],
 ) -> Audit:
@@ -52,96 +58,139 @@ def audit(
     rule
         A rule, its name, or a function as `scoring_rule` takes it, with the same keywords.
     kind
-        "binary", "categorical" or "distribution". A bare function needs it. A built-in rule is
-        audited by default for the last of these that it takes.
+        The kind of forecast. A bare function needs it; a built-in rule has a usual one.
     truths
         Forecasts to use as the truths in place of the built-in ones, such as a climatology.
+    location, scale
+        Where the data lie, and how widely. The built-in truths are moved there.
+    thresholds
+        Values at which the metric changes its ways. Further truths are placed around each.
+    n_components
+        For kind "multivariate", the only length of vector that the metric takes.
+    n_cases, dependent
+        For `per_case=False`: the size of the sample, and whether its outcomes may be dependent.
+    fair
+        For a built-in rule with `n_members`, whether the ensemble is declared fair.
+    max_calls
+        A budget of calls of the metric. If it runs out first, the verdict is "inconclusive".
+    progress
+        Whether to count the calls on standard error, once the audit has taken a few seconds.
     rng
         The seed or generator for the random part of the search.
 
     Examples
     --------
-    >>> result = fv.audit(lambda p, y: abs(p - y), kind="binary")
-    >>> result.verdict
+    >>> fv.audit(lambda p, y: abs(p - y), kind="binary").verdict
     'improper'
-    >>> fv.audit("brier").verdict
-    'no_violation_found'
+    >>> fv.audit("crps", kind="ensemble", n_members=10).spread_ratio  # doctest: +ELLIPSIS
+    0.8...
     """
+    from tqdm import tqdm
+
     cases = None if truths is None else _single_cases(truths)
-    n_categories = as_count("n_categories", options.get("n_categories"), least=2)
+    rule, kind = _rule_and_kind(rule, kind, cases, options)
+    if rule._per_case and (dependent or n_cases):
+        raise InputError("n_cases and dependent describe a whole sample. Pass per_case=False too.")
+    described = _described(rule, kind, options)
+    bar = tqdm(
+        desc=f"Auditing {rule.name}",
+        unit=" calls",
+        delay=_SECONDS_BEFORE_PROGRESS,
+        leave=False,
+        disable=not progress,
+    )
+    plan = Plan(
+        Probe(rule, as_count("max_calls", max_calls, least=1) or np.inf, bar.update),
+        kind,
+        cases,
+        _as_setting(location, scale, thresholds),
+        np.random.default_rng(rng),
+        n_components=as_count("n_components", n_components, least=1),
+        n_cases=as_count("n_cases", n_cases, least=1),
+        fair=require_flag("fair", fair),
+        dependent=require_flag("dependent", dependent),
+        **described,
+    )
+    with bar, np.errstate(all="ignore"):
+        return judge(plan)
+
+
+def _rule_and_kind(
+    rule: Any, kind: Kind | None, truths: list[Forecast] | None, options: RuleOptions
+) -> tuple[Rule, Kind]:
     if isinstance(rule, Rule | str):
         rule = as_rule(rule)
-        _refuse_options(rule, options)
+        if fixed := [name for name in options if name in ("higher_is_better", "per_case", "name")]:
+            raise InputError(
+                f"The options {show_some(fixed)} describe a bare function, and {rule.name!r} is a "
+                "rule already. Leave them out, or give them to scoring_rule."
+            )
     elif kind is None:
         raise InputError(
-            f"Say what forecasts the function takes, with kind= as one of {show_some(_KINDS)}."
+            f"Say what forecasts the function takes, with kind= as one of "
+            f"{show_some(get_args(Kind), 12)}."
         )
     else:
         rule = CustomRule(rule, kind=kind, **options)
-    kind = _kind_to_audit(rule, kind, cases)
-    if isinstance(rule, CustomRule):
-        n_categories = n_categories or rule._n_categories
-
-    probe = Probe(rule)
-    with np.errstate(all="ignore"):
-        searches = _searches(probe, kind, cases, n_categories, np.random.default_rng(rng))
-        try:
-            verdict, example, explanation = _judge(probe, searches)
-        except InconclusiveError as reason:
-            verdict, example, explanation = "inconclusive", None, str(reason)
-    return Audit(verdict, example, rule.name, kind, explanation)
-
-
-def _judge(probe: Probe, searches: list[_Search]) -> tuple[Verdict, Counterexample | None, str]:
-    smallest_gain = max(float(search.precision.tolerance(0.0)) for search in searches)
-    for search in searches:
-        if example := search.find_gain():
-            return "improper", example, "This report has a lower expected loss than the truth."
-    probe.require_mostly_numbers()
-    searched = f"No report beat any of {sum(search.n_truths for search in searches):,} truths"
-    gaps = f" The metric gave NaN {probe.n_nan:,} times, and those cases went unjudged." * bool(
-        probe.n_nan
-    )
-    for search in searches:
-        if example := search.find_tie():
-            return "not_strict", example, f"{searched}, but this different report ties.{gaps}"
-    return (
-        "no_violation_found",
-        None,
-        f"{searched}, and none tied. Gains below about {smallest_gain:.0e} cannot be told from "
-        f"numerical error. This is evidence, not a proof.{gaps}",
-    )
-
-
-def _refuse_options(rule: Rule, options: RuleOptions) -> None:
-    if fixed := [name for name in options if name != "n_categories"]:
+    if kind is None and isinstance(rule, CustomRule):
+        kind = rule._kind
+    elif kind is None:
+        implied = [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
+        candidates: list[Any] = [
+            *implied,
+            *(truth.kind for truth in truths or ()),
+            *_DEFAULT_KINDS,
+            *rule.kinds,
+        ]
+        kind = next(one for one in candidates if one in rule.kinds)
+    if kind is None or kind not in rule.kinds:
         raise InputError(
-            f"The options {show_some(fixed)} describe a bare function, and {rule.name!r} is a rule "
-            "already. Leave them out, or give them to scoring_rule."
-        )
-
-
-def _kind_to_audit(rule: Rule, kind: Kind | None, truths: list[Forecast] | None) -> Kind:
-    if not rule._per_case:
-        raise InputError(
-            f"The audit takes rules with one loss per case, and {rule.name!r} has per_case=False."
-        )
-    offered = [one for one in _KINDS if one in rule.kinds]
-    if isinstance(rule, CustomRule):
-        offered = [one for one in offered if rule._kind in _KINDS]
-        kind = kind or rule._kind
-    kind = kind or (truths[0].kind if truths else next(iter(offered or rule.kinds)))
-    if kind not in offered:
-        raise InputError(
-            f"Cannot audit {rule.name!r} for kind {kind!r}. The audit covers {show_some(_KINDS)}, "
-            f"and of those this rule takes: {show_some(offered)}."
+            f"Cannot audit {rule.name!r} for kind {kind!r}. "
+            f"It takes: {show_some(sorted(rule.kinds), 12)}."
         )
     for truth in truths or ():
-        if truth.kind != kind:
+        exact = kind in ("binary", "categorical", "distribution", "multivariate")
+        if truth.kind != kind if exact else truth.kind in ("quantiles", "multivariate"):
+            wanted = f"of kind {kind!r}" if exact else "that are distributions of a number"
             raise InputError(
-                f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths of kind {kind!r}."
+                f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths {wanted}."
             )
-    return kind
+    return rule, kind
+
+
+def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
+    """What the options, or else the rule itself, say of the forecasts."""
+    # Validated exactly as they would be for a function.
+    given = CustomRule(np.subtract, kind=kind, **options)
+    own = rule if isinstance(rule, CustomRule) else given
+    target = given._target or rule._target if kind == "point" else None
+    if kind == "point" and target is None:
+        raise InputError(
+            "Say what the point is meant to be, as in target='mean'. "
+            "To learn what a loss rewards, use elicits(loss)."
+        )
+    levels = given._levels or rule._levels or _DEFAULT_LEVELS
+    takes_members = own is rule and own._kind == "ensemble"
+    return {
+        "n_categories": given._n_categories or own._n_categories,
+        "n_members": given._n_members
+        or own._n_members
+        or (_DEFAULT_MEMBERS if takes_members else None),
+        "levels": levels if kind == "quantiles" else None,
+        "target": target,
+    }
+
+
+def _as_setting(location: Any, scale: Any, thresholds: Any) -> Setting:
+    values = as_numbers(
+        as_cases(np.hstack([location, scale, thresholds]), "the scale"), "the scale"
+    ).to_numpy()
+    if np.isnan(values).any() or np.ndim(location) or np.ndim(scale) or not values[1] > 0:
+        raise InputError(
+            f"location={location!r}, scale={scale!r} and thresholds={thresholds!r} are not all "
+            "valid. Use numbers, and a positive one for the scale."
+        )
+    return Setting(float(values[0]), float(values[1]), tuple(values[2:].tolist()))
 
 
 def _single_cases(truths: Any) -> list[Forecast]:
@@ -155,28 +204,3 @@ def _single_cases(truths: Any) -> list[Forecast]:
     if not present:
         raise InputError(f"There is no truth in {truths!r}. Pass at least one that is not missing.")
     return present
-
-
-def _searches(
-    probe: Probe,
-    kind: Kind,
-    truths: list[Forecast] | None,
-    n_categories: int | None,
-    rng: np.random.Generator,
-) -> list[_Search]:
-    if kind == "distribution":
-        return [DensitySearch(probe, list(map(Sketch.of, truths)) if truths else None)]
-    if truths is not None:
-        groups: dict[Any, list[Forecast]] = {}
-        for truth in truths:
-            groups.setdefault(tuple(getattr(truth, "categories", ())), []).append(truth)
-        return [
-            CategorySearch(probe, simplex, rng, np.array([simplex.row(truth) for truth in group]))
-            for group in groups.values()
-            for simplex in [Simplex(group[0]._taken_as_exact())]  # type: ignore[arg-type]
-        ]
-    if kind == "binary":
-        return [CategorySearch(probe, Simplex(Binary(0.5)), rng)]
-    sizes = _CATEGORY_COUNTS if n_categories is None else (n_categories,)
-    uniform = (Categorical(np.full(size, 1 / size), ordered=True) for size in sizes)
-    return [CategorySearch(probe, Simplex(template), rng) for template in uniform]

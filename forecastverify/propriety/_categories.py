@@ -1,6 +1,7 @@
 """The search among probability vectors, where every expectation is an exact sum."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
 
@@ -8,10 +9,24 @@ import numpy as np
 
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import minimise_on_simplex, simplex_neighbours
-from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe, roughness
-from forecastverify.propriety._result import Counterexample
+from forecastverify.propriety._games import Game
+from forecastverify.propriety._probe import (
+    NOISE_STEPS,
+    InconclusiveError,
+    Precision,
+    Probe,
+    roughness,
+)
+from forecastverify.propriety._result import Counterexample, Landscape
+from forecastverify.propriety._search import (
+    Search,
+    exact_comparison,
+    expected_matrix,
+    is_gain,
+    is_tie,
+)
 from forecastverify.propriety._ties import find_tied_weights
-from forecastverify.scoring._finite import Simplex, expectation
+from forecastverify.scoring._finite import expectation
 
 _N_RANDOM = 1200
 _N_EXPLORED = 120
@@ -21,19 +36,26 @@ _RARE = 10.0 ** -np.arange(2, 13)
 _HALVINGS = 2.0 ** -np.arange(2, 49)
 
 
-class CategorySearch:
-    """Truths and reports over one set of categories."""
+class CategorySearch(Search):
+    """Truths and reports that are probabilities of one set of outcomes."""
 
     def __init__(
-        self, probe: Probe, simplex: Simplex, rng: np.random.Generator, truths: Array | None = None
+        self,
+        probe: Probe,
+        game: Game,
+        rng: np.random.Generator,
+        truths: Array | None = None,
+        *,
+        of_an_event: bool = False,
     ) -> None:
-        self._probe, self._simplex, self._rng = probe, simplex, rng
-        self._outcomes = simplex.outcomes
-        self._size = len(self._outcomes)
-        self._given = truths
+        self._probe, self._game, self._rng = probe, game, rng
+        self._size = len(game.outcomes)
+        self._given, self._of_an_event = truths, of_an_event
         self._simple = _simple_vectors(self._size, rng)
-        self._pool = self._as_stated(np.vstack([self._simple, _varied_vectors(self._size, rng)]))
-        self.n_truths = len(self._pool if truths is None else truths)
+        self._pool = game.honest(np.vstack([self._simple, _varied_vectors(self._size, rng)]))
+        self.n_truths, self.scope = len(self._pool if truths is None else truths), game.scope
+        if of_an_event:
+            self.remark = "It sees only whether one event happens, and was judged on that event."
 
     @cached_property
     def precision(self) -> Precision:
@@ -47,25 +69,48 @@ class CategorySearch:
         pool_losses = self._losses(self._pool)
         groups = [self._simple, self._pool] if self._given is None else [self._given]
         for truths in groups:
-            for truth, report in self._suspects(self._as_stated(truths), pool_losses):
-                found = self._compare(truth, self._improved(truth, report))
-                if found.gain > found.error and (found.gain < np.inf or not _rare(truth).any()):
+            for truth, report in self._suspects(self._game.honest(truths), pool_losses):
+                found = self._compare(truth, report)
+                if is_gain(found) or (found.gain == np.inf and not _rare(truth).any()):
+                    with suppress(InconclusiveError):
+                        better = self._compare(truth, self._improved(truth, report))
+                        return better if better.gain > better.error else found
                     return found
         return None
 
     def find_tie(self) -> Counterexample | None:
-        for truth, report in self._tie_candidates():
-            if abs((found := self._compare(truth, report)).gain) <= found.error < np.inf:
+        for truth, report in () if self._of_an_event else self._tie_candidates():
+            if is_tie(found := self._compare(truth, report)):
                 return found
         return None
 
-    def _as_stated(self, rows: Array) -> Array:
-        """The probabilities as the metric will see them: for an event, 1 - p is derived from p."""
-        return self._simplex.law(rows).stated_probabilities()
+    def landscape(self, example: Counterexample | None) -> Landscape:
+        game, ordinary = self._game, self._simple[self._simple.min(axis=1) > 0.1 / self._size]
+        truth = (
+            game.row_of(example.truth)
+            if example
+            else (ordinary if self._given is None else self._given)[0]
+        )
+        other = game.row_of(example.report) if example else np.eye(self._size)[truth.argmax()]
+        labels = getattr(game.truth(truth), "categories", game.outcomes)
+        names = [f"{x:g}" if isinstance(x, float) else str(x) for x in labels]
+        if self._size == 2:
+            points = np.union1d(np.linspace(0, 1, 201), [truth[1], other[1]])[:, None]
+            rows, own = np.hstack([1 - points, points]), truth[1:]
+            axes = [f"reported probability of {names[1]}"]
+        elif self._size == 3:
+            grid = [(i, j, 60 - i - j) for i in range(61) for j in range(61 - i)]
+            points = rows = np.vstack([np.array(grid) / 60, truth, other])
+            own, axes = truth, names
+        else:
+            points, own = np.linspace(0, 1, 101)[:, None], np.zeros(1)
+            rows = truth + points * (other - truth)
+            axes = [f"share of the way from honesty to {'this report' if example else 'certainty'}"]
+        expected = expectation(truth, self._losses(np.vstack([truth, rows])))
+        return Landscape(game.truth(truth), points, expected[1:] - expected[0], own, tuple(axes))
 
     def _losses(self, rows: Array) -> Array:
-        """The loss of each report, one to a row, at each outcome."""
-        return self._probe(self._simplex.law(rows[:, None]), self._outcomes)
+        return self._game.losses(self._probe, rows)
 
     def _line_from(self, point: Array) -> Array:
         # Rare probabilities take long steps, to cross the rounding of 1 - p.
@@ -75,14 +120,14 @@ class CategorySearch:
 
     def _suspects(self, truths: Array, pool_losses: Array) -> list[tuple[Array, Array]]:
         """The truths that seem beaten by the most, each with the best report seen."""
-        expected = _expected_matrix(truths, pool_losses)
+        expected = expected_matrix(truths, pool_losses)
         reports = self._pool[expected.argmin(axis=1)]
         least = expected.min(axis=1)
 
         explored = np.unique(np.linspace(0, len(truths) - 1, _N_EXPLORED).astype(int))
         for index in explored:
             nearby = simplex_neighbours(truths[index], _LOCAL_SHARES)
-            values = _expected_matrix(truths[index, None], self._losses(nearby))[0]
+            values = expected_matrix(truths[index, None], self._losses(nearby))[0]
             if values.min() < least[index]:
                 reports[index], least[index] = nearby[values.argmin()], values.min()
 
@@ -110,25 +155,16 @@ class CategorySearch:
 
     def _compare(self, truth: Array, report: Array) -> Counterexample:
         losses = self._losses(np.stack([truth, report]))
-        honest, reported = expectation(truth, losses)
         nearby = [expectation(truth, self._losses(self._line_from(row))) for row in (truth, report)]
         noise = roughness(np.stack(nearby, axis=1), np.max if _rare(truth).any() else np.median)
-        magnitude = expectation(truth, np.nan_to_num(np.abs(losses), posinf=0.0)).sum()
-        error = self.precision.tolerance(magnitude) + 10 * noise
-        return Counterexample(
-            truth=self._simplex.forecast(truth),
-            report=self._simplex.forecast(report),
-            honest_loss=float(honest),
-            report_loss=float(reported),
-            gain=float(honest) - float(reported),
-            error=float(error),
-        )
+        numbers = exact_comparison(truth, losses, self.precision, noise)
+        return Counterexample(self._game.truth(truth), self._game.forecast(report), *numbers)
 
     def _tie_candidates(self) -> Iterator[tuple[Array, Array]]:
         noise = float(self.precision.tolerance(0.0))
         inner = self._simple[self._simple.min(axis=1) > 0]
         ordinary = np.vstack([inner[:12], self._rng.dirichlet(np.full(self._size, 3.0), 12)])
-        for truth in self._as_stated(ordinary if self._given is None else self._given):
+        for truth in self._game.honest(ordinary if self._given is None else self._given):
             if (report := find_tied_weights(self._losses, truth, noise)) is not None:
                 yield truth, report
         if self._given is None:
@@ -141,7 +177,7 @@ class CategorySearch:
         """
         for vertex in np.eye(self._size):
             rest = (1 - vertex) / (self._size - 1)
-            ladder = self._as_stated(np.outer(_HALVINGS, vertex) + np.outer(1 - _HALVINGS, rest))
+            ladder = self._game.honest(np.outer(_HALVINGS, vertex) + np.outer(1 - _HALVINGS, rest))
             with np.errstate(invalid="ignore"):
                 changes = np.abs(np.diff(self._losses(ladder), axis=0)).max(axis=1)
             stops = (changes[:-3] > 1e5 * noise) & (changes[2:-1] <= noise) & (changes[3:] <= noise)
@@ -152,15 +188,6 @@ class CategorySearch:
 def _rare(vector: Array) -> Array:
     """Probabilities so small that a metric's own arithmetic may fail on them."""
     return (vector > 0) & (vector < 1e-6)
-
-
-def _expected_matrix(truths: Array, losses: Array) -> Array:
-    """The expected loss of every report under every truth; inf where it is not a number."""
-    expected = truths @ np.where(np.isfinite(losses), losses, 0.0).T
-    possible = (truths > 0).astype(float)
-    expected[possible @ (losses == -np.inf).T > 0] = -np.inf
-    expected[possible @ ~(losses < np.inf).T > 0] = np.inf
-    return expected
 
 
 def _simple_vectors(size: int, rng: np.random.Generator) -> Array:

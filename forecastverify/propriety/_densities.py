@@ -1,8 +1,9 @@
 """The search among continuous distributions: screen on fixed nodes, confirm adaptively."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
@@ -10,8 +11,23 @@ from scipy import special
 from forecastverify._numerics.arrays import Array, join_stacks
 from forecastverify._numerics.normal_scores import normal_density
 from forecastverify._numerics.optimise import minimise
-from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe, roughness
-from forecastverify.propriety._result import Counterexample
+from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.propriety._probe import (
+    NOISE_STEPS,
+    InconclusiveError,
+    Precision,
+    Probe,
+    roughness,
+)
+from forecastverify.propriety._result import Counterexample, Landscape
+from forecastverify.propriety._search import (
+    SHIFT_AND_WIDTH,
+    Search,
+    Setting,
+    is_gain,
+    is_tie,
+    shifts_and_widths,
+)
 from forecastverify.propriety._ties import find_tied_weights
 from forecastverify.scoring._sketch import Sketch, centre_and_spread
 
@@ -28,13 +44,9 @@ _SHAPES = (_NORMAL, _RIGHT_SKEWED, _LEFT_SKEWED, _BIMODAL, _SPLIT, _HEAVY_TAILED
 _FRAMES = ((-5.0, 2.0), (0.0, 1e-3), (0.5, 0.05), (20.0, 10.0), (1000.0, 300.0), (0.0, 1e5))
 
 _SCORES = np.linspace(-7, 7, 113)
-_LONG_STEPS = (-0.5, 0.5, -0.05, 0.05)
+_LONG_STEPS = (-0.05, 0.05, -0.5, 0.5)
 _SHORT_STEP = 1e-3
 _N_CONFIRMED = 3
-
-_TIE_BASIS = [(mean, 0.6 + 0.02 * mean) for mean in (-3.0, -2.0, -1.0, 0.0, 1.0, 2.0, 3.0)]
-_TIE_WEIGHTS = np.array([0.1, 0.1, 0.15, 0.25, 0.2, 0.1, 0.1])
-_TIE_OFFSETS = (0.0, -30.0, 30.0)
 
 
 @dataclass(frozen=True)
@@ -58,18 +70,26 @@ class _Truth:
         return Sketch.of_normals((1.0, float(law.mean()), float(law.std())))
 
 
-class DensitySearch:
+class DensitySearch(Search):
     """Truths in groups of like location and scale. Each group shares a pool of reports."""
 
-    def __init__(self, probe: Probe, truths: Sequence[Sketch] | None = None) -> None:
+    def __init__(self, probe: Probe, setting: Setting, truths: Sequence[Sketch] | None) -> None:
         self._probe = probe
-        self._groups: list[Sequence[Sketch]] = (
-            [_SHAPES, *([s.rescaled(*frame) for s in _SHAPES[:3]] for frame in _FRAMES)]
-            if truths is None
-            else [[truth] for truth in truths]
-        )
+        here = setting.location, setting.scale
+        self._thresholds = np.array(setting.thresholds)
+        if truths is None:
+            near = [here, *((threshold, setting.scale) for threshold in setting.thresholds)]
+            self._groups = [[shape.rescaled(*frame) for shape in _SHAPES] for frame in near]
+            self._far_groups = [
+                [shape.rescaled(*frame).rescaled(*here) for shape in _SHAPES[:2]]
+                for frame in _FRAMES
+            ]
+            self.scope = f"normal mixtures, at scales from {1e-3 * here[1]:g} to {1e5 * here[1]:g}"
+        else:
+            self._groups, self._far_groups = [[truth] for truth in truths], []
+            self.scope = "those given"
         self._working = _Truth.of(self._groups[0][0])
-        self.n_truths = sum(map(len, self._groups))
+        self.n_truths = sum(map(len, self._groups + self._far_groups))
 
     @cached_property
     def precision(self) -> Precision:
@@ -84,36 +104,59 @@ class DensitySearch:
         return Precision.measure(*lines)
 
     def find_gain(self) -> Counterexample | None:
-        for group in self._groups:
-            for truth, report in self._suspects([_Truth.of(sketch) for sketch in group]):
-                if _is_gain(found := self._compare(truth, report)):
-                    better = self._compare(truth, self._improved(truth, report))
-                    return better if _is_gain(better) and better.gain > found.gain / 2 else found
+        """An infinite gain is not believed: far in a tail, the metric's arithmetic may fail."""
+        for group in self._groups + self._far_groups:
+            truths = [_Truth.of(sketch) for sketch in group]
+            for truth, report in self._suspects(truths, thorough=group in self._groups):
+                if is_gain(found := self._compare(truth, report)):
+                    with suppress(InconclusiveError):
+                        better = self._compare(truth, self._improved(truth, report))
+                        return better if is_gain(better) and better.gain > found.gain / 2 else found
+                    return found
         return None
 
     def find_tie(self) -> Counterexample | None:
         """Only at the working scale: far below it, a strict rule may be too flat to measure."""
-        noise = float(self.precision.tolerance(0.0))
-        for offset in _TIE_OFFSETS:
-            frame = self._working.centre + offset * self._working.spread, self._working.spread
-            truth = _Truth.of(_blend(_TIE_WEIGHTS, frame))
-            bulk = truth.nodes[truth.weights > 1e-3 * truth.weights.max()][::3]
+        noise, centre, spread = (
+            float(self.precision.tolerance(0.0)),
+            self._working.centre,
+            self._working.spread,
+        )
+        frames = [(3, centre), (7, centre), *((7, t) for t in self._thresholds), (11, centre)]
+        for size, loc in [*frames, (3, centre - 30 * spread), (3, centre + 30 * spread)]:
+            blend, equal = partial(_blend, loc=loc, scale=spread), np.full(size, 1 / size)
+            y = loc + spread * np.linspace(-1, 1, 8 * size + 16) * (size / 2 + 2)
 
-            def losses(rows: Array, frame: tuple[float, float] = frame, y: Array = bulk) -> Array:
-                return np.stack([self._probe(_blend(row, frame).law(), y) for row in rows])
+            def losses(
+                rows: Array, blend: Callable[[Array], Sketch] = blend, y: Array = y
+            ) -> Array:
+                return np.stack([self._probe(blend(row).law(), y) for row in rows])
 
-            weights = find_tied_weights(losses, _TIE_WEIGHTS, noise)
-            if weights is not None:
-                found = self._compare(truth, _blend(weights, frame))
-                if abs(found.gain) <= found.error < np.inf:
-                    return found
+            weights = find_tied_weights(losses, equal, noise)
+            if weights is not None and is_tie(
+                found := self._compare(_Truth.of(blend(equal)), blend(weights))
+            ):
+                return found
         return None
+
+    def landscape(self, example: Counterexample | None) -> Landscape:
+        truth = _Truth.of(Sketch.of(example.truth)) if example else self._working
+        law, points = truth.sketch.law(), shifts_and_widths(truth.spread)
+        moved = (
+            Rescaled(law, np.array(truth.centre * (1 - w) + s), np.array(w))
+            for s, w in [(0, 1), *points]
+        )
+        expected = np.array([self._probe(report, truth.nodes) @ truth.weights for report in moved])
+        own = np.array([0.0, 1.0])
+        return Landscape(
+            truth.sketch.forecast(), points, expected[1:] - expected[0], own, tuple(SHIFT_AND_WIDTH)
+        )
 
     def _rough(self, truth: _Truth, report: Sketch) -> float:
         loss = float(self._probe(report.law(), truth.nodes) @ truth.weights)
         return loss if np.isfinite(loss) else np.inf
 
-    def _suspects(self, truths: list[_Truth]) -> list[tuple[_Truth, Sketch]]:
+    def _suspects(self, truths: list[_Truth], *, thorough: bool) -> list[tuple[_Truth, Sketch]]:
         """The truths that seem beaten, each with the best report seen; plain ones first."""
         first = truths[0]
         pool = [
@@ -122,7 +165,7 @@ class DensitySearch:
             *(
                 Sketch.of_normals((1.0, shift, width)).rescaled(first.centre, first.spread)
                 for shift in (0.0, -1.5, 1.5)
-                for width in (0.2, 0.5, 2.0, 5.0)
+                for width in ((0.2, 0.5, 2.0, 5.0) if thorough else (0.3, 3.0))
             ),
         ]
         nodes = np.concatenate([truth.nodes for truth in truths])
@@ -137,7 +180,7 @@ class DensitySearch:
             honest = expected[index]
             if honest == np.inf:
                 continue
-            tried = [*zip(expected, pool, strict=True), *self._nearby(truth, honest)]
+            tried = [*zip(expected, pool, strict=True), *self._nearby(truth, honest, thorough)]
             least, report = min(tried, key=lambda pair: pair[0])
             magnitude = 2 * np.abs(losses[index]) @ truth.weights
             if honest - least > self.precision.tolerance(magnitude):
@@ -146,7 +189,9 @@ class DensitySearch:
         suspects.sort(key=lambda suspect: -min(suspect[0], 1e-3))
         return [(truth, report) for _, truth, report in suspects[:_N_CONFIRMED]]
 
-    def _nearby(self, truth: _Truth, honest: float) -> Iterator[tuple[float, Sketch]]:
+    def _nearby(
+        self, truth: _Truth, honest: float, thorough: bool
+    ) -> Iterator[tuple[float, Sketch]]:
         """Steps in location, scale, shape and weight; a parabola finds the tiniest defects."""
         roles = np.array(truth.sketch.roles)
         for role in dict.fromkeys(roles):
@@ -155,8 +200,11 @@ class DensitySearch:
                 report = truth.sketch.stepped(step * direction, truth.spread)
                 return self._rough(truth, report), report
 
+            yield from map(attempt, _LONG_STEPS[: None if thorough else 2])
+            if not thorough:
+                continue
             down, up = attempt(-_SHORT_STEP), attempt(_SHORT_STEP)
-            yield from (down, up, *map(attempt, _LONG_STEPS))
+            yield from (down, up)
             bend = up[0] + down[0] - 2 * honest
             if 0 < bend < np.inf:
                 yield attempt(float(np.clip(_SHORT_STEP * (down[0] - up[0]) / (2 * bend), -1, 1)))
@@ -177,7 +225,7 @@ class DensitySearch:
     def _compare(self, truth: _Truth, report: Sketch) -> Counterexample:
         """Integrate the difference adaptively: on fixed nodes, a loss with a jump fakes a gain."""
         honest, other = truth.sketch.law(), report.law()
-        breaks = join_stacks([honest.landmarks(), other.landmarks()])
+        breaks = join_stacks([honest.landmarks(), other.landmarks(), self._thresholds])
         loss = honest.integrate(lambda y: self._probe(honest, y), breaks)
         gain = honest.integrate(lambda y: self._probe(honest, y) - self._probe(other, y), breaks)
         nearby = [
@@ -194,16 +242,13 @@ class DensitySearch:
         )
 
 
-def _is_gain(found: Counterexample) -> bool:
-    """An infinite gain is not believed: far in a tail, it is the metric's arithmetic that fails."""
-    return found.error < found.gain < np.inf
-
-
 def _line_from(sketch: Sketch, truth: _Truth) -> list[Sketch]:
     direction = np.ones(len(sketch.roles))
     return [sketch.stepped(step * direction, truth.spread) for step in NOISE_STEPS]
 
 
-def _blend(weights: Array, frame: tuple[float, float]) -> Sketch:
-    components = [(float(w), *part) for w, part in zip(weights, _TIE_BASIS, strict=True)]
-    return Sketch.of_normals(*components).rescaled(*frame)
+def _blend(weights: Array, loc: float, scale: float) -> Sketch:
+    """Normal components a unit apart. Unequal widths rule out ties that rest on symmetry."""
+    means = np.arange(len(weights)) - len(weights) // 2
+    components = [(float(w), float(m), 0.6 + 0.02 * m) for w, m in zip(weights, means, strict=True)]
+    return Sketch.of_normals(*components).rescaled(loc, scale)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecastverify._labels.errors import AccuracyWarning
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.arrays import Array, Shape, as_float64
 from forecastverify.forecasts._expectation import IntegrationError
 from forecastverify.forecasts._law import Law
 from forecastverify.rules._base import Rule
+from forecastverify.rules._custom import CustomRule
 
 _SAFETY = 10
 _ROUNDING = 16 * float(np.finfo(float).eps)
@@ -26,23 +27,47 @@ class InconclusiveError(Exception):
 
 @dataclass
 class Probe:
-    """A rule's raw losses, NaN included, with a count of the NaN."""
+    """A rule's raw losses, NaN included, within a budget of calls."""
 
     rule: Rule
+    most_calls: float = np.inf
+    on_call: Callable[[], object] = lambda: None
+    sign: int = 1
+    n_calls: int = 0
     n_values: int = 0
     n_nan: int = 0
 
     def __call__(self, report: Law, y: Array) -> Array:
+        """The loss of each case."""
+        losses = self._guarded(lambda: self.rule._loss(report, y))
+        return self._counted(losses, np.broadcast_shapes(report.shape, report.unobserved(y).shape))
+
+    def sample(self, report: Law, y: Array) -> float:
+        """The one loss of a whole sample."""
+        rule, everything = self.rule, np.ones(len(y), bool)
+        assert isinstance(rule, CustomRule)
+        return float(self._counted(self._guarded(lambda: rule._call(report, y, everything)), ()))
+
+    def _guarded(self, call: Callable[[], Array]) -> Array:
+        if self.n_calls >= self.most_calls:
+            raise InconclusiveError(
+                f"The budget of {self.n_calls:,} calls ran out before the search ended, with no "
+                "violation found so far. Raise max_calls."
+            )
+        self.n_calls += 1
+        self.on_call()
         # The audit visits extreme reports on purpose, and a metric's complaints there are noise.
         # But a loss that rests on a failed integral is no evidence, and counts as NaN.
         with warnings.catch_warnings(record=True, action="always") as complaints:
             try:
-                losses = as_float64(self.rule._loss(report, y))
-                failed = any(complaint.category is AccuracyWarning for complaint in complaints)
+                losses = as_float64(call())
             except IntegrationError:
-                failed = True
-        if failed:
-            losses = np.full(np.broadcast_shapes(report.shape, y.shape), np.nan)
+                return np.array(np.nan)
+        failed = any(complaint.category is AccuracyWarning for complaint in complaints or ())
+        return np.array(np.nan) if failed else losses
+
+    def _counted(self, losses: Array, shape: Shape) -> Array:
+        losses = self.sign * np.broadcast_to(losses, shape)
         self.n_values += losses.size
         self.n_nan += int(np.isnan(losses).sum())
         return losses
@@ -68,16 +93,21 @@ class Precision:
         if not finite.size:
             raise InconclusiveError("The metric gave no finite value for ordinary forecasts.")
         typical = float(finite.mean())
-        if not np.allclose(lines, again, rtol=1e-12, atol=1e-12 * typical, equal_nan=True):
-            raise InconclusiveError(
-                "The metric is random: the same input gave different values. "
-                "Compute it exactly, with the forecast's primitives in place of samples."
-            )
+        require_repeatable(lines, again)
         return cls(typical, _ROUNDING + roughness(lines) / (typical or 1.0))
 
     def tolerance(self, magnitude: Array | float) -> Array:
         """How large a difference of expected losses of this total size must be to be real."""
         return _SAFETY * self.noise * (as_float64(magnitude) + self.typical)
+
+
+def require_repeatable(first: Array, second: Array) -> None:
+    size = np.abs(first[np.isfinite(first)]).max(initial=0.0)
+    if not np.allclose(first, second, rtol=1e-12, atol=1e-13 * size, equal_nan=True):
+        raise InconclusiveError(
+            "The metric is random: the same input gave different values. "
+            "Compute it exactly, with the forecast's primitives in place of samples."
+        )
 
 
 def roughness(lines: Array, summary: Callable[..., Array] = np.median) -> float:

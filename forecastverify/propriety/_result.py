@@ -1,20 +1,34 @@
 """What an audit found."""
 
+import html
 import textwrap
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
+import xarray as xr
+
+from forecastverify._labels.errors import InputError
+from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._summary import brief_value
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Verdict: TypeAlias = Literal["improper", "not_strict", "no_violation_found", "inconclusive"]
+
+_NUMBERS = ("honest_loss", "report_loss", "gain", "error")
 
 
 @dataclass(frozen=True)
 class Counterexample:
     """A truth, and a different report that beats it or ties with it.
 
-    `gain` is `honest_loss - report_loss`, integrated as a difference, and `error` bounds the
-    numerical error of that. For a metric where higher is better, losses are its negative.
+    `gain` is `honest_loss - report_loss`, and `error` bounds its numerical error. For a metric
+    where higher is better, losses are its negative. `honest` is the truth's own point or
+    quantiles, where that is what is reported. For outcomes that depend on each other, `truth` has
+    each case's probabilities and `joint` those of the samples, by tuple of outcomes.
     """
 
     truth: Forecast
@@ -23,15 +37,43 @@ class Counterexample:
     report_loss: float
     gain: float
     error: float
+    honest: Forecast | None = None
+    joint: dict[tuple[float, ...], float] | None = None
+
+    def _rows(self) -> dict[str, str]:
+        rows = {"truth": brief_form(self.truth)}
+        if self.joint:
+            rows["jointly"] = ", ".join(
+                f"({', '.join(f'{y:g}' for y in sample)}): {p:.6g}"
+                for sample, p in self.joint.items()
+            )
+        if self.honest:
+            rows["honest"] = brief_form(self.honest)
+        return rows | {
+            "report": brief_form(self.report),
+            "loss": f"{self.honest_loss:.10g} if honest, {self.report_loss:.10g} for the report",
+            "gain": f"{self.gain:.3g} (numerical error below {self.error:.1g})",
+        }
 
     def __str__(self) -> str:
-        return (
-            f"  truth   {self.truth!r}\n"
-            f"  report  {self.report!r}\n"
-            f"  expected loss  {self.honest_loss:.10g} for the truth, "
-            f"{self.report_loss:.10g} for the report\n"
-            f"  gain    {self.gain:.3g} (numerical error below {self.error:.1g})"
+        return "\n".join(
+            textwrap.fill(f"{name:8}{text}", 88, initial_indent="  ", subsequent_indent=" " * 10)
+            for name, text in self._rows().items()
         )
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """The expected loss of reports around a truth, less that of the honest one.
+
+    `points` has a row for each report: one coordinate, two, or three probabilities.
+    """
+
+    truth: Forecast
+    points: Array
+    excess: Array
+    honest: Array
+    axes: tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +91,12 @@ class Audit:
     rule, kind
         The name of the rule, and the kind of forecast that it was audited for.
     explanation
-        What was found, or what was searched.
+        What the metric rewards, or what was searched.
+    n_calls
+        How often the search called the metric.
+    spread_ratio
+        For random members and a normal truth, the best ratio of reported to true spread, to about
+        0.01; otherwise None. It comes from quasi-random draws and plays no part in the verdict.
     """
 
     verdict: Verdict
@@ -57,12 +104,67 @@ class Audit:
     rule: str
     kind: str
     explanation: str
+    n_calls: int
+    spread_ratio: float | None = None
+    _landscape: Callable[[], Landscape] | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         lines = [
-            f"{self.rule} ({self.kind} forecasts): {self.verdict}",
+            self._headline(),
             textwrap.fill(self.explanation, 88, initial_indent="  ", subsequent_indent="  "),
         ]
         if self.counterexample:
             lines.append(str(self.counterexample))
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        rows = self.counterexample._rows() if self.counterexample else {}
+        cells = "".join(
+            f'<tr><th>{name}</th><td style="text-align:left">{html.escape(text)}</td></tr>'
+            for name, text in rows.items()
+        )
+        headline, explanation = html.escape(self._headline()), html.escape(self.explanation)
+        return f"<div><strong>{headline}</strong><p>{explanation}</p><table>{cells}</table></div>"
+
+    def to_dataset(self) -> xr.Dataset:
+        """The verdict as attributes; the losses, and the forecasts' arrays, as variables."""
+        names = ("verdict", "rule", "kind", "explanation", "n_calls", "spread_ratio")
+        attrs = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        example = self.counterexample
+        if example is None:
+            return xr.Dataset(attrs=attrs)
+        dataset = xr.Dataset({name: getattr(example, name) for name in _NUMBERS}, attrs=attrs)
+        for role in ("truth", "honest", "report"):
+            if forecast := getattr(example, role):
+                stored = forecast.to_dataset()
+                dataset.update(
+                    stored.rename({n: f"{role}_{n}" for n in {*stored.variables, *stored.dims}})
+                )
+                dataset.attrs[role] = repr(forecast)
+        if example.joint:
+            dataset["joint_outcomes"] = ("sample", "truth_case"), list(map(list, example.joint))
+            dataset["joint_probability"] = "sample", list(example.joint.values())
+        return dataset
+
+    def plot(self, *, fig: "Figure | None" = None) -> "Figure":
+        """The truth beside the report that was found, and the expected loss around the truth."""
+        from forecastverify.plot._audit import draw_audit
+
+        if self._landscape is None:
+            raise InputError(f"An inconclusive audit has nothing to draw. {self.explanation}")
+        return draw_audit(self, self._landscape(), fig)
+
+    def _headline(self) -> str:
+        return f"{self.rule} ({self.kind} forecasts): {self.verdict}"
+
+
+def brief_form(forecast: Forecast) -> str:
+    """Like `repr`, with every number written out and the options left off."""
+    arguments = []
+    for name, value in vars(forecast).items():
+        if isinstance(value, xr.DataArray) and value.ndim > 1:
+            arguments.append(f"{name}={value.to_numpy().round(6).tolist()}")
+            arguments += [f"{dim}={value[dim].to_numpy().tolist()}" for dim in value.indexes]
+        elif isinstance(value, xr.DataArray | tuple):
+            arguments.append(f"{name}={brief_value(value, most=30)}")
+    return f"{type(forecast).__name__}({', '.join(arguments)})"

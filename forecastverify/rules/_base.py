@@ -11,6 +11,7 @@ from forecastverify._labels.errors import InputError, show
 from forecastverify._numerics.arrays import Array, Shape, as_float64
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Kind, Law
+from forecastverify.rules._targets import Target
 
 Propriety: TypeAlias = Literal["strictly_proper", "proper", "improper", "unknown"]
 
@@ -49,6 +50,8 @@ class Rule(ABC):
     _per_case = True
     # The levels of the quantiles that it reads, if it names them.
     _levels: tuple[float, ...] | None = None
+    # What a point forecast should be, to do best under it.
+    _target: Target | None = "median"
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"

@@ -34,7 +34,7 @@ _TAKES: dict[Kind, frozenset[Kind]] = {
     "multivariate": WITH_VECTORS,
     "point": frozenset({"point"}),
 }
-_OPTION_OF = {
+OPTION_KINDS = {
     "n_categories": "categorical",
     "levels": "quantiles",
     "n_members": "ensemble",
@@ -76,11 +76,11 @@ class CustomRule(Rule):
                 "Name the kind by keyword: scoring_rule(kind=...)."
             )
         require_choice("kind", kind, _TAKES)
-        given = dict(zip(_OPTION_OF, (n_categories, levels, n_members, target), strict=True))
+        given = dict(zip(OPTION_KINDS, (n_categories, levels, n_members, target), strict=True))
         for option, value in given.items():
-            if value is not None and _OPTION_OF[option] != kind:
+            if value is not None and OPTION_KINDS[option] != kind:
                 raise InputError(
-                    f"{option}={value!r} belongs to kind={_OPTION_OF[option]!r}, not {kind!r}. "
+                    f"{option}={value!r} belongs to kind={OPTION_KINDS[option]!r}, not {kind!r}. "
                     "Leave it out, or change the kind."
                 )
         functools.update_wrapper(self, function, updated=())

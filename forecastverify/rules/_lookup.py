@@ -58,7 +58,9 @@ def is_several(rules: Rules) -> bool:
     return isinstance(rules, Iterable) and not isinstance(rules, str)
 
 
-def require_fit(rule: Rule, forecast: Forecast, name: str = "the forecast") -> None:
+def require_fit(
+    rule: Rule, forecast: Forecast | type[Forecast], name: str = "the forecast"
+) -> None:
     if forecast.kind in rule.kinds:
         return
     fitting = [

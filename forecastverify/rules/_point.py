@@ -20,6 +20,7 @@ class _SquaredError(Rule):
     kinds = WITH_CDF
     propriety = "proper"
     _unit_power = 2
+    _target = "mean"
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return (forecast.mean() - y) ** 2
@@ -56,6 +57,7 @@ class _ZeroOne(Rule):
     kinds = WITH_CDF - {"distribution"}
     propriety = "proper"
     _keeps_precision = True
+    _target = "mode"
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return np.not_equal(*to_common_precision(forecast.mode(), y))

@@ -21,7 +21,7 @@ class _Pinball(Rule):
     def __init__(self, level: float) -> None:
         self.name = f"pinball({level})"
         self._level = level
-        self._levels = (level,)
+        self._levels, self._target = (level,), ("quantile", level)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return _pinball_loss(forecast.quantile(np.array(self._level)), self._level, y)

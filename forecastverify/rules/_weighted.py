@@ -18,6 +18,7 @@ from forecastverify.rules._base import (
     Propriety,
     Rule,
 )
+from forecastverify.rules._density import log
 from forecastverify.rules._lookup import RuleLike, as_rule
 from forecastverify.rules._options import RuleWithOptions, brief
 
@@ -30,6 +31,12 @@ class _RegionRule(RuleWithOptions):
         super().__init__(*map(Operand, bounds))
         named = zip(("above", "below"), (above, below), bounds, strict=True)
         self._region = ", ".join(f"{n}={brief(b)}" for n, given, b in named if given is not None)
+
+    def _is_infinite(self, forecast: Law, truth: Law) -> Array:
+        if {forecast.kind, truth.kind} != {"distribution"} or not self._reads_density:
+            return np.array(False)
+        clipped = (censored(law, self._value(0), self._value(1)) for law in (forecast, truth))
+        return (self._inner or log)._is_infinite(*clipped)
 
 
 class _ThresholdWeighted(_RegionRule):

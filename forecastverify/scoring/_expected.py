@@ -10,7 +10,7 @@ import xarray as xr
 from forecastverify._labels.alignment import align, align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, require_flag, show
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, stack_in_front
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._expectation import trusted
@@ -25,6 +25,7 @@ from forecastverify.rules._lookup import (
     require_fit,
     require_one_measure,
 )
+from forecastverify.rules._options import RuleWithOptions
 from forecastverify.scoring._score import labelled_by
 
 ForecastLike: TypeAlias = Forecast | xr.Dataset
@@ -214,6 +215,12 @@ def _expected_value(forecast: Law, truth: Law, rule: Rule) -> Array:
 
 
 def _excess_value(forecast: Law, honest: Law, truth: Law, rule: Rule) -> Array:
+    if (
+        rule._reads_density
+        and truth.kind == "distribution"
+        and not isinstance(rule, RuleWithOptions)
+    ):
+        _refuse_unshared_mass(rule, forecast, truth)
     loss, least = (_expected_value(report, truth, rule) for report in (forecast, honest))
     if (np.isinf(loss) & (loss == least)).any():
         raise InputError(
@@ -221,3 +228,15 @@ def _excess_value(forecast: Law, honest: Law, truth: Law, rule: Rule) -> Array:
             "so the difference is undefined. Use a rule that is finite for this truth."
         )
     return loss - least
+
+
+def _refuse_unshared_mass(rule: Rule, forecast: Law, truth: Law) -> None:
+    marks = stack_in_front(truth.landmarks(), max(len(forecast.shape), len(truth.shape)))
+    unshared = (truth.mass(marks) > 0) & (forecast.log_mass(marks) == -np.inf)
+    unshared &= forecast.logpdf(marks) > -np.inf
+    if unshared.any():
+        raise InputError(
+            f"The truth has a point mass at {show(np.broadcast_to(marks, unshared.shape)[unshared][0])}"
+            f", where the forecast has a density, and {rule.name!r} cannot compare the two. "
+            "Censor the forecast there too, or use a rule such as 'crps'."
+        )

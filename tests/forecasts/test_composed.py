@@ -144,6 +144,87 @@ def test_checks_of_several_parameters_stay_lazy():
             lazy.compute()
 
 
+def test_a_mixture_of_tables_along_a_dimension():
+    pooled = fv.Mixture(
+        fv.Histogram(
+            labelled([0.9, 0.1, 0.5, 0.5, 0.1, 0.9], component=range(3), bin=range(2)), [0, 1, 2]
+        )
+    )
+    for rule in ("quadratic", fv.rules.transformed("crps", np.arcsinh)):
+        assert scored(pooled, 0.5, rule) == close(scored(fv.Uniform(0, 2), 0.5, rule), 1e-9)
+
+
+@pytest.mark.parametrize("lower", [None, 0])
+def test_truncation_keeps_point_masses_within_and_on_its_bounds(lower):
+    kept = 0.6 * stats.gamma.cdf(3, 2)
+    whole = fv.Mixture([fv.Point(0), fv.Gamma(2, 1)], [0.4, 0.6]).truncate(lower, 3)
+    apart = fv.Mixture(
+        [fv.Point(0), fv.Gamma(2, 1).truncate(upper=3)], np.array([0.4, kept]) / (0.4 + kept)
+    )
+    for rule in ("crps", "log", "quadratic", "dawid_sebastiani", fv.rules.pinball(0.7)):
+        assert scored(whole, Y, rule) == close(scored(apart, Y, rule), 1e-9), rule
+
+
+def test_moments_of_a_forecast_that_is_nearly_all_censored():
+    z = np.array([7.0, 8.0, 20.0])
+    mean = stats.norm.pdf(z) - z * stats.norm.sf(z)
+    forecast = fv.Normal(-z, 1).censor(lower=0)
+    assert forecast.mean().values == close(mean, 1e-8)
+    assert forecast.var().values == close(stats.norm.sf(z) - z * mean, 1e-6)
+    assert scored(fv.Normal(-1, [0, 1e-9]).censor(lower=0), [0, 0], "log") == close([0, 0])
+
+
+def test_only_another_spelling_of_a_point_mass_is_on_it():
+    assert scored(fv.Mixture([fv.Point(0.1), fv.Normal(1, 1)]), np.float32(0.1), "log") == close(
+        np.log(2)
+    )
+    assert scored(fv.Uniform(np.float32(0.1), 1.1), 0.1, "log") == close(0, abs=1e-8)
+    assert scored(fv.Normal(2.0**30, 0), 2.0**30 + 1, "crps") == 1
+
+
+@pytest.mark.parametrize(
+    ("forecast", "y", "region", "log_tail"),
+    [
+        (fv.Poisson(1000), 0, {"above": 2}, np.log(501_001) - 1000),
+        (fv.Gamma(2, 1), 900, {"below": 800}, np.log(801) - 800),
+        (fv.Beta(500, 1), 0.05, {"above": 0.1}, 500 * np.log(0.1)),
+        (fv.from_scipy(stats.expon), 900, {"below": 800}, -800),
+    ],
+)
+def test_tail_probabilities_that_underflow(forecast, y, region, log_tail):
+    assert scored(forecast, y, fv.rules.censored_log(**region)) == close(-log_tail, 1e-10)
+
+
+def test_divergence_does_not_compare_a_density_with_a_point_mass():
+    with refused("point mass at 0.0"):
+        fv.divergence(fv.Normal(0, 0.1), fv.Normal(-2, 1).censor(lower=0), "log")
+    assert (
+        fv.divergence(fv.Uniform(-9, 9), fv.Normal(0, 1), fv.rules.censored_log(above=1)) == np.inf
+    )
+
+
+def test_scipy_distributions_with_weak_tails():
+    assert scored(fv.from_scipy(stats.levy_l), -1, "crps") == np.inf
+    half = fv.from_scipy(stats.truncnorm(0, np.inf))
+    assert scored(half, 1, "crps") == close(scored(fv.Normal(0, 1).truncate(0), 1, "crps"), 1e-9)
+    x = np.linspace(0, 80, 40_001)
+    wald = fv.GriddedCDF(stats.wald.cdf(x), "x", grid=x)
+    assert scored(fv.from_scipy(stats.wald), 1, "crps") == close(scored(wald, 1, "crps"), 1e-5)
+    counts = np.arange(1, 100)
+    logser = fv.Ensemble(counts, weights=stats.logser.pmf(counts, 0.6))
+    assert scored(fv.from_scipy(stats.logser(0.6)), 2, "crps") == close(
+        scored(logser, 2, "crps"), 1e-9
+    )
+    assert np.isnan(scored(fv.from_scipy(stats.nbinom, n=np.nan, p=0.4), 1, "quadratic"))
+    with refused("circular"):
+        fv.score(fv.from_scipy(stats.vonmises(2)), 1, "crps")
+
+
+def test_a_censored_tail_that_barely_has_a_crps():
+    expected = continuous_scores("LogLogistic", [0, 1.89], 3.0, 1.0)[0]
+    assert scored(fv.LogLogistic(0, 1.89).censor(lower=1), 3, "crps") == close(expected, 1e-8)
+
+
 @pytest.mark.parametrize(
     ("build", "message"),
     [

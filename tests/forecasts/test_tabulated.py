@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import close, labelled, refused, scored
 from scipy import stats
@@ -58,6 +59,18 @@ def test_mass_on_the_ends_of_a_cdf_is_censoring():
     assert_same_scores(forecast, fv.Uniform(-1, 7).censor(1, 3))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_cumulative_sum_is_a_cdf_despite_rounding(dtype):
+    chances = np.random.default_rng(0).dirichlet(np.ones(20), 100).astype(dtype)
+    cdf = fv.GriddedCDF(np.pad(chances, [(0, 0), (1, 0)]).cumsum(axis=1), "x", grid=range(21))
+    assert scored(cdf, 20, "linear") == close(-chances[:, -1], abs=1e-6)
+
+
+def test_bins_labelled_by_intervals_may_stand_in_any_order():
+    chances = pd.Series([0.2, 0.8], pd.IntervalIndex.from_breaks([0, 1, 2]))
+    assert scored(fv.Histogram(chances[::-1], [0, 1, 2]), 0.5, "linear") == close(-0.2)
+
+
 def test_interpolated_quantiles():
     quantiles = fv.Quantiles({0.25: 1, 0.75: 3})
     pieces = [
@@ -88,6 +101,7 @@ def test_a_smoothed_ensemble_is_a_kernel_density_estimate():
     automatic = fv.Ensemble(members).smooth().components.scale
     assert float(automatic) == close(0.9 * min(members.std(ddof=1), 2 / 1.34) * 5**-0.2)
     assert np.isnan(scored(fv.Ensemble([1, np.nan], missing="propagate").smooth(1), 0, "log"))
+    assert fv.Ensemble([0.1] * 7).smooth().components.scale == 0
     assert scored(fv.Ensemble([2, 2]).smooth(), 5, "crps") == 3
 
 

@@ -1,76 +1,239 @@
 import numpy as np
 import pytest
+import xarray as xr
+from examples import RULES
 from helpers import close, load_cases, refused
 from metric_catalogue import METRICS
-from scipy import integrate, stats
+from replay import check_by_replay
+from scipy import stats
 
 import forecastverify as fv
 
 VERDICTS = {case["id"]: case["verdict"] for case in load_cases("propriety")}
 
 
-def replay(metric, kind, report, truth):
-    """An expected loss by SciPy or a plain sum, apart from the package's own integration."""
-    if kind == "binary":
-        p, q = float(truth.probability), np.full(2, float(report.probability))
-        chances, losses = np.array([1 - p, p]), lambda: metric(q, np.arange(2))
-    elif kind == "categorical":
-        chances, q = truth.probabilities.values, report.probabilities.values
-        losses = lambda: metric(np.tile(q, (len(q), 1)), np.arange(len(q)))  # noqa: E731
-    else:
-        parts = zip(
-            getattr(truth, "weights", [1]), getattr(truth, "components", [truth]), strict=True
-        )
-        parts = [(float(w), stats.norm(float(c.loc), float(c.scale))) for w, c in parts]
-        y = np.concatenate([np.linspace(-14, 1, 1501), np.linspace(1 + 1e-12, 14, 1301)])
-        values = fv.score(report, y, fv.scoring_rule(metric, kind=kind)).values
-        values = values * sum(w * normal.pdf(y) for w, normal in parts)
-        return sum(integrate.simpson(values[side], x=y[side]) for side in (y <= 1, y > 1))
-    with np.errstate(all="ignore"):
-        return chances[chances > 0] @ losses()[chances > 0]
-
-
-@pytest.mark.parametrize("name", [name for name in METRICS if name != "den_gaussian_kernel"])
+@pytest.mark.parametrize("name", VERDICTS)
 def test_known_verdicts_with_counterexamples_that_hold(name):
     metric, options = METRICS[name]
-    result = fv.audit(metric, **options)
-    example = result.counterexample
+    result = fv.audit(metric, progress=False, **options)
     assert result.verdict == VERDICTS[name]
-    assert (example is None) == (result.verdict == "no_violation_found")
-    if example is None:
-        return
-    honest, reported = (
-        replay(metric, options["kind"], f, example.truth) for f in (example.truth, example.report)
-    )
-    precision = 1e-4 if options["kind"] == "distribution" else 1e-12
-    assert [example.honest_loss, example.report_loss] == close([honest, reported], precision, 1e-15)
-    if result.verdict == "improper":
-        assert honest - reported > example.gain / 2 > example.error
-    else:
-        assert abs(honest - reported) < 1e-8
-        assert not example.report.to_dataset().equals(example.truth.to_dataset())
+    assert "reversed" not in result.explanation
+    check_by_replay(result, metric, options)
+
+
+def quick_options(name, kind):
+    """Every loss of a transformed distribution is an integral, so one truth must do."""
+    return {"truths": fv.Gamma(4, 1)} if (name, kind) == ("transformed", "distribution") else {}
 
 
 @pytest.mark.parametrize(
-    ("rule", "kind", "verdict"),
+    ("name", "kind"), [(n, k) for n, rule in RULES.items() for k in sorted(rule.kinds)]
+)
+def test_built_in_rules_are_as_proper_as_they_declare(name, kind):
+    allowed = {
+        "strictly_proper": ["no_violation_found"],
+        "proper": ["no_violation_found", "not_strict"],
+        "improper": ["improper"],
+    }
+    result = fv.audit(RULES[name], kind=kind, progress=False, **quick_options(name, kind))
+    assert result.verdict in allowed[RULES[name].propriety]
+
+
+def generated_rule(seed):
+    """A Bregman score of some features of the probabilities, perhaps with a planted defect."""
+    rng = np.random.default_rng(seed)
+    size, full_rank, defect = int(rng.integers(3, 7)), seed % 2, [0, 0, 1e-3, 1e-5][seed // 2 % 4]
+    features = rng.normal(size=(size, size + 1 if full_rank else rng.integers(1, size - 1)))
+    convex, slope = [(np.square, lambda z: 2 * z), (np.exp, np.exp), (np.cosh, np.sinh)][
+        rng.integers(3)
+    ]
+    factor, offsets = 10 ** rng.uniform(-6, 6), rng.normal(size=size)
+
+    def metric(q, y):
+        z = q @ features
+        bregman = -convex(z).sum(1) - (slope(z) * (features[y] - z)).sum(1)
+        return factor * (bregman + offsets[y] - defect * q[np.arange(len(y)), y])
+
+    verdict = "improper" if defect else "no_violation_found" if full_rank else "not_strict"
+    return metric, {"kind": "categorical", "n_categories": size}, verdict
+
+
+def test_generated_rules():
+    right = 0
+    for seed in range(200):
+        metric, options, verdict = generated_rule(seed)
+        result = fv.audit(metric, **options)
+        assert result.verdict != "improper" or verdict == "improper", seed
+        check_by_replay(result, metric, options)
+        right += result.verdict == verdict
+    print(f"{right} of 200 right")
+    assert right >= 180
+
+
+@pytest.mark.parametrize(
+    ("n_members", "plain", "almost_fair"),
+    [(2, 0.378, 0.952), (5, 0.686, 0.98), (10, 0.825, 0.99), (50, 0.961, 0.998)],
+)
+def test_the_spread_that_an_ensemble_score_rewards(n_members, plain, almost_fair):
+    built_in = [fv.audit("crps", n_members=n_members, fair=fair) for fair in (False, True)]
+    almost = fv.audit(METRICS["ens_almost_fair_crps"][0], kind="ensemble", n_members=n_members)
+    results = [*built_in, almost]
+    assert [result.verdict for result in results] == ["improper", "no_violation_found", "improper"]
+    assert [result.spread_ratio for result in results] == close([plain, 1, almost_fair], abs=0.011)
+
+
+def test_a_metric_that_reads_the_members_in_order():
+    def two_draws(x, y):
+        return abs(x[:, 0] - y) - abs(x[:, 0] - x[:, 1]) / 2
+
+    assert fv.audit(two_draws, kind="ensemble", n_members=3).verdict == "no_violation_found"
+    assert fv.audit(two_draws, kind="ensemble", n_members=30).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
     [
-        *(
-            (rule, kind, "no_violation_found")
-            for rule in ("log", "crps", "quadratic", "spherical")
-            for kind in ("binary", "categorical", "distribution")
-        ),
-        *(("linear", kind, "improper") for kind in ("binary", "categorical", "distribution")),
-        ("brier", "binary", "no_violation_found"),
-        ("rps", None, "no_violation_found"),
-        ("squared_error", "binary", "no_violation_found"),
-        ("squared_error", None, "not_strict"),
-        ("absolute_error", None, "not_strict"),
-        ("zero_one", None, "not_strict"),
-        (fv.rules.pinball(0.9), None, "not_strict"),
+        ("bin_absolute", "overconfident"),
+        ("bin_focal", "hedged"),
+        ("cat_label_smoothed_ce", "hedged"),
+        ("den_linear", "too narrow"),
+        ("pt_mape", "shifted down"),
+        ("ws_sensitivity", "towards the event"),
     ],
 )
-def test_built_in_rules(rule, kind, verdict):
-    assert fv.audit(rule, kind=kind).verdict == verdict
+def test_the_account_says_what_is_rewarded(name, words):
+    assert words in fv.audit(METRICS[name][0], **METRICS[name][1]).explanation
+
+
+@pytest.mark.parametrize("name", ["bin_brier", "den_log", "pt_squared", "ens_fair_crps"])
+def test_a_reversed_sign_is_pointed_out(name):
+    metric, options = METRICS[name]
+    assert "sign looks reversed" in fv.audit(metric, higher_is_better=True, **options).explanation
+
+
+@pytest.mark.parametrize(
+    ("kind", "metric", "options"),
+    [
+        ("categorical", METRICS["cat_brier"][0], {}),
+        ("distribution", METRICS["den_crps"][0], {}),
+        ("counts", METRICS["count_log"][0], {}),
+        ("point", METRICS["pt_squared"][0], {"target": "mean"}),
+        ("quantiles", METRICS["q_pinball"][0], {"levels": [0.9]}),
+        ("ensemble", METRICS["ens_fair_crps"][0], {"n_members": 3}),
+        ("multivariate", METRICS["mv_energy"][0], {}),
+    ],
+)
+def test_the_mean_of_a_proper_rule_is_proper_and_its_root_is_not(kind, metric, options):
+    def pooled(power):
+        return fv.audit(
+            lambda *a: np.mean(metric(*a) + 1e-3) ** power, kind=kind, per_case=False, **options
+        )
+
+    assert pooled(1).verdict == "no_violation_found"
+    assert kind == "quantiles" or pooled(0.5).verdict == "improper"
+
+
+def test_a_working_scale_and_thresholds_reach_what_the_usual_truths_do_not():
+    def heat_only(f, y):
+        return METRICS["den_crps"][0](f, y) + 5.0 * (abs(y - 313) < 0.5) * f.std() * (f.std() < 3)
+
+    assert fv.audit(heat_only, kind="distribution").verdict != "improper"
+    for where in ({"location": 312, "scale": 2}, {"thresholds": 313}):
+        assert fv.audit(heat_only, kind="distribution", **where).verdict == "improper"
+
+
+def test_given_truths_for_members_and_points():
+    climate = fv.Gamma(2, 10)
+    assert fv.audit("crps", n_members=4, truths=climate).verdict == "improper"
+    assert (
+        fv.audit("squared_error", kind="point", target="median", truths=climate).verdict
+        == "improper"
+    )
+    assert fv.audit("wis", truths=climate).verdict == "no_violation_found"
+
+
+def test_the_budget_is_kept():
+    calls = []
+
+    def counted(f, y):
+        calls.append(1)
+        return -f.logpdf(y)
+
+    result = fv.audit(counted, kind="distribution", max_calls=50)
+    assert (result.verdict, result.n_calls, len(calls)) == ("inconclusive", 50, 50)
+    assert "max_calls" in result.explanation
+    with refused("nothing to draw"):
+        result.plot()
+
+
+def test_a_slow_audit_shows_progress(monkeypatch, capsys):
+    fv.audit("brier")
+    assert not capsys.readouterr().err
+    monkeypatch.setattr("forecastverify.propriety._audit._SECONDS_BEFORE_PROGRESS", 0)
+    fv.audit("brier")
+    assert "Auditing brier" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("loss", "functional"),
+    [
+        (lambda x, y: (x - y) ** 2, "mean"),
+        (lambda x, y: y / x + np.log(x), "mean"),
+        (lambda x, y: abs(np.log(x / y)), "median"),
+        (lambda x, y: x != y, "mode"),
+        (fv.rules.pinball(0.123), ("quantile", 0.123)),
+        (lambda x, y: np.where(x > y, 2, 1) * (x - y) ** 2, ("expectile", 0.333333333)),
+        (lambda x, y: abs(x - y) / y, None),
+        (lambda x, y: (x - y) ** 4, None),
+        (lambda x, y: 0 * x, None),
+    ],
+)
+def test_what_a_point_loss_elicits(loss, functional):
+    assert fv.elicits(loss) == functional
+
+
+def test_assert_proper():
+    assert fv.testing.assert_proper("zero_one").verdict == "not_strict"
+    with pytest.raises(AssertionError, match="ties"):
+        fv.testing.assert_proper("zero_one", strict=True)
+    with pytest.raises(AssertionError, match="(?s)improper.*report"):  # noqa: RUF043
+        fv.testing.assert_proper("linear")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bin_brier",
+        "bin_absolute",
+        "cat_linear",
+        "ord_multibin_log",
+        "den_log",
+        "den_linear",
+        "count_poisson_deviance",
+        "pt_mape",
+        "q_log_of_wis",
+        "ens_crps",
+        "mv_variogram",
+        "ws_auc_dependent",
+        "ws_auc_independent",
+    ],
+)
+def test_every_kind_of_result_can_be_drawn_and_stored(name, tmp_path):
+    metric, options = METRICS[name]
+    result = fv.audit(metric, name=r"<b>$\oops$", **options)
+    figure = result.plot()
+    figure.canvas.draw()
+    lowest = result._landscape().excess.min()
+    assert (lowest < -1e-9) == (result.verdict == "improper")
+    assert [text.get_text() for text in figure.axes[1].get_legend().texts] == [
+        "honest",
+        "lowest shown",
+    ]
+    assert "<b>" not in result._repr_html_()
+    result.to_dataset().to_netcdf(tmp_path / "audit.nc")
+    stored = xr.load_dataset(tmp_path / "audit.nc")
+    assert stored.verdict == result.verdict
+    assert result.counterexample is None or stored.gain == result.counterexample.gain
 
 
 @pytest.mark.parametrize("factor", [1e-9, 1e9])
@@ -153,6 +316,11 @@ def test_the_account_is_repeatable_and_claims_no_proof():
         ("log", {"higher_is_better": True}, "a rule already"),
         ("log", {"kind": "binary", "truths": fv.Normal(0, 1)}, "truths of kind 'binary'"),
         ("brier", {"n_categories": 1}, "at least 2"),
+        (lambda x, y: x, {"kind": "point"}, "target="),
+        (lambda q, y: q.mean(), {"kind": "binary"}, "per_case=False"),
+        (lambda q, y: 1 / 0, {"kind": "binary", "per_case": False}, "raised ZeroDivisionError"),
+        ("log", {"scale": 0}, "positive"),
+        ("log", {"dependent": True}, "whole sample"),
         ("log", {"truths": []}, "no truth"),
         (lambda q, y: 1 / 0, {"kind": "binary"}, "raised ZeroDivisionError"),
     ],

@@ -1,0 +1,31 @@
+"""What spread a metric rewards in an ensemble of random members."""
+
+import numpy as np
+from scipy import special
+
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
+from forecastverify.propriety._probe import Probe
+from forecastverify.propriety._search import Setting
+
+_WIDEST = 3.0
+
+
+def best_spread_ratio(probe: Probe, n_members: int, fair: bool, setting: Setting) -> float | None:
+    """For a normal truth, on one fixed set of Sobol points. None if the loss is not a number."""
+    from scipy.optimize import minimize_scalar
+    from scipy.stats import qmc
+
+    exponent = int(np.clip(np.log2(2**23 / n_members**2), 10, 15))
+    draws = special.ndtri(qmc.Sobol(n_members + 1, rng=0).random_base2(exponent))
+    y = setting.location + setting.scale * draws[:, 0]
+
+    def loss(ratio: float) -> float:
+        members = setting.location + setting.scale * ratio * draws[:, 1:]
+        return float(probe(EnsembleLaw(members, fair=fair), y).mean())
+
+    if not np.isfinite(loss(1.0)):
+        return None
+    best = minimize_scalar(loss, bounds=(0, _WIDEST), method="bounded", options={"xatol": 2e-3})
+    # A loss that hardly depends on the spread has no best one.
+    rise = max(loss(0.0), loss(_WIDEST)) - best.fun
+    return round(float(best.x), 2) if rise > 0.05 * abs(best.fun) else None
