@@ -6,11 +6,10 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._labels.errors import InputError, as_generator, require_count
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array
-from forecastverify.calibration._pooling import require_count
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
 from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._ensemble_law import EnsembleLaw
@@ -38,7 +37,7 @@ def pit(
     >>> fv.calibration.pit(fv.Normal(0, 1), [0.0, 1.0]).round(3).values
     array([0.5  , 0.841])
     """
-    generator = np.random.default_rng(rng)
+    generator = as_generator(rng)
 
     def transform(sample: Sample) -> xr.Dataset:
         lower, upper = _pit_range(sample)

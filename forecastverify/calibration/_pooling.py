@@ -67,11 +67,6 @@ def distinct_values(arrays: Sequence[xr.DataArray], most: int = 2000) -> Array:
     return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
 
 
-def require_count(name: str, value: object, least: int) -> None:
-    if not (isinstance(value, int | np.integer) and value >= least):
-        raise InputError(f"{name}={value!r} is not valid. Use a whole number of at least {least}.")
-
-
 def _summarise(
     function: Callable[..., Array | float], n_dims: int, size: int, empty: float, block: Array
 ) -> Array:

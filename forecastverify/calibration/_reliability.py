@@ -6,12 +6,12 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._labels.errors import as_seed, require_count, require_fraction
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.isotonic import increasing_means
-from forecastverify.calibration._pooling import as_grid, distinct_values, require_count
+from forecastverify.calibration._pooling import as_grid, distinct_values
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
 
 _CURVES = ("frequency", "share", "lower", "upper")
@@ -55,15 +55,15 @@ def reliability(
     >>> fv.calibration.reliability(rain, [0, 1, 0, 1]).frequency.round(2).values
     array([0.33, 0.33, 1.  ])
     """
-    if level is not None and not (isinstance(level, float | np.floating) and 0 < level < 1):
-        raise InputError(f"level={level!r} is not valid. Use a fraction such as 0.9, or None.")
+    if level is not None:
+        require_fraction("level", level)
     require_count("n_resamples", n_resamples, 2)
     samples = Samples.of(forecast, obs, ["binary"], dim, weights, **matching)
     if probabilities is None:
         grid = distinct_values([sample.probabilities() for sample in samples.by_model.values()])
     else:
         grid = as_grid(probabilities, "probabilities", 0, 1)
-    seed = int(np.random.default_rng(rng).integers(2**63))
+    seed = as_seed(rng)
     names = _CURVES[: 2 if level is None else 4]
 
     def diagnose(sample: Sample) -> xr.Dataset:

@@ -6,11 +6,11 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.errors import InputError, require_count, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array
-from forecastverify.calibration._pooling import as_grid, require_count
+from forecastverify.calibration._pooling import as_grid
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._ensemble_law import EnsembleLaw

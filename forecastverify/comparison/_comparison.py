@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice, show, show_some
+from forecastverify._labels.errors import InputError, as_seed, require_choice, show, show_some
 from forecastverify._labels.reduction import Dims, resolve_dims
 from forecastverify.comparison import _display, _summaries
 from forecastverify.comparison._cases import By, case_dims, coordinate, within_groups
-from forecastverify.comparison._inference import Method, Outcome, Test, as_seed
+from forecastverify.comparison._inference import Method, Outcome, Test
 from forecastverify.comparison._multiple import Adjustment
 
 if TYPE_CHECKING:

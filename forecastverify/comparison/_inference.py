@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import special
 
-from forecastverify._labels.errors import InputError, require_choice, warn
+from forecastverify._labels.errors import require_choice, require_count, require_fraction, warn
 from forecastverify._numerics import block_bootstrap, long_run
 from forecastverify._numerics.arrays import Array
 
@@ -41,11 +41,10 @@ class Test:
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, ("hac", "dm", "bootstrap"))
-        if not (isinstance(self.level, float | np.floating) and 0 < self.level < 1):
-            raise InputError(f"level={self.level!r} is not valid. Use a fraction such as 0.95.")
-        _require_count("horizon", self.horizon, 1)
+        require_fraction("level", self.level)
+        require_count("horizon", self.horizon, 1)
         if self.method == "bootstrap":
-            _require_count("n_resamples", self.n_resamples, math.ceil(1 / (1 - self.level)))
+            require_count("n_resamples", self.n_resamples, math.ceil(1 / (1 - self.level) - 1e-9))
 
     def __call__(self, scores: Array, reference: Array, weights: Array) -> Array:
         """An `Outcome` along the last axis, from series along it. Steps of weight 0 are cut out."""
@@ -120,11 +119,6 @@ class Test:
         return covariance, critical, p_value
 
 
-def as_seed(rng: int | np.random.Generator | None) -> int:
-    """One seed for every series, so that a result does not depend on what is tested beside it."""
-    return int(np.random.default_rng(rng).integers(2**63))
-
-
 def differences(scores: Array, reference: Array) -> Array:
     gap = scores - reference
     return np.where(np.abs(gap) < _ROUNDING * np.abs(reference), 0.0, gap)
@@ -152,8 +146,3 @@ def _skill_interval(
     lower = np.where(unbounded, -np.inf, (-b - root) / a)
     upper = np.where(unbounded & ~(a + 2 * b + c > 0), 1.0, np.minimum((-b + root) / a, 1.0))
     return lower, upper
-
-
-def _require_count(name: str, value: Any, least: int) -> None:
-    if not (isinstance(value, int | np.integer) and value >= least):
-        raise InputError(f"{name}={value!r} is not valid. Use a whole number of at least {least}.")
