@@ -15,7 +15,7 @@ from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.reduction import mean_over
-from forecastverify.comparison._union import OWN_DIMS
+from forecastverify.comparison._union import OWN_DIMS, RESERVED
 
 By: TypeAlias = str | xr.DataArray | list[str | xr.DataArray] | None
 Summary: TypeAlias = Callable[[xr.Dataset], xr.Dataset]
@@ -53,6 +53,7 @@ def coordinate(cases: xr.Dataset, name: Hashable, option: str) -> xr.DataArray:
 def within_groups(cases: xr.Dataset, by: By, dims: list[Hashable], summary: Summary) -> xr.Dataset:
     """A summary that reduces `dims`, for each value of each grouping."""
     groupings = [] if by is None else by[::-1] if isinstance(by, list | tuple) else [by]
+    taken = [*RESERVED, *(dim for dim in case_dims(cases) if dim not in dims)]
     for grouping in groupings:
         labels = _as_labels(cases, grouping)
         if not set(labels.dims) & set(dims):
@@ -60,6 +61,12 @@ def within_groups(cases: xr.Dataset, by: By, dims: list[Hashable], summary: Summ
                 f"The groups of {labels.name!r} run along {show_some(labels.dims)}, but the mean "
                 f"is over {show_some(dims)}. Add their dimension to dim=."
             )
+        if labels.name in taken:
+            raise InputError(
+                f"The groups are named {labels.name!r}, and so is something else in the result. "
+                "Give them a name of their own, with .rename(name)."
+            )
+        taken.append(labels.name)
         key = f"groups of {labels.name}"
         cases = cases.assign({key: labels.variable.compute()})
         summary = _for_each(key, labels.name, _distinct(labels), dims, summary)

@@ -128,7 +128,7 @@ class Comparison:
         """
         require_choice("adjust", "none" if adjust is None else adjust, ("holm", "fdr", "none"))
         test = Test(method, level, horizon, n_resamples, as_seed(rng))
-        cases, dims = self._paired(reference), self._dims(dim, along)
+        cases, dims = self._paired(reference), self._dims_along(dim, along)
         result = within_groups(
             cases, by, dims, partial(_summaries.tests, dims=dims, along=along, test=test)
         )
@@ -185,7 +185,7 @@ class Comparison:
             if self.cases == "common"
             else Comparison(self._all, self._weight, self._has_skill, "common")
         )
-        dims = self._dims(dim, along)
+        dims = self._dims_along(dim, along)
         summary = partial(_summaries.confidence_sets, dims=dims, along=along, test=test)
         return within_groups(common._counted(), by, dims, summary).assign_attrs(level=level)
 
@@ -221,11 +221,12 @@ class Comparison:
             raise InputError(f"There is no model besides {reference!r}. Compare at least two.")
         return _summaries.paired_with(self._counted(), reference).drop_sel(model=[reference])
 
-    def _dims(self, dim: Dims, along: str | None = None) -> list[Hashable]:
-        """The dimensions that a result loses."""
-        cases = self.scores.to_dataset()
-        dims = resolve_dims(dim, case_dims(cases))
-        sampled = () if along is None else coordinate(cases, along, "along").dims
+    def _dims(self, dim: Dims) -> list[Hashable]:
+        return resolve_dims(dim, case_dims(self.scores.to_dataset()))
+
+    def _dims_along(self, dim: Dims, along: str) -> list[Hashable]:
+        """The dimensions that a test loses."""
+        dims, sampled = self._dims(dim), coordinate(self.scores.to_dataset(), along, "along").dims
         if len(unnamed := [name for name in sampled if name not in dims]) > 1:
             raise InputError(
                 f"along={along!r} runs over {show_some(unnamed)} at once. To pool them, name them "
@@ -241,7 +242,8 @@ class Comparison:
         level: float = 0.95,
         horizon: int = 1,
     ) -> xr.Dataset:
-        dims, test = self._dims(dim, along), Test("hac", level, horizon)
+        dims = self._dims(dim) if along is None else self._dims_along(dim, along)
+        test = Test("hac", level, horizon)
         summary = partial(_summaries.means, dims=dims, along=along, test=test)
         return within_groups(self._counted(), by, dims, summary)
 

@@ -11,15 +11,23 @@ from forecastverify._labels.blocks import Operand, case_coords, case_sizes
 from forecastverify._labels.errors import InputError, show, show_some
 from forecastverify._labels.inputs import _coords
 from forecastverify._labels.matching import find_labels, require_unique
+from forecastverify.comparison._inference import Outcome
 
 OWN_DIMS = ("model", "rule")
+# What the comparison keeps beside the cases, and what its results hold once some are averaged.
+_OWN_NAMES = (*OWN_DIMS, "units", "score", "reference", "weight", "dropped")
+RESERVED = (
+    *_OWN_NAMES,
+    *Outcome._fields,
+    *("p_adjusted", "n", "n_dropped", "n_infinite", "included", "relative_skill", "value"),
+)
 
 
 def stack_models(scores: Mapping[str, Mapping[str, xr.DataArray]]) -> xr.DataArray:
     """From scores by rule and model, one array (model, rule, *cases) that is NaN in the gaps."""
     rules, models = list(scores), list(next(iter(scores.values())))
     parts = {
-        f"the forecast {show(model)}": _join_rules([scores[rule][model] for rule in rules])
+        f"the forecast {show(model)}": _join_rules({rule: scores[rule][model] for rule in rules})
         for model in models
     }
     for dim in dict.fromkeys(dim for part in parts.values() for dim in part.indexes.dims):
@@ -33,15 +41,42 @@ def stack_models(scores: Mapping[str, Mapping[str, xr.DataArray]]) -> xr.DataArr
     return _with_whole_coords(stacked, operands).assign_coords(model=models, rule=rules)
 
 
-def _join_rules(scores: list[xr.DataArray]) -> xr.DataArray:
-    first = scores[0]
-    if clash := [dim for dim in OWN_DIMS if dim in first.dims]:
+def _join_rules(scores: dict[str, xr.DataArray]) -> xr.DataArray:
+    (first_rule, first), *others = scores.items()
+    for rule, other in others:
+        for dim in dict.fromkeys([*first.dims, *other.dims]):
+            if not (dim in first.dims and dim in other.dims and _same_labels(first, other, dim)):
+                raise InputError(
+                    f"Along {dim!r}, the rule {first_rule!r} has {_labels(first, dim)} but "
+                    f"{rule!r} has {_labels(other, dim)}, so they do not fit one table. Pass a "
+                    "rule for each label, as in [rules.threshold_brier(t) for t in thresholds]."
+                )
+    if clash := [dim for dim in _OWN_NAMES if dim in first.dims]:
         raise InputError(
             f"The cases have a dimension {clash[0]!r}, a name that the comparison needs. Rename it "
             "or, if it holds the models, pass {name: forecast.sel(model=name) for name in names}."
         )
-    values = xr.Variable.concat([one.variable for one in scores], "rule", combine_attrs="drop")
-    return xr.DataArray(values, first.drop_vars(OWN_DIMS, errors="ignore").coords)
+    values = xr.Variable.concat([s.variable for s in scores.values()], "rule", combine_attrs="drop")
+    # A coordinate that one rule's options bring does not describe the others.
+    unfit = [
+        name
+        for name, coord in first.coords.variables.items()
+        if name not in first.xindexes
+        and (
+            name in RESERVED
+            or any(name not in other.coords for _, other in others)
+            or (not coord.ndim and any(not coord.equals(o[name].variable) for _, o in others))
+        )
+    ]
+    return xr.DataArray(values, first.drop_vars(unfit).coords)
+
+
+def _same_labels(first: xr.DataArray, second: xr.DataArray, dim: Hashable) -> bool:
+    return first.get_index(dim).equals(second.get_index(dim))
+
+
+def _labels(scores: xr.DataArray, dim: Hashable) -> str:
+    return show_some(scores.get_index(dim)) if dim in scores.dims else "no labels"
 
 
 def _on_all_labels(parts: dict[str, xr.DataArray], dim: Hashable) -> dict[str, xr.DataArray]:

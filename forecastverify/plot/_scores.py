@@ -122,7 +122,7 @@ def cumulative_difference(
     >>> figure = fv.plot.cumulative_difference(table, "climatology", along="time")
     """
     cases = as_comparison(table)._paired(reference)
-    series = steps(cases, along, table._dims(..., along)).compute()
+    series = steps(cases, along, table._dims_along(..., along)).compute()
     with np.errstate(invalid="ignore"):
         gaps = (series["score"] - series["reference"]).where(series["weight"] > 0, 0.0)
         running = gaps.cumsum(STEP, skipna=False).where(series["weight"].cumsum(STEP) > 0)

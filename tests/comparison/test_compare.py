@@ -245,6 +245,9 @@ def test_what_cannot_be_compared(a, b, rule, message):
         ({"reference": "z"}, "'z'.*'a', 'b'"),
         ({"along": "day"}, "'day'.*'time', 'lat'"),
         ({"along": "model"}, "'model' is not a dimension or coordinate of the cases"),
+        ({"along": None}, "along=None"),
+        ({"by": ["time.month", "time.month"]}, "named 'month'.*rename"),
+        ({"by": (labelled(time=TIME) > 0).rename("lat")}, "named 'lat'.*rename"),
         ({"dim": None}, "ambiguous"),
         ({"by": "time.weather"}, "time.weather"),
         ({"by": "lat"}, "Add their dimension"),
@@ -295,3 +298,27 @@ def test_a_valid_time_can_be_the_sample_if_the_leads_are_pooled():
     assert [result.n, result.difference] == close([31, (errors**2).mean() - 1])
     with refused("'init', 'lead' at once"):
         table.versus("b", along="valid")
+
+
+def test_rules_share_a_table_only_if_they_share_their_thresholds(obs):
+    models, brier = {"a": fv.Normal(0, 1), "b": fv.Normal(1, 1)}, fv.rules.threshold_brier
+    with refused("'threshold'.*has 0.*1.* but .* has 2.*3.*a rule for each"):
+        fv.compare(models, obs, [brier([0, 1]), brier([2, 3])])
+    with refused("'crps' has no labels"):
+        fv.compare(models, obs, ["crps", brier([0, 1])])
+    table = fv.compare(models, obs, [brier([0, 1]), brier([0, 1], inclusive=False)])
+    found = table.mean(["time", "lat"]).score.sel(model="b", threshold=1)
+    assert found.values == close([0.25, 0.25])
+
+
+def test_one_rules_coordinates_do_not_label_another(obs):
+    rules = [fv.rules.threshold_brier(obs.quantile(level, "time")) for level in (0.1, 0.9)]
+    for pair in (rules, [rules[0], "crps"]):
+        assert "quantile" not in fv.compare({"a": fv.Normal(0, 1)}, obs, pair).scores.coords
+
+
+@pytest.mark.parametrize("name", ["weight", "reference", "score", "n", "lower", "units"])
+def test_a_coordinate_may_have_any_name(points, obs, name):
+    named, plain = table_of(points, obs.assign_coords({name: obs.lat})), table_of(points, obs)
+    xr.testing.assert_equal(named.mean("time", along="time"), plain.mean("time", along="time"))
+    xr.testing.assert_equal(named.versus("a", along="time"), plain.versus("a", along="time"))
