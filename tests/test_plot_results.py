@@ -152,3 +152,17 @@ def test_what_cannot_be_drawn(table):
         fv.plot.difference_map(table.versus("base", along="init", dim="lon"))
     with refused("one dimension"):
         fv.plot.fan(MODELS, OBS)
+
+
+def test_the_cumulative_difference_ends_on_the_side_that_the_weighted_test_finds():
+    models = {"a": fv.Point([1, 4]), "b": fv.Point([2, 2])}
+    table = fv.compare(models, 0, "absolute_error", weights=[3, 1])
+    (ax,) = fv.plot.cumulative_difference(table, "b", along="case").axes
+    assert ax.lines[-1].get_ydata() == close([-1.5, -0.5])
+    assert table.versus("b", along="case").difference.item() == close(-0.25)
+
+
+def test_steps_with_several_labels_can_be_drawn():
+    obs = labelled(year=[2020, 2021], week=[1, 2]).stack(step=["year", "week"])
+    table = fv.compare({"a": fv.Normal(0, 1), "b": fv.Normal(1, 1)}, obs, "crps")
+    assert "(2021, 2)" in texts(fv.plot.cumulative_difference(table, "a", along="step"))

@@ -15,12 +15,14 @@ from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.reduction import mean_over
+from forecastverify._numerics.arrays import Array
 from forecastverify.comparison._union import OWN_DIMS, RESERVED
 
 By: TypeAlias = str | xr.DataArray | list[str | xr.DataArray] | None
 Summary: TypeAlias = Callable[[xr.Dataset], xr.Dataset]
 
 STEP = "step of the sample"
+_ISO_DATE = r"\d{4}([-/]?(\d\d([-/]?\d\d([T ]?\d\d[\d:.]*Z?)?)?|W\d\d|Q\d))?"
 
 
 def case_dims(cases: xr.Dataset) -> list[Hashable]:
@@ -77,15 +79,29 @@ def steps(cases: xr.Dataset, along: str, dims: list[Hashable]) -> xr.Dataset:
     """The mean scores at each step of the sample, in order along `STEP`, and the step's weight."""
     if along not in cases.dims:
         labels = xr.DataArray(cases[along].variable.to_base_variable(), name=STEP)
-        return within_groups(cases, labels, dims, partial(_one_step, dims=dims))
+        series = within_groups(cases, labels, dims, partial(_one_step, dims=dims))
+        index = pd.Index(labels.to_numpy().ravel()).dropna().unique()
+        return series.isel({STEP: series.get_index(STEP).get_indexer(index[_in_sequence(index)])})
     index = cases.get_index(along)
     series = _one_step(cases, [dim for dim in dims if dim != along])
     series = series.drop_vars([name for name, c in series.coords.items() if along in c.dims])
-    series = series.rename_dims({along: STEP})
-    # Numbers and dates have an order of their own; text stays in the order that it came in.
-    if index.inferred_type == "string" or isinstance(index, pd.MultiIndex | pd.CategoricalIndex):
-        return series
-    return series.assign_coords({STEP: index.to_numpy()}).isel({STEP: index.argsort()})
+    series = series.rename_dims({along: STEP}).assign_coords({STEP: (STEP, index.to_numpy())})
+    return series.isel({STEP: _in_sequence(index)})
+
+
+def _in_sequence(index: pd.Index) -> Array:
+    """The order of the steps: that of their labels, if those have one, or else as they came."""
+    keys = [_sort_key(index.get_level_values(level)) for level in range(index.nlevels)]
+    return np.lexsort(keys[::-1])
+
+
+def _sort_key(labels: pd.Index) -> Array:
+    if isinstance(labels, pd.CategoricalIndex) and not labels.ordered:
+        labels = pd.Index(labels.to_numpy())
+    # Dates that were read as text sort as text, if the year comes first and widths are fixed.
+    is_text = labels.inferred_type == "string"
+    has_order = not is_text or labels.str.fullmatch(_ISO_DATE).all()
+    return np.asarray(labels.factorize(sort=bool(has_order))[0])
 
 
 def _one_step(cases: xr.Dataset, dims: list[Hashable]) -> xr.Dataset:

@@ -81,16 +81,16 @@ def _labels(scores: xr.DataArray, dim: Hashable) -> str:
 
 def _on_all_labels(parts: dict[str, xr.DataArray], dim: Hashable) -> dict[str, xr.DataArray]:
     indexes = {name: part.indexes[dim] for name, part in parts.items()}
-    first, *others = indexes.values()
-    union = first
+    # Labels without an order of their own keep that of the model that has the most.
+    union = max(indexes.values(), key=len)
     for name, index in indexes.items():
         require_unique(index, dim, name)
         if (new := find_labels(index, union) < 0).any():
-            union = union.append(_in_level_order(index, first)[new])
+            union = union.append(_in_level_order(index, union)[new])
     if all(len(index) == len(union) for index in indexes.values()):
         return parts
     _require_overlap(indexes, union, dim)
-    if all(index.is_monotonic_increasing for index in (first, *others)):
+    if all(index.is_monotonic_increasing for index in indexes.values()):
         union = union.sort_values()
     return {name: _spread(part, dim, union) for name, part in parts.items()}
 

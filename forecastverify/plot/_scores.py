@@ -115,7 +115,8 @@ def cumulative_difference(
 ) -> "Figure":
     """Draw the running sum of each model's score minus the reference's, to show when it gained.
 
-    Other dimensions are averaged at each step.
+    Other dimensions are averaged at each step. Steps count by their weight, as in `versus`, so a
+    line ends at the mean difference times the number of steps.
 
     >>> rain = fv.samples.load("seattle_rain")
     >>> table = fv.compare(rain.forecasts, rain.obs, "brier")
@@ -124,9 +125,11 @@ def cumulative_difference(
     cases = as_comparison(table)._paired(reference)
     series = steps(cases, along, table._dims_along(..., along)).compute()
     with np.errstate(invalid="ignore"):
-        gaps = (series["score"] - series["reference"]).where(series["weight"] > 0, 0.0)
+        weight = series["weight"].where(series["weight"] > 0)
+        gaps = (series["score"] - series["reference"]) * weight / weight.mean(STEP)
+        gaps = gaps.where(weight.notnull(), 0.0)
         running = gaps.cumsum(STEP, skipna=False).where(series["weight"].cumsum(STEP) > 0)
-    labels = series[STEP] if STEP in series.coords else table.scores[along]
+    labels = series[STEP]
     result = xr.Dataset({"value": running}, attrs={"models": table._models()})
     result = result.drop_vars(STEP, errors="ignore").rename_dims({STEP: along})
     result = result.assign_coords({along: (along, labels.to_numpy(), table.scores[along].attrs)})

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from helpers import close, labelled
@@ -163,3 +164,35 @@ def test_the_confidence_set_of_two_is_their_test():
     expected = table.versus("b", along="time", method="bootstrap").p_value.item()
     assert 0.001 < expected < 0.9
     assert table.confidence_set("time").p_value.values.ravel() == close([expected, 1])
+
+
+DAYS = pd.date_range("2020-01-01", periods=60)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        DAYS.strftime("%Y-%m-%d"),
+        DAYS.strftime("%Y%m%d%H"),
+        pd.Index([f"{year}-W{week:02}" for year in (2020, 2021) for week in range(1, 31)]),
+        pd.MultiIndex.from_product([[2020, 2021], range(30)], names=["year", "week"]),
+    ],
+)
+def test_shuffled_steps_are_put_in_order_however_they_are_labelled(labels):
+    a = 20 + autoregression(0.8, 60, 1)[0]
+    expected = with_scores(a=a, b=20).versus("b", along="time").p_value.item()
+    shuffled = pd.Series(a.values, labels).sample(frac=1, random_state=0)
+    table = with_scores(a=shuffled, b=20)
+    assert table.versus("b", along=table.scores.dims[-1]).p_value.item() == close(expected)
+
+
+def test_other_text_keeps_the_order_that_it_came_in():
+    weeks = [f"week {number}" for number in range(60)]
+    a = 20 + autoregression(0.8, 60, 1)[0]
+    expected = with_scores(a=a, b=20).versus("b", along="time").p_value.item()
+    as_coordinate = with_scores(a=a.assign_coords(week=("time", weeks)), b=20)
+    assert as_coordinate.versus("b", along="week").p_value.item() == close(expected)
+    a = a.assign_coords(time=weeks)
+    models = {"gappy": fv.Point(a[::2]), "a": fv.Point(a), "b": fv.Point(20)}
+    tests = fv.compare(models, 0, "absolute_error", cases="pairwise").versus("b", along="time")
+    assert tests.p_value.sel(model="a").item() == close(expected)
