@@ -11,14 +11,13 @@ from forecastverify._labels.reduction import _align_weights
 from forecastverify._labels.units import units_of
 from forecastverify.comparison._comparison import Comparison
 from forecastverify.comparison._fairness import (
-    OnAtom,
+    on_atom_under,
     require_comparable,
     require_one_measure_per_case,
     warn_of_unequal_ensembles,
 )
 from forecastverify.comparison._union import stack_models
 from forecastverify.rules._base import Rule
-from forecastverify.rules._density import log
 from forecastverify.rules._lookup import Rules, as_named_rules
 from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
 from forecastverify.scoring._score import score
@@ -79,10 +78,10 @@ def compare(
 
     columns = [column(rule) for rule in named.values()]
     scores = stack_models(dict(zip(named, columns, strict=True)))
-    is_log = xr.Variable("rule", [rule is log for rule in named.values()])
-    if is_log.any() and all(model.kind == "distribution" for model in models.values()):
-        on_atom = stack_models({"": column(OnAtom())}).isel(rule=0, drop=True)
-        scores = require_one_measure_per_case(scores, on_atom.where(is_log))
+    of_density = {name: rule for name, rule in named.items() if rule._reads_density}
+    if of_density and len(models) > 1 and all(m.kind == "distribution" for m in models.values()):
+        on_atom = stack_models({n: column(on_atom_under(rule)) for n, rule in of_density.items()})
+        scores = require_one_measure_per_case(scores, on_atom.reindex(rule=list(named)))
     units = [next(filter(None, map(units_of, one.values())), "") for one in columns]
     if any(units):
         scores = scores.assign_coords(units=("rule", units))

@@ -1,10 +1,14 @@
 """Refuse, or warn of, comparisons whose numbers would not mean the same for every model."""
 
+from itertools import pairwise
+
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.checks import refuse_together
 from forecastverify._labels.errors import InputError, show, show_some, warn
+from forecastverify._labels.matching import find_labels
 from forecastverify._labels.units import require_same_units
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
@@ -13,7 +17,10 @@ from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.rules._base import WITH_CATEGORIES, Rule
 from forecastverify.rules._category import brier
+from forecastverify.rules._density import log
 from forecastverify.rules._lookup import require_fit, require_one_measure
+from forecastverify.rules._options import RuleWithOptions
+from forecastverify.rules._weighted import threshold_weighted
 
 
 def require_comparable(models: dict[str, Forecast], rules: dict[str, Rule]) -> None:
@@ -24,6 +31,7 @@ def require_comparable(models: dict[str, Forecast], rules: dict[str, Rule]) -> N
     for model in models.values():
         model._recipe()  # refuses an ensemble of a Dataset
     require_same_units({name: model.units for name, model in described.items()})
+    _require_same_components(described)
     for rule in rules.values():
         if not rule._per_case:
             raise InputError(
@@ -42,7 +50,7 @@ def require_comparable(models: dict[str, Forecast], rules: dict[str, Rule]) -> N
             )
 
 
-class OnAtom(Rule):
+class _OnAtom(Rule):
     """Whether the observed value has a probability of its own, as at a censored bound."""
 
     name = "on an atom"
@@ -53,15 +61,40 @@ class OnAtom(Rule):
         return forecast.log_mass(y) > -np.inf
 
 
+def on_atom_under(rule: Rule) -> Rule:
+    """For a rule that reads a density, a rule that is 1 where it reads a point mass instead."""
+    if not isinstance(rule, RuleWithOptions):
+        return _OnAtom()
+    # The only options of such rules are the bounds of a region, outside which all is a mass.
+    above, below = (option.array for option in rule._options)
+    return threshold_weighted(on_atom_under(rule._inner or log), above, below)
+
+
 def require_one_measure_per_case(scores: xr.DataArray, on_atom: xr.DataArray) -> xr.DataArray:
     finite = abs(scores) < np.inf
     clash = (finite & (on_atom == 1)) & (finite & (on_atom == 0)).any("model")
     return refuse_together(
         [scores, clash],
         lambda _, clashes: clashes == 1,
-        "A log score of a point mass cannot be compared with another model's of a density",
+        "The score of a point mass cannot be compared with another model's of a density",
         "Censor all the forecasts alike, or use a rule such as 'crps'.",
     )
+
+
+def _require_same_components(models: dict[str, Forecast]) -> None:
+    """A distance between longer vectors is larger, whatever the skill."""
+    components = {
+        name: model._recipe().operands[0].array.get_index(dim)
+        for name, model in models.items()
+        for dim in model._outcome_dims()
+    }
+    for (first, ours), (second, theirs) in pairwise(components.items()):
+        labelled = not any(isinstance(index, pd.RangeIndex) for index in (ours, theirs))
+        if len(ours) != len(theirs) or (labelled and (find_labels(ours, theirs) < 0).any()):
+            raise InputError(
+                f"The vectors have the components {show_some(ours)} in {first} but "
+                f"{show_some(theirs)} in {second}. Keep the shared ones with .sel()."
+            )
 
 
 def _require_same_levels(rule: Rule, models: dict[str, Forecast]) -> None:

@@ -322,3 +322,41 @@ def test_a_coordinate_may_have_any_name(points, obs, name):
     named, plain = table_of(points, obs.assign_coords({name: obs.lat})), table_of(points, obs)
     xr.testing.assert_equal(named.mean("time", along="time"), plain.mean("time", along="time"))
     xr.testing.assert_equal(named.versus("a", along="time"), plain.versus("a", along="time"))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "quadratic",
+        "spherical",
+        fv.rules.censored_log(above=-1),
+        fv.rules.threshold_weighted("log", below=2),
+    ],
+)
+def test_nor_under_any_other_rule_that_reads_a_density(rule):
+    models = {"a": fv.Normal(0, 1).censor(lower=0), "b": fv.Normal(0, 1)}
+    with refused("point mass"):
+        fv.compare(models, [0.0, 1.0], ["crps", rule])
+
+
+@pytest.mark.parametrize("bound", [0, 0.5])
+def test_a_rule_that_censors_both_forecasts_may_compare_them(bound):
+    models = {"a": fv.Normal(0, 1).censor(lower=0), "b": fv.Normal(0, 1)}
+    rules = [fv.rules.censored_log(above=bound), fv.rules.threshold_weighted("log", above=bound)]
+    ours, theirs = fv.compare(models, [0.0, 1.0], rules).scores.values
+    assert ours == close(theirs)
+
+
+def test_vectors_must_have_the_same_components(obs):
+    members = labelled(seed=1, **GRID, member=range(4))
+
+    def compared(first, second):
+        parts = {"a": members.isel(lat=first), "b": members.isel(lat=second)}
+        models = {name: fv.Ensemble(part, vector_dim="lat") for name, part in parts.items()}
+        return fv.compare(models, obs, "energy").scores.values
+
+    for other in ([0, 1, 2], [0, 2]):
+        with refused("components 0.1, 40.3 in the forecast 'a'"):
+            compared([0, 1], other)
+    ours, theirs = compared([0, 1], [1, 0])
+    assert ours == close(theirs)
