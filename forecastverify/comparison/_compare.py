@@ -68,7 +68,7 @@ def compare(
             "Select one with dataset[name], in the forecasts too."
         )
     require_comparable(models, named)
-    warn_of_unequal_ensembles(models)
+    warn_of_unequal_ensembles(models, named)
 
     def column(rule: Rule) -> dict[str, xr.DataArray]:
         return {

@@ -18,6 +18,7 @@ from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.rules._base import WITH_CATEGORIES, Rule
 from forecastverify.rules._category import brier
 from forecastverify.rules._density import log
+from forecastverify.rules._distance import crps, energy
 from forecastverify.rules._lookup import require_fit, require_one_measure
 from forecastverify.rules._options import RuleWithOptions
 from forecastverify.rules._weighted import threshold_weighted
@@ -109,20 +110,33 @@ def _require_same_levels(rule: Rule, models: dict[str, Forecast]) -> None:
             )
 
 
-def warn_of_unequal_ensembles(models: dict[str, Forecast]) -> None:
+def warn_of_unequal_ensembles(models: dict[str, Forecast], rules: dict[str, Rule]) -> None:
     ensembles = {name: model for name, model in models.items() if isinstance(model, Ensemble)}
     if len(ensembles) < 2:
         return
+    unfair = [name for name, rule in rules.items() if not _has_fair_form(rule)]
+    if all_fair := all(ensemble.fair for ensemble in ensembles.values()):
+        remedy = f"fair=True does not correct {show_some(unfair)}: select equally many members."
+    else:
+        remedy = "To compare the distributions, pass fair=True to each Ensemble."
+    if all_fair and not unfair:
+        return
     sizes = {
-        name: "fair=True" if ensemble.fair else f"{_usual_size(ensemble)} members"
+        name: "fair=True" if ensemble.fair and not all_fair else f"{_usual_size(ensemble)} members"
         for name, ensemble in ensembles.items()
     }
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{show(name)} has {size}" for name, size in sizes.items())
         warn(
             f"The ensembles are not on equal terms: {listed}. Fewer members score worse even from "
-            "the same distribution. To compare the distributions, pass fair=True to each Ensemble."
+            f"the same distribution. {remedy}"
         )
+
+
+def _has_fair_form(rule: Rule) -> bool:
+    if isinstance(rule, RuleWithOptions):
+        return rule._inner is None or _has_fair_form(rule._inner)
+    return rule in (crps, energy)
 
 
 def _usual_size(ensemble: Ensemble) -> int:

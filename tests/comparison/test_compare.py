@@ -360,3 +360,10 @@ def test_vectors_must_have_the_same_components(obs):
             compared([0, 1], other)
     ours, theirs = compared([0, 1], [1, 0])
     assert ours == close(theirs)
+
+
+def test_fair_ensembles_of_different_sizes_still_warn_under_a_rule_with_no_fair_form(obs):
+    models = {str(m): fv.Ensemble(labelled(**GRID, member=range(m)), fair=True) for m in (5, 20)}
+    with pytest.warns(UserWarning, match="5 members.*20 members.*not correct 'squared_error':"):
+        fv.compare(models, obs, ["crps", "squared_error"])
+    fv.compare(models, obs, [fv.rules.threshold_brier(0), fv.rules.threshold_weighted("crps", 0)])
