@@ -107,3 +107,11 @@ def test_the_metrics_called_improper_reward_a_lie(name, truth, report):
     )
     assert (honest - lie if name == "rmse" else lie - honest) > 0.01
     assert "Audit: improper" in metric.__doc__
+
+
+@pytest.mark.parametrize("name", fv.metrics.__all__)
+def test_an_inner_join_applies_to_the_weights_too(name):
+    p, y = (labelled(seed=seed, time=range(40), x=[1, 2, 3]) for seed in (1, 2))
+    metric, p, y = getattr(fv.metrics, name), np.exp(-abs(p)), y > 0
+    found = metric(p, y, weights=p.x[:0:-1], join="inner")
+    assert found == close(metric(p[:, 1:], y, weights=p.x))

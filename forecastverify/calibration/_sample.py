@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.alignment import Cases, align
+from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand, case_coords
 from forecastverify._labels.errors import InputError, require_choice, require_flag, show, show_some
 from forecastverify._labels.inputs import Data, as_cases
@@ -111,7 +111,8 @@ class Samples:
     ) -> "Samples":
         if unknown := set(matching) - set(Matching.__annotations__):
             raise TypeError(f"Got an unexpected keyword argument {unknown.pop()!r}.")
-        require_choice("join", matching.get("join", "left"), ("left", "inner"))
+        join = matching.get("join", "left")
+        require_choice("join", join, ("left", "inner"))
         require_flag("broadcast", matching.get("broadcast", False))
         several = isinstance(forecast, Mapping) and not isinstance(forecast, xr.Dataset)
         models: dict[str | None, Forecast] = (
@@ -127,7 +128,7 @@ class Samples:
         }
         if len(pairs) > 1:
             pairs = _on_common_cases(pairs)
-        return cls({name: _sample(*pair, dim, weights) for name, pair in pairs.items()})
+        return cls({name: _sample(*pair, dim, weights, join) for name, pair in pairs.items()})
 
     def each(self, diagnose: Callable[[Sample], xr.Dataset]) -> xr.Dataset:
         if None in self.by_model:
@@ -169,7 +170,9 @@ def _require_kind(forecast: Forecast, name: str | None, kinds: Collection[Kind])
         )
 
 
-def _sample(forecast: Forecast, obs: xr.DataArray, dim: Dims, weights: Data | None) -> Sample:
+def _sample(
+    forecast: Forecast, obs: xr.DataArray, dim: Dims, weights: Data | None, join: Join
+) -> Sample:
     outcomes = forecast._as_outcomes(obs)
     operands = [*forecast._recipe().operands, Operand(outcomes)]
     cases = Cases.of("the cases", operands)
@@ -178,7 +181,9 @@ def _sample(forecast: Forecast, obs: xr.DataArray, dim: Dims, weights: Data | No
     if weights is not None:
         blank = np.broadcast_to(0.0, tuple(cases.sizes.values()))
         like = xr.DataArray(blank, cases.coords, tuple(cases.sizes))
-        _, weight = _align_weights(like, as_cases(weights, "the weights"), dims, "left")
+        like, weight = _align_weights(like, as_cases(weights, "the weights"), dims, join)
+        _, keep = align(Cases.of("the weights", [Operand(like)]), cases)
+        forecast, outcomes = forecast._map_arrays(keep), keep(outcomes)
     return Sample(forecast, outcomes, weight, dims, forecast.units or units_of(obs))
 
 

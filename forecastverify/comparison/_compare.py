@@ -89,7 +89,8 @@ def compare(
     weight = xr.Variable((), 1.0)
     if weights is not None:
         one = scores.isel(model=0, rule=0, drop=True)
-        _, weight = _align_weights(one, as_cases(weights, "the weights"), list(one.dims), "left")
+        one, weight = _align_weights(one, as_cases(weights, "the weights"), list(one.dims), join)
+        scores = scores.sel({d: one[d] for d in one.dims if one.sizes[d] < scores.sizes[d]})
     has_skill = [
         not any(rule._can_be_negative(model) for model in models.values())
         for rule in named.values()

@@ -139,7 +139,7 @@ def auc(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataA
 
     def area(event: int) -> xr.DataArray:
         p = pair.per_case(lambda law, _: law.stated_probabilities()[..., event])
-        arrays = p, _happened(pair, event), pair.weights_of(p)
+        arrays = pair.weighted(p, _happened(pair, event))
         areas = partial(_areas, len(pair.dims))
         return evaluate(areas, *map(Recipe.of, arrays), sample_dims=pair.dims)
 

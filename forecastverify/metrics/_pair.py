@@ -49,7 +49,7 @@ class Pair:
         self.obs = self.forecast._as_outcomes(obs)
         self.units = forecast.units or units_of(obs)
         self.dims: list[Hashable] = resolve_dims(dim, {**self.forecast.sizes, **obs.sizes})
-        self._weights = weights
+        self._weights, self._join = weights, join
 
     def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
         """A function of the law and the observation; NaN where either is missing."""
@@ -60,13 +60,15 @@ class Pair:
         )
 
     def mean(self, values: xr.DataArray) -> xr.DataArray:
-        return mean_over(values, self.dims, weights=self._weights)
+        return mean_over(values, self.dims, weights=self._weights, join=self._join)
 
-    def weights_of(self, values: xr.DataArray) -> xr.DataArray:
+    def weighted(self, *values: xr.DataArray) -> list[xr.DataArray]:
+        """The values of the cases that have a weight, followed by those weights."""
         if self._weights is None:
-            return xr.DataArray(1.0)
+            return [*values, xr.DataArray(1.0)]
         weights = as_cases(self._weights, "the weights")
-        return xr.DataArray(_align_weights(values, weights, self.dims, "left")[1])
+        aligned = [_align_weights(array, weights, self.dims, self._join) for array in values]
+        return [*(array for array, _ in aligned), xr.DataArray(aligned[0][1])]
 
 
 def ratio(numerator: xr.DataArray, denominator: xr.DataArray) -> xr.DataArray:

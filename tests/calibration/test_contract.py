@@ -87,5 +87,7 @@ def test_labels_are_checked(diagnose):
     with refused('join="inner"'):
         diagnose(MEMBERS, OBS[1:])
     assert (diagnose(MEMBERS, OBS[1:], join="inner").n == 87).all()
+    some = diagnose(MEMBERS, OBS, weights=OBS.x[:0:-1], join="inner")
+    xr.testing.assert_allclose(some, diagnose(MEMBERS[:, 1:], OBS, weights=OBS.x))
     with refused("negative"):
         diagnose(MEMBERS, OBS, weights=-OBS.x)

@@ -367,3 +367,10 @@ def test_fair_ensembles_of_different_sizes_still_warn_under_a_rule_with_no_fair_
     with pytest.warns(UserWarning, match="5 members.*20 members.*not correct 'squared_error':"):
         fv.compare(models, obs, ["crps", "squared_error"])
     fv.compare(models, obs, [fv.rules.threshold_brier(0), fv.rules.threshold_weighted("crps", 0)])
+
+
+def test_an_inner_join_applies_to_the_weights_too(points, obs):
+    options = {"weights": obs.lat[:0:-1], "join": "inner"}
+    expected = fv.score(fv.Point(points["a"]), obs, "squared_error", dim=..., **options)
+    means = table_of(points, obs, **options).mean().sel(model="a").squeeze()
+    assert [means.score, means.n] == close([expected, 80])
