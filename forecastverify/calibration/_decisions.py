@@ -48,11 +48,10 @@ def roc(
 
     def diagnose(sample: Sample) -> xr.Dataset:
         values = [sample.probabilities(), sample.outcomes()]
-        shape = {"outcome": 2, "threshold": len(grid)}
-        rates = sample.pool(partial(_warning_rates, sample.as_stored(grid)), values, shape)
-        rates = rates.assign_coords(outcome=["hit_rate", "false_alarm_rate"], threshold=grid)
-        auc = sample.pool(area_under_roc, values, {})
-        return rates.to_dataset("outcome").assign(auc=auc, n=sample.count(values[0]))
+        at_grid = partial(_warning_rates, sample.as_stored(grid))
+        rates = sample.table(at_grid, values, ["hit_rate", "false_alarm_rate"], threshold=grid)
+        auc = sample.pool(area_under_roc, values, {}).variable
+        return rates.assign(auc=auc, n=sample.count(values[0]))
 
     return samples.each(diagnose)
 
@@ -85,10 +84,9 @@ def economic_value(
 
     def diagnose(sample: Sample) -> xr.Dataset:
         values = [sample.probabilities(), sample.outcomes()]
-        shape = {"user": 2, "cost_loss": len(ratios)}
-        worth = sample.pool(partial(_values, ratios, sample.as_stored(ratios)), values, shape)
-        worth = worth.assign_coords(user=["value", "potential"], cost_loss=ratios)
-        return worth.to_dataset("user").assign(n=sample.count(values[0]))
+        at_ratios = partial(_values, ratios, sample.as_stored(ratios))
+        worth = sample.table(at_ratios, values, ["value", "potential"], cost_loss=ratios)
+        return worth.assign(n=sample.count(values[0]))
 
     return Samples.of(forecast, obs, ["binary"], dim, weights, **matching).each(diagnose)
 

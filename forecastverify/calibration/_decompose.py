@@ -65,8 +65,7 @@ def decompose(
         target = "mean" if binary else _target_of(found)
         x = sample.probabilities() if binary else sample.summaries(target)
         values = [x, sample.outcomes(), sample.per_case(found._score)]
-        parts = sample.pool(partial(_parts, found, target, binary), values, {"part": len(_PARTS)})
-        result = parts.assign_coords(part=list(_PARTS)).to_dataset("part")
+        result = sample.table(partial(_parts, found, target, binary), values, _PARTS)
         return sample.in_units(result, _PARTS, found._unit_power).assign(n=sample.count(x))
 
     samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching)

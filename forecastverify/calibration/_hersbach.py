@@ -17,6 +17,7 @@ from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._law import Law
 
 _PARTS = ("score", "reliability", "potential", "resolution", "uncertainty")
+_GAP, _SIDE = "gap between members", "side of the observation"
 
 
 def crps_decomposition(
@@ -65,22 +66,22 @@ def _diagnose(sample: Sample) -> xr.Dataset:
     )
     size = members.shape[-1]
     ranked = [xr.DataArray(members[..., rank]) for rank in range(size)]
-    lengths = sample.pool(_lengths, [y, *ranked], {"side": 2, "gap": size + 1}, additive=True)
+    lengths = sample.pool(_lengths, [y, *ranked], {_SIDE: 2, _GAP: size + 1}, additive=True)
     outliers = sample.means(below=below.where(y.notnull()), above=above)
-    total, uncertainty = (
-        sample.pool(_weight_and_uncertainty, [y], {"part": 2}).isel(part=part) for part in (0, 1)
-    )
+    total, uncertainty = sample.table(
+        _weight_and_uncertainty, [y], ["all weight", "uncertainty"]
+    ).values()
 
     # Hersbach's alpha and beta: the mean length of each gap that lies below and above the outcome.
-    alpha, beta = (lengths.isel(side=side) / total for side in (0, 1))
-    gap = xr.DataArray(np.arange(size + 1), dims="gap")
-    score = (alpha * (gap / size) ** 2 + beta * (1 - gap / size) ** 2).sum("gap", skipna=False)
+    alpha, beta = (lengths.isel({_SIDE: side}) / total for side in (0, 1))
+    gap = xr.DataArray(np.arange(size + 1), dims=_GAP)
+    score = (alpha * (gap / size) ** 2 + beta * (1 - gap / size) ** 2).sum(_GAP, skipna=False)
     width = alpha + beta
     frequency = beta / width.where(width != 0, 1.0)
     # The outer gaps have a width only when the observation is in them.
     miss = xr.where(gap == 0, outliers["below"], outliers["above"])
     unreliable = width * ((frequency - gap / size) ** 2).where((gap > 0) & (gap < size), miss)
-    reliability = unreliable.sum("gap", skipna=False)
+    reliability = unreliable.sum(_GAP, skipna=False)
     potential = (score - reliability).clip(min=0)
     parts = score, reliability, potential, uncertainty - potential, uncertainty
     result = xr.Dataset(dict(zip(_PARTS, parts, strict=True)))

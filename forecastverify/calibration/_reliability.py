@@ -68,12 +68,8 @@ def reliability(
 
     def diagnose(sample: Sample) -> xr.Dataset:
         p = sample.probabilities()
-        curves = sample.pool(
-            partial(_curves, sample.as_stored(grid), level, n_resamples, seed),
-            [p, sample.outcomes()],
-            {"curve": len(names), "probability": len(grid)},
-        )
-        result = curves.assign_coords(curve=list(names), probability=grid).to_dataset("curve")
+        curves = partial(_curves, sample.as_stored(grid), level, n_resamples, seed)
+        result = sample.table(curves, [p, sample.outcomes()], names, probability=grid)
         return result.assign(n=sample.count(p))
 
     return samples.each(diagnose).assign_attrs({} if level is None else {"level": level})

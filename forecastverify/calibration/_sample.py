@@ -1,6 +1,6 @@
 """A forecast with its observations and weights, lined up once for every diagnostic."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
@@ -19,10 +19,13 @@ from forecastverify.calibration._pooling import pool
 from forecastverify.forecasts._base import Forecast, _where_present, as_forecast
 from forecastverify.forecasts._law import CONVERSIONS, Kind, Law
 from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.rules._base import WITH_SPREAD
 from forecastverify.rules._targets import Target, summary_of
 from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
 
 Forecasts: TypeAlias = ForecastLike | Mapping[str, ForecastLike]
+
+_ROW = "variable of the result"
 
 
 class Matching(TypedDict, total=False):
@@ -61,20 +64,32 @@ class Sample:
         additive: bool = False,
     ) -> xr.DataArray:
         """See `_pooling.pool`."""
+        _require_free(shape, [dim for dim in values[0].dims if dim not in self.dims])
         result = pool(
             function, [v.variable for v in values], self.weight, self.dims, shape, additive
         )
-        return xr.DataArray(result, case_coords([Operand(values[0], tuple(self.dims))]))
+        unclashing = values[0].drop_vars(_labels_named(values[0], [*shape, "n"]))
+        return xr.DataArray(result, case_coords([Operand(unclashing, tuple(self.dims))]))
+
+    def table(
+        self,
+        function: Callable[..., Array],
+        values: list[xr.DataArray],
+        names: Sequence[str],
+        **labels: Array,
+    ) -> xr.Dataset:
+        """`pool`, for a function that gives a row along `labels` for each of the variables."""
+        shape = {_ROW: len(names), **{dim: len(along) for dim, along in labels.items()}}
+        return _by_name(self.pool(function, values, shape), names).assign_coords(labels)
 
     def means(self, **values: xr.DataArray) -> xr.Dataset:
         """Weighted means over the cases that have all the values, and their number `n`."""
-        sums = self.pool(_sums, list(values.values()), {"sum": len(values) + 2}, additive=True)
-        total = sums[..., -2].where(sums[..., -2] > 0)
-        means = {name: sums[..., place] / total for place, name in enumerate(values)}
-        return xr.Dataset({**means, "n": sums[..., -1].astype(int)})
+        sums = self.pool(_sums, list(values.values()), {_ROW: len(values) + 2}, additive=True)
+        means = _by_name(sums[..., :-2] / sums[..., -2].where(sums[..., -2] > 0), list(values))
+        return means.assign(n=sums[..., -1].variable.astype(int))
 
-    def count(self, values: xr.DataArray) -> xr.DataArray:
-        return self.means(values=values)["n"]
+    def count(self, values: xr.DataArray) -> xr.Variable:
+        return self.means(counted=values)["n"].variable
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -133,12 +148,20 @@ class Samples:
     def each(self, diagnose: Callable[[Sample], xr.Dataset]) -> xr.Dataset:
         if None in self.by_model:
             return diagnose(self.by_model[None])
+        for sample in self.by_model.values():
+            _require_free(["model"], {*sample.forecast.dims, *sample.obs.dims} - {*sample.dims})
         results = [
             diagnose(sample).drop_vars("model", errors="ignore")
             for sample in self.by_model.values()
         ]
         joined = xr.concat(
-            results, "model", data_vars="all", coords="minimal", compat="override", join="outer"
+            results,
+            "model",
+            data_vars="all",
+            coords="minimal",
+            compat="override",
+            join="outer",
+            fill_value={"n": 0},
         )
         return joined.assign_coords(model=list(self.by_model))
 
@@ -152,6 +175,24 @@ def require_plain(sample: Sample, remedy: str) -> None:
         raise InputError(f"This splits the plain score, but the forecast is a fair one. {remedy}")
 
 
+def _require_free(names: Collection[str], kept: Collection[Hashable]) -> None:
+    if clash := [name for name in names if name in kept]:
+        raise InputError(
+            f"The result has a dimension {clash[0]!r} of its own, and so do the cases. Rename "
+            "theirs in the forecast and the observations, or select along it."
+        )
+
+
+def _labels_named(array: xr.DataArray, names: Collection[str]) -> list[str]:
+    """Coordinates, such as the threshold of an event, that must give way to a result's names."""
+    return [name for name in names if name in array.coords and name not in array.xindexes]
+
+
+def _by_name(rows: xr.DataArray, names: Sequence[str]) -> xr.Dataset:
+    rows = rows.drop_vars(_labels_named(rows, names))
+    return xr.Dataset({name: rows.isel({_ROW: row}) for row, name in enumerate(names)})
+
+
 def _sums(*values_and_weights: Array) -> Array:
     *values, weights = values_and_weights
     return np.array([*((weights * v).sum() for v in values), weights.sum(), len(weights)])
@@ -162,12 +203,19 @@ def _described(name: str | None) -> str:
 
 
 def _require_kind(forecast: Forecast, name: str | None, kinds: Collection[Kind]) -> None:
-    if forecast.kind not in kinds:
-        raise InputError(
-            f"This takes forecasts of kind {show_some(sorted(kinds), 12)}, but {_described(name)} "
-            f"is of kind {forecast.kind!r}. "
-            + CONVERSIONS.get(forecast.kind, "Choose another diagnostic from `calibration`.")
-        )
+    if forecast.kind in kinds:
+        return
+    remedy = CONVERSIONS.get(forecast.kind, "Choose another diagnostic from `calibration`.")
+    if forecast.kind in WITH_SPREAD and "ensemble" in kinds:
+        remedy = "Use pit_histogram or score_components, which need no members."
+    elif forecast.kind == "categorical":
+        remedy = "For one category, pass its probability to Binary."
+    elif forecast.kind == "ensemble":
+        remedy = CONVERSIONS["distribution"]
+    raise InputError(
+        f"This takes forecasts of kind {show_some(sorted(kinds), 12)}, but {_described(name)} "
+        f"is of kind {forecast.kind!r}. {remedy}"
+    )
 
 
 def _sample(
@@ -201,7 +249,12 @@ def _on_common_cases(
             Cases.of(_described(name), [Operand(present), Operand(own_obs)]),
             join="inner",
         )
-        obs = keep(obs).where(take(present) == 1)
+        before, obs = obs, keep(obs).where(take(present) == 1)
+        if obs.chunks is None and before.notnull().any() and obs.isnull().all():
+            raise InputError(
+                f"No observed case is forecast by every model: none is left by {_described(name)}. "
+                "Leave that model out, or pass the models one at a time."
+            )
     assert obs is not None
     shared = Cases.of("the other models", [Operand(obs)])
     return {

@@ -114,10 +114,8 @@ def spread_error(
         if bins is None:
             means = sample.means(spread=spread, error=error)
         else:
-            table = sample.pool(partial(_binned, bins), [spread, error], {"part": 3, "bin": bins})
-            means = table.assign_coords(
-                part=["spread", "error", "n"], bin=1 + np.arange(bins)
-            ).to_dataset("part")
+            names, labels = ["spread", "error", "n"], 1 + np.arange(bins)
+            means = sample.table(partial(_binned, bins), [spread, error], names, bin=labels)
         roots = means[["spread", "error"]] ** 0.5
         result = roots.assign(
             ratio=roots["spread"] / roots["error"], n=means["n"].fillna(0).astype(int)

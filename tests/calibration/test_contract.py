@@ -91,3 +91,39 @@ def test_labels_are_checked(diagnose):
     xr.testing.assert_allclose(some, diagnose(MEMBERS[:, 1:], OBS, weights=OBS.x))
     with refused("negative"):
         diagnose(MEMBERS, OBS, weights=-OBS.x)
+
+
+@pytest.mark.parametrize("name", ["user", "side", "part", "sum"])
+def test_a_dimension_may_have_any_ordinary_name(diagnose, name):
+    result = diagnose(MEMBERS.rename(x=name), OBS.rename(x=name), dim="time")
+    xr.testing.assert_equal(result.rename({name: "x"}), diagnose(MEMBERS, OBS, dim="time"))
+
+
+def test_coordinates_give_way_to_the_names_in_a_result(diagnose):
+    coords = {"threshold": 5, "probability": 1, "rank": 2, "n": 3}
+    result = diagnose(MEMBERS, OBS.assign_coords(coords))
+    for name, expected in diagnose(MEMBERS, OBS).items():
+        np.testing.assert_array_equal(result[name], expected)
+
+
+@pytest.mark.parametrize(("name", "dim"), [("roc", "threshold"), ("pit_histogram", "model")])
+def test_a_kept_dimension_that_the_result_needs(name, dim):
+    with refused(f"dimension '{dim}' of its own.*Rename"):
+        run(name, {"a": MEMBERS.rename(x=dim)}, OBS.rename(x=dim), dim="time")
+
+
+def test_models_without_a_common_case(diagnose):
+    with refused("none is left by the forecast 'b'"):
+        diagnose({"a": MEMBERS[:10], "b": MEMBERS.where(MEMBERS.time > 20)}, OBS)
+
+
+def test_an_interval_that_one_model_lacks_has_no_cases():
+    models = {"a": fv.Quantiles({0.1: 0, 0.9: 1}), "b": fv.Quantiles({0.25: 0, 0.75: 1})}
+    assert calibration.coverage(models, [0.5]).n.values.tolist() == [[0, 1], [1, 0]]
+
+
+def test_the_remedy_for_a_wrong_kind_leads_somewhere():
+    with refused("Use pit_histogram"):
+        calibration.rank_histogram(fv.Normal(0, 1), OBS)
+    with refused(r"'ensemble'\. For an event"):
+        calibration.roc(fv.Ensemble(MEMBERS), OBS > 0)
