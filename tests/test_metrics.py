@@ -2,6 +2,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from helpers import close, labelled, nothing_computes, refused
@@ -115,3 +116,13 @@ def test_an_inner_join_applies_to_the_weights_too(name):
     metric, p, y = getattr(fv.metrics, name), np.exp(-abs(p)), y > 0
     found = metric(p, y, weights=p.x[:0:-1], join="inner")
     assert found == close(metric(p[:, 1:], y, weights=p.x))
+
+
+def test_what_is_not_one_probability_is_shown_a_way_in():
+    classes, y = ["cat", "dog", "fox", "dog"], ["cat", "dog", "dog", "dog"]
+    for values in (classes, [0, 1, 2, 1], [-2.0, 3.0, 0.1, 0.2], np.eye(4)):
+        with refused("Categorical.*get_dummies.*expit"):
+            fv.metrics.accuracy(values, y)
+    assert fv.metrics.accuracy(fv.Categorical(pd.get_dummies(classes)), y) == 0.75
+    with refused("one forecast.*'a'"):
+        fv.metrics.mse({"a": fv.Point(1)}, 1)

@@ -147,13 +147,24 @@ def auc(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataA
 
 
 def _pair(forecast: Prediction, obs: Data, options: Options) -> Pair:
-    classes = as_prediction(forecast, Binary)
+    classes = as_prediction(forecast, _as_event)
     if not isinstance(classes, Binary | Categorical):
         raise InputError(
             f"This metric takes probabilities, a Binary or a Categorical, but the forecast is of "
             f"kind {classes.kind!r}. {CONVERSIONS['distribution']}"
         )
     return Pair(classes, obs, **options)
+
+
+def _as_event(values: Data) -> Binary:
+    try:
+        return Binary(values)
+    except InputError as error:
+        raise InputError(
+            f"{error} Plain values are probabilities of one event. For a table of class "
+            "probabilities, pass Categorical(table); for predicted classes, "
+            "Categorical(pandas.get_dummies(classes)); for logits, scipy.special.expit(logits)."
+        ) from None
 
 
 def _predicted(pair: Pair, threshold: float) -> xr.DataArray:

@@ -1,11 +1,11 @@
 """The input that all metrics share."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Literal, TypeAlias, TypedDict
 
 import xarray as xr
 
-from forecastverify._labels.errors import require_choice, require_flag
+from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import Dims, _align_weights, mean_over, resolve_dims
 from forecastverify._labels.units import units_of
@@ -25,7 +25,14 @@ class Options(TypedDict, total=False):
 
 
 def as_prediction(forecast: Prediction, wrap: Callable[[Data], Forecast]) -> Forecast:
-    return as_forecast(forecast) if isinstance(forecast, Forecast | xr.Dataset) else wrap(forecast)
+    if isinstance(forecast, Forecast | xr.Dataset):
+        return as_forecast(forecast)
+    if isinstance(forecast, Mapping):
+        raise InputError(
+            f"A metric takes one forecast, but got a dict of {show_some(forecast)}. "
+            "Call it for each of them."
+        )
+    return wrap(forecast)
 
 
 class Pair:
