@@ -124,7 +124,7 @@ def test_maps_of_grids_and_of_stations(table):
 def test_a_scorecard_has_a_cell_for_each_test(table):
     tests = table.versus("base", along="init", dim="lat")
     cells = [text.get_text().rstrip("*") for text in fv.plot.scorecard(tests).texts]
-    assert cells == [f"{skill:+.1%}" for skill in tests.skill.values.ravel()]
+    assert cells == [f"{skill:+.1%}" for skill in tests.skill.sortby("lead").values.ravel()]
 
 
 def test_a_fan_follows_the_labels_and_the_stated_quantiles():
@@ -166,3 +166,20 @@ def test_steps_with_several_labels_can_be_drawn():
     obs = labelled(year=[2020, 2021], week=[1, 2]).stack(step=["year", "week"])
     table = fv.compare({"a": fv.Normal(0, 1), "b": fv.Normal(1, 1)}, obs, "crps")
     assert "(2021, 2)" in texts(fv.plot.cumulative_difference(table, "a", along="step"))
+
+
+def test_seasons_follow_the_calendar():
+    obs = labelled(time=pd.date_range("2020", periods=52, freq="W"))
+    table = fv.compare({"a": fv.Normal(0, 1), "b": fv.Normal(1, 1)}, obs, "crps")
+    tests = table.versus("a", along="time", by="time.season")
+    for ax in (table.plot(by="time.season").axes[0], fv.plot.scorecard(tests)):
+        assert [tick.get_text() for tick in ax.get_xticklabels()] == ["DJF", "MAM", "JJA", "SON"]
+
+
+def test_models_with_different_cases_are_ranked_where_that_can_be_done():
+    models, y = {"a": fv.Normal([0, 0, np.nan], 1), "b": fv.Normal(1, 1)}, [0, 1, 2]
+    both, log = (fv.compare(models, y, r, cases="pairwise") for r in (["crps", "log"], "log"))
+    assert "relative crps" in texts(both.plot())
+    assert "relative log" not in repr(both)
+    for means in (both.plot(along="case"), log.plot()):
+        assert "no ranking" in " ".join(texts(means).split())

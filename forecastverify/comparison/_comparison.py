@@ -151,7 +151,8 @@ class Comparison:
 
         It is the geometric mean, over the models that one shares cases with and itself, of the
         ratio of mean scores on the shared cases (Cramer et al., 2022), divided by the value for
-        `reference` if there is one. It is NaN for a rule that can be negative.
+        `reference` if there is one. It is NaN for a rule that can be negative. A model with a mean
+        of 0 or inf gets that value, and is left out of the others' so that they keep their order.
         """
         dims = self._dims(dim)
         cases = self._counted()
@@ -195,11 +196,16 @@ class Comparison:
         return means.to_dataframe(list(means["score"].dims))
 
     def plot(self, **options: Any) -> "Figure":
-        """Draw `plot.scores` or, if the models' cases differ, `plot.relative_skill`."""
+        """Draw `plot.scores` or, if the models' cases differ, `plot.relative_skill`.
+
+        The latter has no intervals, so asking for them with `along` always draws the former.
+        """
         from forecastverify import plot
 
         table = self if self.scores.chunks is None else self.compute()
-        return (plot.relative_skill if table._cases_differ() else plot.scores)(table, **options)
+        of_means = {"along", "level", "horizon"} & set(options) or not self._has_skill.any()
+        ranked = "reference" in options or (table._cases_differ() and not of_means)
+        return (plot.relative_skill if ranked else plot.scores)(table, **options)
 
     def _models(self) -> list[str]:
         return self.scores["model"].to_numpy().tolist()

@@ -49,10 +49,10 @@ def display(comparison: "Comparison") -> Display:
     relative = comparison.relative_skill() if unequal else None
     one_count = bool((means["n"] == means["n"].isel(rule=0, drop=True)).all())
     columns = []
-    for rule in scores["rule"].to_numpy():
+    for rule, has_skill in zip(scores["rule"].to_numpy(), comparison._has_skill.data, strict=True):
         one = means.sel(rule=rule)
         columns.append((with_units(one["score"]), _digits(one["score"])))
-        if relative is not None:
+        if relative is not None and has_skill:
             columns.append((f"relative {rule}", _digits(relative.sel(rule=rule))))
         if not one_count:
             columns.append((f"n ({rule})", list(one["n"].to_numpy())))

@@ -67,6 +67,9 @@ def relative_skills(cases: xr.Dataset, dims: list[Hashable]) -> xr.Dataset:
     )
     theirs = xr.Variable(own.dims, own.transpose("model", "rival", ...).data)
     met = own.notnull()
+    # A rival with a mean of 0 or inf would send all others to inf or 0, and erase their order.
+    telling = met & ~(_is_extreme(theirs) & ~_is_extreme(own))
+    met = telling | (met & (telling.sum("rival") < 2))
     with np.errstate(all="ignore"):
         # Equal means are a tie, even at 0 or infinity.
         ratios = own.where(own != theirs, 1.0) / theirs.where(own != theirs, 1.0)
@@ -75,6 +78,10 @@ def relative_skills(cases: xr.Dataset, dims: list[Hashable]) -> xr.Dataset:
         rivals = rivals.where(rivals >= min(2, len(on_shared)))
         skill = (ratios.where(met, 1.0) ** (1 / rivals)).prod("rival", skipna=False)
     return xr.Dataset({"relative_skill": skill.where(rivals.notnull())}, on_shared[0].coords)
+
+
+def _is_extreme(means: xr.Variable) -> xr.Variable:
+    return (means == 0) | (means == np.inf)
 
 
 def confidence_sets(cases: xr.Dataset, dims: list[Hashable], along: str, test: Test) -> xr.Dataset:

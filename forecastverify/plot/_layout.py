@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GUIDE: dict[str, Any] = {"color": INK, "linewidth": 1, "dashes": (3, 2)}
+_SEASONS = ("DJF", "MAM", "JJA", "SON")
 
 
 def panels(
@@ -143,7 +144,9 @@ def tick_labels(coord: xr.DataArray) -> list[str]:
 
 
 def in_order(data: xr.Dataset, dim: Hashable) -> xr.Dataset:
-    """Sorted along a dimension of numbers or dates, so that a line does not double back."""
+    """Sorted along numbers, dates or seasons, so that a line does not double back."""
+    if dim in data.indexes and set(data.indexes[dim]) <= set(_SEASONS):
+        return data.sel({dim: [season for season in _SEASONS if season in data.indexes[dim]]})
     return data.sortby(dim) if dim in data.coords and data[dim].dtype.kind in "iufmM" else data
 
 

@@ -108,6 +108,8 @@ def scorecard(tests: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     >>> ax = fv.plot.scorecard(table.versus("climatology", along="time", by="time.season"))
     """
     tests = as_tests(tests)
+    for dim in other_dims(tests):
+        tests = in_order(tests, dim)
     ratios = has_skill(tests)
     gain = tests["skill"].where(ratios, -tests["difference"])
     sizes = abs(gain).where(np.isfinite(gain), 0.0)

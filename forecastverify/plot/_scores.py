@@ -74,7 +74,8 @@ def relative_skill(table: Comparison, *, fig: "Figure | None" = None, **options:
         result = result.isel(model=np.argsort(values.to_numpy()[:, 0], kind="stable"))
     fig = _by_rule(result.assign_attrs(models=table._models()), fig, "relative {}", 1.0)
     rival = options.get("reference", "the field")
-    heading(fig, f"Ratio of mean scores on the cases that each pair shares. Below 1 beats {rival}.")
+    text = f"Ratio of mean scores on the cases that each pair shares. Below 1 beats {rival}."
+    heading(fig, text + " A rule that can be negative has none." * (not table._has_skill.all()))
     return fig
 
 

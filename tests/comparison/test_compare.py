@@ -374,3 +374,17 @@ def test_an_inner_join_applies_to_the_weights_too(points, obs):
     expected = fv.score(fv.Point(points["a"]), obs, "squared_error", dim=..., **options)
     means = table_of(points, obs, **options).mean().sel(model="a").squeeze()
     assert [means.score, means.n] == close([expected, 80])
+
+
+def test_an_infinite_or_a_perfect_rival_does_not_erase_the_ranking():
+    models = {"wrong": 0, "perfect": 1, "half": 0.5, "quarter": 0.25}
+    table = fv.compare({name: fv.Binary(p) for name, p in models.items()}, [1, 1], "log")
+    assert table.relative_skill().values.ravel() == close([np.inf, 0, 0.5**0.5, 2**0.5])
+    pair = fv.compare({"wrong": fv.Binary(0), "half": fv.Binary(0.5)}, [1, 1], "log")
+    assert pair.relative_skill().values.ravel() == close([np.inf, 0])
+
+
+def test_weights_may_cover_part_of_a_long_table():
+    errors = labelled(week=range(3), place=["x", "y"]).to_series()
+    table = table_of({"a": errors}, 0, weights=errors.iloc[:1:-1] ** 0, join="inner")
+    assert table.mean().score.item() == close((errors.iloc[2:] ** 2).mean())
