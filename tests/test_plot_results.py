@@ -183,3 +183,10 @@ def test_models_with_different_cases_are_ranked_where_that_can_be_done():
     assert "relative log" not in repr(both)
     for means in (both.plot(along="case"), log.plot()):
         assert "no ranking" in " ".join(texts(means).split())
+
+
+def test_the_rows_of_a_long_table_are_not_taken_for_steps():
+    obs = labelled(place=["x", "y"], week=range(20)).to_series()
+    table = fv.compare({"a": fv.Normal(0, 1)}, obs, "crps")
+    assert "intervals" not in texts(table.plot())
+    assert "intervals" in texts(table.plot(along="week"))

@@ -38,6 +38,7 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
     """Draw `table.mean(**options)`: a point for each model, or a line if a dimension is left.
 
     Intervals need `along`, which by default is the dimension of the cases if there is only one.
+    The rows of a long table are no such sample: name one of their labels, such as the date.
 
     >>> grid = fv.samples.load("synthetic_grid")
     >>> obs = fv.at_valid_time(grid.obs, grid.forecasts["calibrated"])
@@ -45,7 +46,11 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
     >>> by_lead = fv.plot.scores(table, dim=["lat", "lon"], along="init")
     """
     dims = as_comparison(table).scores.dims[2:]
-    if len(dims) == 1 and options.get("dim", ...) is ...:
+    if (
+        len(dims) == 1
+        and table.scores.get_index(dims[0]).nlevels == 1
+        and options.get("dim", ...) is ...
+    ):
         options = {"along": dims[0], **options}
     means = table.mean(**options).compute()
     fig = _by_rule(means.rename(score="value"), fig, "mean {}", None)
