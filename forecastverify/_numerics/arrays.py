@@ -22,7 +22,8 @@ def as_float64(values: npt.ArrayLike) -> Array:
 def weigh(weights: Any, values: Any) -> Array:
     """Multiply, such that a weight of zero cancels an infinite or undefined value."""
     with np.errstate(invalid="ignore"):
-        return np.where(weights == 0, 0.0, weights * values)
+        product = as_float64(weights * values)
+    return np.where(weights == 0, 0.0, product) if np.isnan(product).any() else product
 
 
 def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:

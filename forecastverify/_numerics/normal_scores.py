@@ -57,6 +57,18 @@ def expect_over_normal(
     return total
 
 
+def shared_if_smooth(function: ArrayFunction, breaks: Array) -> Array:
+    """In place of one break for each of many cases, a finer grid for all, if nothing bends there.
+
+    Cases that share their nodes share the work of finding the quantiles and the weights.
+    """
+    if len(breaks) != 1 or breaks.size < 16:
+        return breaks
+    values = function(breaks + stack_in_front(0.02 * np.arange(-2, 3), breaks.ndim - 1))
+    rough = np.abs(np.diff(values, 4, axis=0)) > 1e-4 * np.abs(values).max(axis=0)
+    return breaks if rough.any() else _BULK[:-1] + 1
+
+
 def integrate_over_line(function: ArrayFunction, breaks: Array, shape: Shape) -> Integral:
     """The integral over all x of a function whose features lie near a stack of `breaks`.
 

@@ -68,11 +68,15 @@ def integrate(
     """
     panels = _measure(integrand, edges[:-1], edges[1:], shape)
     most_panels = 4 * len(edges) + _MOST_SPLITS
+    errors = [np.array(np.inf)] * 2
     while True:
         lower, upper, value, error, magnitude = panels
         allowed = TOLERANCE * (magnitude.sum(axis=0) + scale)
         splittable = upper - lower > _NARROWEST_PANEL * (1 + np.abs(upper))
-        reducible = np.where(splittable & (error.sum(axis=0) > allowed), error, 0.0)
+        errors.append(error.sum(axis=0))
+        # Near the tolerance, an error that two rounds have hardly reduced is the integrand's noise.
+        stalled = (errors[-1] < 100 * allowed) & (errors[-1] > 0.7 * errors.pop(0))
+        reducible = np.where(splittable & (errors[-1] > allowed) & ~stalled, error, 0.0)
         n_splits = int((reducible > allowed / len(error)).sum(axis=0).max(initial=0))
         if n_splits == 0 or len(error) >= most_panels:
             return Integral(value.sum(axis=0), error.sum(axis=0), magnitude.sum(axis=0))
@@ -107,8 +111,13 @@ def _measure_batch(integrand: ArrayFunction, lower: Array, upper: Array) -> Arra
         values = values.copy()
         values[[0, -1]] = np.where(pole, values[[1, -2]], values[[0, -1]])
 
-    value = weigh(width, np.tensordot(_WEIGHTS, values, 1))
-    magnitude = weigh(width, np.tensordot(_WEIGHTS, np.abs(values), 1))
-    error = weigh(width, np.abs(np.tensordot(_TO_LAST_COEFFICIENTS, values, 1)).sum(axis=0))
+    value = weigh(width, _combine(_WEIGHTS, values))
+    magnitude = weigh(width, _combine(_WEIGHTS, np.abs(values)))
+    error = weigh(width, np.abs(_combine(_TO_LAST_COEFFICIENTS, values)).sum(axis=0))
     error = np.where(np.isfinite(value), np.where(pole.any(axis=0), magnitude, error), 0.0)
     return np.stack(np.broadcast_arrays(lower, upper, value, error, magnitude))
+
+
+def _combine(weights: Array, values: Array) -> Array:
+    """Weighted sums over the nodes, which are the first axis."""
+    return (weights @ values.reshape(_N_NODES, -1)).reshape(weights.shape[:-1] + values.shape[1:])

@@ -1,5 +1,6 @@
 """Truncated and censored laws, for any law of a continuous quantity."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -150,15 +151,25 @@ class CensoredLaw(Law):
         return self._clip(self.base.isf(tail))
 
     def crps(self, y: Array) -> Array:
-        if not isinstance(self.base, SymmetricLaw):
-            return super().crps(y)
         z, zero = self._clip(y), np.array(0.0)
+        if not isinstance(self.base, SymmetricLaw):
+            return super().crps(y) if z.size <= math.prod(self.shape) else self._crps_of_many(y, z)
         terms = [
             np.abs(y - z),
             *_squared_gap_terms(self.base, self.lower, z, zero),
             *_squared_gap_terms(self.base, -self.upper, -z, zero),
         ]
         return self.unless_cancelled(terms, Law.crps, y)
+
+    def _crps_of_many(self, y: Array, z: Array) -> Array:
+        """Between the bounds the CRPS changes with y as the base's does, so one integral serves."""
+        anchor = np.where(
+            np.isfinite(self.lower), self.lower, np.nan_to_num(self.upper, posinf=0.0)
+        )
+        changes = [
+            weigh(z != anchor, term) for term in (self.base.crps(z), -self.base.crps(anchor))
+        ]
+        return self.unless_cancelled([np.abs(y - z), super().crps(anchor), *changes], Law.crps, y)
 
     def landmarks(self) -> Array:
         stacks = [self.base.landmarks(), self.lower[None], self.upper[None]]

@@ -10,8 +10,9 @@ from forecastverify._numerics.arrays import (
     stack_in_front,
     weigh,
 )
-from forecastverify._numerics.normal_scores import expect_over_normal
+from forecastverify._numerics.normal_scores import expect_over_normal, shared_if_smooth
 from forecastverify._numerics.quadrature import Integral, integrate
+from forecastverify._numerics.roots import first_true
 from forecastverify._numerics.special import log_one_minus_exp
 from forecastverify.forecasts._expectation import NO_BREAKS, probe
 from forecastverify.forecasts._law import Law
@@ -53,6 +54,22 @@ class ContinuousLaw(Law):
     def _unless_underflowed(self, log_tail: Array, x: Array, side: int) -> Array:
         lost = log_tail < _LOG_UNDERFLOW
         return self.with_tails_from_density(log_tail, lost, x, side) if lost.any() else log_tail
+
+    def from_logcdf(self, log_level: Array) -> Array:
+        lost = np.isfinite(log_level) & (log_level < _LOG_UNDERFLOW)
+        x = super().from_logcdf(np.where(lost, _LOG_UNDERFLOW, log_level))
+        if not lost.any():
+            return x
+        lowest = np.where(lost, self.support()[0], x)
+        return first_true(lambda x: self.logcdf(x) >= log_level, lowest, x)
+
+    def from_logsf(self, log_tail: Array) -> Array:
+        lost = np.isfinite(log_tail) & (log_tail < _LOG_UNDERFLOW)
+        x = super().from_logsf(np.where(lost, _LOG_UNDERFLOW, log_tail))
+        if not lost.any():
+            return x
+        highest = np.where(lost, self.support()[1], x)
+        return first_true(lambda x: self.logsf(x) <= log_tail, x, highest)
 
     def with_tails_from_density(self, log_tail: Array, lost: Array, x: Array, side: int) -> Array:
         """Replace the logarithms of some tail probabilities by integrals of the density."""
@@ -98,11 +115,12 @@ class ContinuousLaw(Law):
             x = self.at_score(t)
             return np.isfinite(t) & (x > lowest) & (x < highest) & (np.abs(x) < _LARGEST)
 
+        def of_score(t: Array) -> Array:
+            return function(np.clip(self.at_score(t), lowest, highest))
+
+        scores = self.score_of(stack_in_front(breaks, len(shape)))
         integral = expect_over_normal(
-            lambda t: function(np.clip(self.at_score(t), lowest, highest)),
-            self.score_of(stack_in_front(breaks, len(shape))),
-            shape,
-            reachable,
+            of_score, shared_if_smooth(of_score, scores), shape, reachable
         )
         # Mass closer to a bound than floats resolve was moved to the nearest node. That is an
         # error if the function still changes there.

@@ -166,6 +166,5 @@ class WithinBounds(Rescaled):
 
     def density_norm(self) -> Array:
         atoms = sum(self.standard.mass(self._standardise(b)) ** 2 for b in (self.lower, self.upper))
-        return (
-            atoms + np.where(self.scale > 0, self.standard.density_norm() - atoms, 1.0) / self.scale
-        )
+        smooth = np.where(self.scale > 0, self.standard.density_norm() - atoms, 1.0) / self.scale
+        return np.where(self._all_on_a_bound(), 1.0, atoms + smooth)

@@ -30,7 +30,7 @@ def from_scipy(distribution: Any, /, **parameters: Data) -> Forecast:
 
     It takes the old style (`scipy.stats.gamma`, frozen or not) and the new (`scipy.stats.Normal`,
     the classes of `make_distribution`, or an instance for one case). Scores are integrated or
-    summed numerically, and are as accurate in the tails as SciPy's own functions are. Only a
+    summed numerically, and are as accurate in the tails as SciPy's density is. Only a
     distribution that `scipy.stats` has by name can be stored.
 
     Examples
@@ -139,9 +139,9 @@ class _Continuous(_SciPyLaw, ContinuousLaw):
     def _tail(self, method: str, x: Array, side: int) -> Array:
         """SciPy's value, unless that is NaN or is 1 - p with few digits left."""
         tail = self._call(method, x)
-        if (np.abs(tail - 0.5) > 0.501).any():
+        if (impossible := tail[np.abs(tail - 0.5) > 0.501]).size:
             raise InputError(
-                f"SciPy gave a probability of {show(tail[np.abs(tail - 0.5) > 0.501][0])}, so this is "
+                f"SciPy gave a probability of {show(impossible[0])}, so this is "
                 "no distribution on the line. For a circular one, use GriddedDensity on one turn."
             )
         lost = np.isnan(tail) | ((tail < 1e-7) & (1 - (1 - tail) == tail))

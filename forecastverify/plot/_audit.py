@@ -30,7 +30,8 @@ def draw_audit(result: Audit, landscape: Landscape, fig: "Figure | None") -> "Fi
     with np.errstate(all="ignore"):
         _draw_pair(left, report, landscape.truth, example.honest if example else None)
     what = {"improper": "The winning report", "not_strict": "A report that ties"}
-    title(left, f"{what.get(result.verdict, 'The honest report')} (colour) and the truth (grey)")
+    grey = "honesty" if example and example.honest and report.dims else "the truth"
+    title(left, f"{what.get(result.verdict, 'The honest report')} (colour) and {grey} (grey)")
     title(right, "Expected loss, less that of honesty")
     if landscape.points.shape[1] == 1:
         _draw_curve(right, landscape)
@@ -122,7 +123,13 @@ def _draw_surface(ax: "Axes", landscape: Landscape) -> None:
     norm = TwoSlopeNorm(0, lowest if wins else -highest, highest)
     excess = np.clip(np.nan_to_num(landscape.excess, nan=highest), levels[0], 2 * highest)
     surface = ax.tricontourf(
-        *points.T, excess, levels=levels, cmap=BETTER_TO_WORSE, norm=norm, extend="max"
+        points[:, 0],
+        points[:, 1],
+        excess,
+        levels=levels,
+        cmap=BETTER_TO_WORSE,
+        norm=norm,
+        extend="max",
     )
     ax.figure.colorbar(
         surface, ax=ax, format="{x:.2g}", label="below 0 beats honesty" if wins else ""

@@ -5,7 +5,7 @@ from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, require_flag, show_some
+from forecastverify._labels.errors import InputError, as_generator, require_flag, show_some
 from forecastverify._labels.inputs import as_cases, as_numbers
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._law import Kind
@@ -45,7 +45,7 @@ def audit(
     fair: bool = False,
     max_calls: int | None = None,
     progress: bool = True,
-    rng: int | np.random.Generator | None = 0,
+    rng: int | np.random.Generator = 0,
     **options: Unpack[RuleOptions],
 ) -> Audit:
     """Look for a report whose expected loss is lower than the truth's, or equal to it.
@@ -104,7 +104,7 @@ def audit(
         kind,
         cases,
         _as_setting(location, scale, thresholds),
-        np.random.default_rng(rng),
+        as_generator(rng),
         n_components=as_count("n_components", n_components, least=1),
         n_cases=as_count("n_cases", n_cases, least=1),
         fair=require_flag("fair", fair),

@@ -12,6 +12,7 @@ from forecastverify._numerics.arrays import Array, join_stacks
 from forecastverify._numerics.normal_scores import normal_density
 from forecastverify._numerics.optimise import minimise
 from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify.forecasts.families._normal import Normal
 from forecastverify.propriety._probe import (
     NOISE_STEPS,
     InconclusiveError,
@@ -40,8 +41,16 @@ _SPLIT = Sketch.of_normals((0.4, -2.0, 0.5), (0.6, 2.0, 0.7))
 _HEAVY_TAILED = Sketch.of_normals((0.9, 0.0, 0.7), (0.1, 0.0, 3.0))
 _OUTLIER = Sketch.of_normals((0.99, 0.0, 1.0), (0.01, 10.0, 2.0))
 _SHAPES = (_NORMAL, _RIGHT_SKEWED, _LEFT_SKEWED, _BIMODAL, _SPLIT, _HEAVY_TAILED, _OUTLIER)
-# Further locations and scales, for metrics with a threshold or a floor built in.
-_FRAMES = ((-5.0, 2.0), (0.0, 1e-3), (0.5, 0.05), (20.0, 10.0), (1000.0, 300.0), (0.0, 1e5))
+# Further locations and scales, for metrics with a threshold or a floor built in; and how many
+# of the shapes to put at each.
+_FRAMES = (
+    (-5.0, 2.0, 2),
+    (0.0, 1e-3, 2),
+    (0.5, 0.05, 2),
+    (20.0, 10.0, 2),
+    (1e3, 300.0, 1),
+    (0.0, 1e5, 1),
+)
 
 _SCORES = np.linspace(-7, 7, 113)
 _LONG_STEPS = (-0.05, 0.05, -0.5, 0.5)
@@ -60,9 +69,10 @@ class _Truth:
     spread: float
 
     @classmethod
-    def of(cls, sketch: Sketch) -> "_Truth":
-        nodes = np.concatenate([law.quantile(special.ndtr(_SCORES)) for law in sketch.components()])
-        weights = np.outer(sketch.weights, normal_density(_SCORES)).ravel()
+    def of(cls, sketch: Sketch, *, sparse: bool = False) -> "_Truth":
+        scores = _SCORES[:: 4 if sparse else 1]
+        nodes = np.concatenate([law.quantile(special.ndtr(scores)) for law in sketch.components()])
+        weights = np.outer(sketch.weights, normal_density(scores)).ravel()
         return cls(sketch, nodes, weights / weights.sum(), *centre_and_spread(sketch.law()))
 
     def moment_matched(self) -> Sketch:
@@ -81,8 +91,8 @@ class DensitySearch(Search):
             near = [here, *((threshold, setting.scale) for threshold in setting.thresholds)]
             self._groups = [[shape.rescaled(*frame) for shape in _SHAPES] for frame in near]
             self._far_groups = [
-                [shape.rescaled(*frame).rescaled(*here) for shape in _SHAPES[:2]]
-                for frame in _FRAMES
+                [shape.rescaled(loc, scale).rescaled(*here) for shape in _SHAPES[:count]]
+                for loc, scale, count in _FRAMES
             ]
             self.scope = f"normal mixtures, at scales from {1e-3 * here[1]:g} to {1e5 * here[1]:g}"
         else:
@@ -106,8 +116,9 @@ class DensitySearch(Search):
     def find_gain(self) -> Counterexample | None:
         """An infinite gain is not believed: far in a tail, the metric's arithmetic may fail."""
         for group in self._groups + self._far_groups:
-            truths = [_Truth.of(sketch) for sketch in group]
-            for truth, report in self._suspects(truths, thorough=group in self._groups):
+            thorough = group in self._groups
+            truths = [_Truth.of(sketch, sparse=not thorough) for sketch in group]
+            for truth, report in self._suspects(truths, thorough=thorough):
                 if is_gain(found := self._compare(truth, report)):
                     with suppress(InconclusiveError):
                         better = self._compare(truth, self._improved(truth, report))
@@ -161,10 +172,10 @@ class DensitySearch(Search):
         first = truths[0]
         pool = [
             *(truth.sketch for truth in truths),
-            *(truth.moment_matched() for truth in truths),
+            *(truth.moment_matched() for truth in truths if truth.sketch.families != (Normal,)),
             *(
                 Sketch.of_normals((1.0, shift, width)).rescaled(first.centre, first.spread)
-                for shift in (0.0, -1.5, 1.5)
+                for shift in ((0.0, -1.5, 1.5) if thorough else (-1.0, 1.0))
                 for width in ((0.2, 0.5, 2.0, 5.0) if thorough else (0.3, 3.0))
             ),
         ]

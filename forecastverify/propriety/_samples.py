@@ -41,7 +41,8 @@ class SampleSearch(Search):
             self._truths = _draw_truths(size, n_cases, rng)
         else:
             self._truths = given[rng.integers(len(given), size=(_N_TRUTHS, n_cases))]
-        self._last: tuple[Array, Array, Array]  # the truth, report and joint law last compared
+        # Each example, with the truth, the report and the joint law that it was made from.
+        self._found: list[tuple[Counterexample, tuple[Array, Array, Array]]] = []
         self._known: dict[tuple[int, bytes], Array] = {}
         self.n_truths = len(self._truths)
         self.scope = (
@@ -154,9 +155,8 @@ class SampleSearch(Search):
         game, honest = self._game, self._game.honest(truth)
         losses = np.stack([self._losses(honest), self._losses(report)])
         chances = reduce(np.kron, truth) if joint is None else joint
-        self._last = truth, report, chances
         possible = zip(self._samples[chances > 0], chances[chances > 0], strict=True)
-        return Counterexample(
+        example = Counterexample(
             game.truth(truth),
             game.forecast(report),
             *exact_comparison(chances, losses, self.precision),
@@ -165,12 +165,13 @@ class SampleSearch(Search):
             if joint is None
             else {tuple(np.ravel(game.outcomes[s]).tolist()): float(p) for s, p in possible},
         )
+        self._found.append((example, (truth, report, chances)))
+        return example
 
     def landscape(self, example: Counterexample | None) -> Landscape:
-        if example is None:
-            truth = self._truths[0]
-            self._compare(truth, self._game.honest(truth)[::-1])
-        truth, report, chances = self._last
+        first = self._truths[0]
+        shown = example or self._compare(first, self._game.honest(first)[::-1])
+        truth, report, chances = next(arrays for found, arrays in self._found if found is shown)
         honest, shares = self._game.honest(truth), np.linspace(0, 1, 41)
         expected = expectation(
             chances, np.array([self._losses(honest + s * (report - honest)) for s in shares])

@@ -28,7 +28,10 @@ def find_tied_weights(losses: ArrayFunction, weights: Array, noise: float) -> Ar
     usable = np.isfinite(slopes).all(axis=0)
     if not usable.any():
         return None
-    mixes = np.linalg.svd(slopes[:, usable], full_matrices=usable.sum() < len(slopes))[0]
+    underdetermined = usable.sum() < len(slopes)
+    mixes, strengths, _ = np.linalg.svd(slopes[:, usable], full_matrices=underdetermined)
+    if not underdetermined and strengths[-1] > 100 * _FLAT * strengths[0] + noise / _STEP:
+        return None
     weakest = mixes[:, -1] @ directions
 
     # Go most of the way to a face of the simplex, or less far if the tie ends before that.

@@ -126,6 +126,10 @@ class ValueSearch(Search):
             grid = np.linspace(game.outcomes.min(), game.outcomes.max(), 300)
             points = np.union1d(grid, np.append(game.outcomes, honest))[:, None]
             rows, own, axes = points + 0 * honest, honest[:1], ["reported value"]
+        elif example:
+            points, own = np.linspace(0, 1, 101)[:, None], np.zeros(1)
+            rows = honest + points * (example.report._single_law().stated_quantiles()[0] - honest)
+            axes = ["share of the way from honesty to this report"]
         else:
             points, own, axes = (
                 shifts_and_widths(game.spread),

@@ -1,6 +1,7 @@
 """From searches to a verdict, and an account of it in words."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -106,4 +107,8 @@ def _what_was_searched(searches: list[Search], *, tied: bool) -> str:
 
 def _landscape(search: Search, example: Counterexample | None) -> Landscape:
     with np.errstate(all="ignore"):
-        return search.landscape(example)
+        landscape = search.landscape(example)
+    noise = example.error if example else search.precision.tolerance(0.0)
+    return replace(
+        landscape, excess=np.where(np.abs(landscape.excess) <= noise, 0.0, landscape.excess)
+    )

@@ -13,7 +13,8 @@ _NOTICEABLE = 0.3  # of the largest change
 def what_is_rewarded(example: Counterexample, kind: Kind) -> str:
     honest, report = (_law(one) for one in (example.honest or example.truth, example.report))
     with np.errstate(all="ignore"):
-        if kind in ("binary", "categorical", "multivariate"):
+        two_values = honest.kind == "categorical" and honest.stated_probabilities().shape[-1] == 2
+        if kind in ("binary", "categorical", "multivariate") or two_values:
             fault = _of_chances(_chances(honest), _chances(report), event=kind == "binary")
         else:
             fault = _of_values(_centre_and_width(honest), _centre_and_width(report))

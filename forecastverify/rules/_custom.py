@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, require_choice, require_flag
+from forecastverify._labels.errors import InputError, require_choice, require_count, require_flag
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._expectation import focus_on
@@ -224,9 +224,10 @@ def _describe(report: Law | Array) -> str:
 
 
 def as_count(name: str, value: Any, least: int) -> int | None:
-    if value is not None and not (isinstance(value, int | np.integer) and value >= least):
-        raise InputError(f"{name}={value!r} is not valid. Use a whole number of at least {least}.")
-    return None if value is None else int(value)
+    if value is None:
+        return None
+    require_count(name, value, least)
+    return int(value)
 
 
 @overload

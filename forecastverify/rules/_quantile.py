@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._labels.errors import InputError, require_fraction, show
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._quantiles import as_levels
@@ -64,10 +64,7 @@ def interval(coverage: float) -> Rule:
     >>> float(fv.score(fv.Quantiles({0.25: 1.0, 0.75: 3.0}), 4.0, fv.rules.interval(0.5)))
     6.0
     """
-    if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
-        raise InputError(
-            f"coverage={coverage!r} is not valid. Use a fraction, such as 0.9 for 90%."
-        )
+    require_fraction("coverage", coverage)
     return _Interval(float(str(coverage)))
 
 

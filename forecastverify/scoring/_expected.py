@@ -235,8 +235,9 @@ def _refuse_unshared_mass(rule: Rule, forecast: Law, truth: Law) -> None:
     unshared = (truth.mass(marks) > 0) & (forecast.log_mass(marks) == -np.inf)
     unshared &= forecast.logpdf(marks) > -np.inf
     if unshared.any():
+        place = np.broadcast_to(marks, unshared.shape)[unshared][0]
         raise InputError(
-            f"The truth has a point mass at {show(np.broadcast_to(marks, unshared.shape)[unshared][0])}"
+            f"The truth has a point mass at {show(place)}"
             f", where the forecast has a density, and {rule.name!r} cannot compare the two. "
             "Censor the forecast there too, or use a rule such as 'crps'."
         )

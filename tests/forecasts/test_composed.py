@@ -195,6 +195,17 @@ def test_tail_probabilities_that_underflow(forecast, y, region, log_tail):
     assert scored(forecast, y, fv.rules.censored_log(**region)) == close(-log_tail, 1e-10)
 
 
+def test_truncation_beyond_underflow():
+    # Given X > 800, X - 800 is a mixture of Gamma(1) and Gamma(2) in the ratio 800 to 1.
+    far, excess = (
+        fv.Gamma(2, 1).truncate(800),
+        fv.Mixture([fv.Gamma(1, 1), fv.Gamma(2, 1)], [800 / 801, 1 / 801]),
+    )
+    for rule in ("crps", "log", "absolute_error"):
+        assert scored(far, 801, rule) == close(scored(excess, 1, rule), 1e-9)
+    assert float(fv.Beta(500, 1).truncate(upper=0.1).quantile(0.5)) == close(0.1 * 0.5 ** (1 / 500))
+
+
 def test_divergence_does_not_compare_a_density_with_a_point_mass():
     with refused("point mass at 0.0"):
         fv.divergence(fv.Normal(0, 0.1), fv.Normal(-2, 1).censor(lower=0), "log")
