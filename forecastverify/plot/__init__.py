@@ -9,17 +9,21 @@ from forecastverify.plot._fan import fan
 from forecastverify.plot._histograms import pit_histogram, rank_histogram, reliability
 from forecastverify.plot._maps import difference_map, scorecard
 from forecastverify.plot._parts import crps_decomposition, decompose, score_components
+from forecastverify.plot._risk import bias_variance, excess_risk, learning_curves, uniform_gap
 from forecastverify.plot._scores import cumulative_difference, relative_skill, scores, skill
 
 __all__ = [
+    "bias_variance",
     "coverage",
     "crps_decomposition",
     "cumulative_difference",
     "decompose",
     "difference_map",
     "economic_value",
+    "excess_risk",
     "expected_loss",
     "fan",
+    "learning_curves",
     "murphy",
     "pit_histogram",
     "rank_histogram",
@@ -31,4 +35,5 @@ __all__ = [
     "scores",
     "skill",
     "spread_error",
+    "uniform_gap",
 ]

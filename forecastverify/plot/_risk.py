@@ -1,0 +1,133 @@
+"""Figures of the simulations in `risk`. Bars reach two standard errors each way."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, require_choice
+from forecastverify._numerics.arrays import Array
+from forecastverify.plot._layout import heading, in_order, legend, panels, set_x, title
+from forecastverify.plot._style import literal, model_lines, restyled
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Axis = Literal["model", "n"] | None
+
+# Values that span more than this ratio get a logarithmic axis.
+_WIDEST_LINEAR = 50
+
+
+def learning_curves(result: xr.Dataset, *, x: Axis = None, fig: "Figure | None" = None) -> "Figure":
+    """Draw the result of `risk.learning_curves`: true and empirical risk.
+
+    `x` is "model" for curves by capacity or "n" by sample size, by default the longer of the two.
+    The other makes the panels.
+
+    >>> def noise(n, rng):
+    ...     return None, rng.normal(size=n)
+    >>> def average(x, y):
+    ...     return lambda x: fv.Point(y.mean())
+    >>> curves = fv.risk.learning_curves(average, noise, "crps", n=[2, 8], n_repeats=3)
+    >>> fig = fv.plot.learning_curves(curves)
+    """
+    lines = {
+        "true_risk": "true",
+        "empirical_risk": "empirical",
+        "median_true_risk": "true, in the median repeat",
+    }
+    return _draw(result, "learning_curves", lines, "True and empirical risk", x, fig)
+
+
+def bias_variance(result: xr.Dataset, *, x: Axis = None, fig: "Figure | None" = None) -> "Figure":
+    """Draw the result of `risk.bias_variance`. The options are those of `learning_curves`."""
+    lines = {
+        "true_risk": "true risk",
+        "bias_squared": "squared bias",
+        "variance": "variance",
+        "noise": "noise",
+    }
+    return _draw(result, "bias_variance", lines, "Bias, variance and noise", x, fig)
+
+
+def excess_risk(result: xr.Dataset, *, x: Axis = None, fig: "Figure | None" = None) -> "Figure":
+    """Draw the result of `risk.excess_risk`. The options are those of `learning_curves`."""
+    lines = {
+        name: name.replace("_", " ") for name in ("excess_risk", "approximation", "estimation")
+    }
+    return _draw(result, "excess_risk", lines, "Risk beyond the least possible", x, fig)
+
+
+def uniform_gap(result: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
+    """Draw the result of `risk.uniform_gap` against the sample size."""
+    lines = {"largest_gap": "largest in the class", "single_gap": "of a single model"}
+    return _draw(result, "uniform_gap", lines, "Gap between empirical and true risk", "n", fig)
+
+
+def _draw(
+    result: Any, source: str, lines: dict[str, str], subject: str, x: Axis, fig: "Figure | None"
+) -> "Figure":
+    if not (
+        isinstance(result, xr.Dataset) and set(lines) <= set(result) and "rule" in result.attrs
+    ):
+        raise InputError(
+            f"Expected the result of risk.{source}(), but got {result!r:.80}. "
+            "Pass that, or a selection from it."
+        )
+    result = result.expand_dims([dim for dim in ("model", "n") if dim not in result.dims])
+    x = x or ("n" if result.sizes["n"] > result.sizes["model"] else "model")
+    require_choice("x", x, ("model", "n"))
+    other, result = "n" if x == "model" else "model", in_order(result, x)
+    fig, axes = panels(fig, result.sizes[other], (3.2, 2.9), most_columns=3, sharey=True)
+    styles = model_lines(lines.values())
+    for place, ax in enumerate(axes):
+        part = result.isel({other: place})
+        positions = set_x(ax, part[x])
+        for name, label in lines.items():
+            _line(ax, positions, part, name, styles[label])
+        if _is_wide(positions):
+            ax.set_xscale("log")
+        if other in part.coords:
+            title(ax, f"{other}: {part[other].item()}")
+        if ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            ax.set_ylabel(literal(result.attrs["rule"]))
+    _scale_y(axes[0], result[list(lines)].to_dataarray().to_numpy())
+    legend(axes[min(len(axes), axes[0].get_gridspec().ncols) - 1])  # type: ignore[union-attr]
+    heading(fig, f"{subject}: {result.attrs['n_repeats']} repeats, with two standard errors")
+    return fig
+
+
+def _line(ax: "Axes", x: Array, part: xr.Dataset, name: str, style: dict[str, Any]) -> None:
+    values = part[name].to_numpy()
+    finite = np.isfinite(values)
+    has_error = f"{name}_se" in part
+    ax.plot(
+        x, np.where(finite, values, np.nan), **restyled(style, linestyle="-" if has_error else ":")
+    )
+    if has_error:
+        mean, reach = values[finite], 2 * part[f"{name}_se"].to_numpy()[finite]
+        ax.vlines(x[finite], mean - reach, mean + reach, style["color"], linewidth=1, alpha=0.6)
+    for position, value in zip(x[~finite], values[~finite], strict=True):
+        top = ax.get_xaxis_transform()
+        ax.plot(position, 1, "^", color=style["color"], transform=top, clip_on=False)
+        ax.text(position, 0.92, str(value), color=style["color"], transform=top, ha="center")
+
+
+def _is_wide(values: Array) -> bool:
+    return bool(values.size and values.min() > 0 and values.max() > _WIDEST_LINEAR * values.min())
+
+
+def _scale_y(ax: "Axes", values: Array) -> None:
+    """Logarithmic where a few huge values would flatten the rest, and linear near any zeros."""
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return
+    usual = float(np.median(np.abs(values)))
+    if _is_wide(values) and values.min() > 1e-4 * usual:
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=values.min() / 2)
+    elif 0 < _WIDEST_LINEAR * usual < values.max():
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(usual)))
+        ax.set_ylim(bottom=min(2 * values.min(), 0) - usual / 20)

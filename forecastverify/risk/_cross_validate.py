@@ -1,0 +1,165 @@
+"""Out-of-sample risk."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show, warn
+from forecastverify._labels.inputs import Data
+from forecastverify.comparison import _display
+from forecastverify.comparison._compare import compare
+from forecastverify.comparison._comparison import Comparison
+from forecastverify.risk._held_out import HeldOut
+from forecastverify.risk._learners import Learners, Predictor, Trainer, as_trainers
+from forecastverify.risk._options import tracked
+from forecastverify.risk._sample import Sample
+from forecastverify.risk._splits import folds_of, k_fold, warn_if_scattered_in_time
+from forecastverify.rules._base import Rule
+from forecastverify.rules._lookup import Rules, as_named_rules
+
+TEN_FOLD = k_fold(10)
+
+
+class CrossValidation(Comparison):
+    """A `Comparison` of out-of-sample scores, which are NaN for cases that no split scored.
+
+    Its tests and standard errors treat the fitted models as given. Folds share training cases,
+    so they tend to understate the uncertainty about a learner.
+
+    Attributes
+    ----------
+    in_sample
+        The `Comparison` of the models fitted to all the cases, on those same cases.
+    models
+        Those models by name, as functions from features to a forecast.
+    risk, standard_error
+        The mean out-of-sample score by `model` and `rule`, and its error from the spread between
+        folds or, if there is one fold or they overlap, between steps of the sample.
+    by_split
+        The mean score in each `split`.
+    """
+
+    def __init__(
+        self,
+        held_out: HeldOut,
+        in_sample: Comparison,
+        models: dict[Any, Predictor],
+        along: str,
+    ) -> None:
+        like = in_sample.scores
+        values = xr.Variable(held_out.scores.dims, held_out.by_step(like.sizes[along]))
+        scores = like.copy(data=values.transpose(*like.dims).data)
+        super().__init__(scores, in_sample._weight, in_sample._has_skill, "common")
+        self.in_sample, self.models = in_sample, models
+        self.risk, self.standard_error = held_out.risk()
+        self.by_split = held_out.by_split()
+
+    def __repr__(self) -> str:
+        return self._beside_in_sample().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._beside_in_sample().as_html()
+
+    def compute(self) -> "CrossValidation":
+        """The scores are in memory already."""
+        return self
+
+    def _beside_in_sample(self) -> _display.Display:
+        shown, means = _display.display(self), self.in_sample.mean()["score"]
+        assert shown.table is not None
+        for rule in means["rule"].to_numpy():
+            shown.table[f"in-sample {rule}"] = _display._digits(means.sel(rule=rule))
+        count = self.by_split.sizes["split"]
+        heading = f"Out-of-sample scores from {count} split{'s' * (count > 1)}. Lower is better."
+        return shown._replace(heading=heading)
+
+
+def cross_validate(
+    learners: Learners,
+    features: Any,
+    obs: Data,
+    rules: Rules,
+    *,
+    along: str | None = None,
+    splits: Any = TEN_FOLD,
+    weights: Data | None = None,
+    progress: bool = True,
+) -> CrossValidation:
+    """Score learners on cases that they did not learn from, all on the same splits.
+
+    A learner is given copies of the training cases alone, and its model only the features of the
+    test cases. Whatever is estimated from data, scaling included, belongs inside the learner.
+
+    Parameters
+    ----------
+    learners
+        A learner or a dict of them. One is a function of (features, obs) that returns a function
+        from features to a forecast, or else a scikit-learn estimator: a regressor gives a `Point`,
+        and a classifier with probabilities a `Binary` for 0 and 1 or else a `Categorical`.
+    features
+        An array or pandas data with a row for each case, xarray data, a forecast, a dict of
+        those, or None. Learners get them in that form.
+    obs
+        Matched to the features by label. Steps with nothing observed are not learnt from.
+    rules
+        A rule, or a list or dict of them.
+    along
+        The dimension to split, if the observations have several.
+    splits
+        `holdout`, `random_splits`, `k_fold`, `leave_one_out`, `blocked` or `rolling_origin`; a
+        scikit-learn splitter; or (train, test) pairs of positions in the features.
+    weights
+        Weights of the cases in mean scores. Learners do not get them.
+    progress
+        Whether a long run shows a bar.
+
+    Examples
+    --------
+    >>> def average(features, obs):
+    ...     return lambda features: fv.Point(obs.mean())
+    >>> each = fv.risk.leave_one_out()
+    >>> fv.risk.cross_validate(average, None, [1.0, 2.0, 6.0], "squared_error", splits=each)
+    Out-of-sample scores from 3 splits. Lower is better.
+          squared_error  n in-sample squared_error
+    model         10.50  3                   4.667
+    """
+    sample = Sample.of(features, obs, along, weights)
+    warn_if_scattered_in_time(splits, sample.obs, sample.along)
+    trainers = as_trainers(learners, sample.obs)
+    return validate(trainers, sample, as_named_rules(rules), splits, progress)
+
+
+def validate(
+    trainers: Mapping[Any, Trainer],
+    sample: Sample,
+    rules: Mapping[str, Rule],
+    splits: Any,
+    progress: bool,
+) -> CrossValidation:
+    folds = folds_of(splits, sample.obs, sample.along)
+    # The folds go first, so that a learner with a memory has not yet met every observation.
+    held_out = HeldOut.of(trainers, sample, rules, tracked(folds, "splits", progress))
+    models = {name: trainer(sample) for name, trainer in trainers.items()}
+    forecasts = {name: sample.forecast_by(model, show(name)) for name, model in models.items()}
+    in_sample = compare(forecasts, sample.obs, rules, weights=sample.weights).compute()
+    _check_for_gaps(held_out, in_sample.scores.isel({sample.along: held_out.positions}))
+    return CrossValidation(held_out, in_sample, models, sample.along)
+
+
+def _check_for_gaps(held_out: HeldOut, in_sample: xr.DataArray) -> None:
+    """A fit that fails on some folds would otherwise be judged on the rest."""
+    missing = held_out.scores.variable.isnull()
+    lost = (missing & in_sample.variable.notnull()).any("rule").transpose("model", ...).to_numpy()
+    for name, cases in zip(in_sample["model"].to_numpy(), lost, strict=True):
+        if cases.any():
+            warn(
+                f"The learner {show(name)} gave NaN for {np.sum(cases)} held-out case(s) that it "
+                "forecasts in sample, and the means leave them out. Check its fit on each fold."
+            )
+    if missing.any("model").all():
+        raise InputError(
+            "No held-out case has an observation and a forecast from every learner. "
+            "Check the data, and what the learners return, for NaN."
+        )

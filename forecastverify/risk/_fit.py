@@ -1,0 +1,194 @@
+"""Empirical risk minimisation."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pandas as pd
+
+from forecastverify._labels.errors import AccuracyWarning, InputError, show, warn
+from forecastverify._labels.inputs import Data, as_cases
+from forecastverify._labels.reduction import _align_weights
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.descent import Descent, descend
+from forecastverify.forecasts._base import Forecast, as_forecast
+from forecastverify.risk._options import as_count
+from forecastverify.risk._penalties import Penalty
+from forecastverify.rules._lookup import RuleLike, as_rule
+from forecastverify.scoring._score import score
+
+_MOST_GUESSES = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The result of `fit`.
+
+    Attributes
+    ----------
+    params
+        The best parameters found.
+    forecast
+        The forecast that they make for the cases of the fit.
+    risk
+        Its mean loss on those cases, without the penalty. This flatters it.
+    converged
+        Whether the search ended at a minimum, which may be a local one.
+    """
+
+    params: Array
+    forecast: Forecast = field(repr=False)
+    risk: float
+    converged: bool
+
+
+def fit(
+    build: Callable[[Array], Forecast],
+    start: npt.ArrayLike,
+    obs: Data,
+    rule: RuleLike,
+    *,
+    penalty: Callable[[Array], float] | None = None,
+    weights: Data | None = None,
+    candidates: npt.ArrayLike | None = None,
+    max_evaluations: int = 20_000,
+) -> Fit:
+    """Find the parameters whose forecast has the least mean loss, plus any penalty.
+
+    The search is local, needs no derivatives and suits up to a few dozen parameters. If it does
+    not converge, it gives an `AccuracyWarning` with the reason. Where the risk is flat, as under
+    `zero_one`, it also tries each parameter at the 300 commonest observed values.
+
+    Parameters
+    ----------
+    build
+        Makes a forecast from a 1-D array. Parameters for which the forecast is refused, or
+        loses cases, count as infinitely bad.
+    start
+        Parameters with a finite risk.
+    obs, weights
+        As for `score`. The mean is over all the cases present.
+    penalty
+        `ridge(...)`, `lasso(...)` or any function of the parameters.
+    candidates
+        Parameter vectors, one to a row. The best of these is taken, with no other search.
+    max_evaluations
+        Roughly how many forecasts the search may score.
+
+    Examples
+    --------
+    >>> best = fv.risk.fit(lambda p: fv.Normal(p[0], p[1]), [0, 1], [1.0, 3.0], "log")
+    >>> best.params.round(4), best.converged
+    (array([2., 1.]), True)
+    """
+    for name, function in (("build", build), ("penalty", penalty or abs)):
+        if not callable(function):
+            raise InputError(f"{name}={function!r:.80} is invalid. Pass a function of an array.")
+    first = _as_params(start, "start", 1)
+    rows = None if candidates is None else _as_candidates(candidates, len(first))
+    risk = _Risk(build, first, obs, rule, weights)
+    l1 = np.zeros(len(first))
+    if isinstance(penalty, Penalty) and penalty.power == 1:
+        l1, penalty = penalty.strengths(len(first)), None
+
+    def loss(params: Array) -> float:
+        value = risk(params) + (float(penalty(params.copy())) if penalty else 0.0)
+        return np.inf if np.isnan(value) else value
+
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", AccuracyWarning)  # of trial points; the last is rescored
+        if rows is not None:
+            totals = np.array([loss(row) for row in rows]) + np.abs(rows) @ l1
+            if totals.min() == np.inf:
+                raise InputError(f"No candidate has a finite risk: {show(rows)}. Try others.")
+            found = Descent(rows[totals.argmin()], "")
+        elif np.isfinite(at_start := loss(first)):
+            most_calls = as_count("max_evaluations", max_evaluations)
+            found = descend(loss, first, l1, _commonest(obs), most_calls)
+        else:
+            raise InputError(
+                f"The risk at start={show(first)} is {at_start}. Start from a forecast under "
+                "which every observation is possible, such as a wider one."
+            )
+    if found.failure:
+        warn(
+            f"The fit did not converge: {found.failure}. It stopped at {show(found.point)}. Try "
+            "another start, a penalty, a larger max_evaluations, or candidates=.",
+            AccuracyWarning,
+        )
+    forecast = as_forecast(build(found.point.copy()))
+    return Fit(found.point, forecast, risk(found.point), not found.failure)
+
+
+class _Risk:
+    """The mean loss, always over the same cases, so that no fit gains by dropping hard ones."""
+
+    def __init__(
+        self,
+        build: Callable[[Array], Forecast],
+        start: Array,
+        obs: Data,
+        rule: RuleLike,
+        weights: Data | None,
+    ) -> None:
+        self._build, self._obs, self._rule = build, obs, as_rule(rule)
+        forecast = as_forecast(build(start.copy()), "the result of build")
+        forecast._recipe()  # refuses an ensemble of a Dataset
+        self._dims = () if self._rule._per_case else ...
+        whole_sample = None if self._rule._per_case else weights  # which score refuses
+        losses = score(forecast, obs, self._rule, dim=self._dims, weights=whole_sample).compute()
+        shares = losses.notnull().variable.astype(float)
+        self._present = shares.to_numpy() > 0
+        if weights is not None:
+            given = as_cases(weights, "the weights")
+            shares = shares * _align_weights(losses, given, [*losses.dims], "left")[1]
+        self._shares = shares.to_numpy()
+        if not self._shares.any():
+            raise InputError(
+                f"At start={show(start)}, no case has a forecast, an observation and a positive "
+                "weight. Check the data for NaN."
+            )
+
+    def __call__(self, params: Array) -> float:
+        try:
+            forecast = self._build(params.copy())
+            losses = score(forecast, self._obs, self._rule, dim=self._dims).to_numpy()
+        except (InputError, OverflowError):
+            return np.inf
+        if (~np.isnan(losses) & ~self._present).any():
+            raise InputError(
+                f"The parameters {show(params)} forecast cases that are NaN at the start, so the "
+                "risks cannot be compared. Start where every case has a forecast."
+            )
+        counted = self._shares > 0
+        mean = float(np.average(losses[counted], weights=self._shares[counted]))
+        return np.inf if np.isnan(mean) else mean
+
+
+def _as_params(values: Any, name: str, most_dims: int) -> Array:
+    try:
+        params = np.array(values, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        params = np.empty(0)
+    if not (params.size and params.ndim <= most_dims and np.isfinite(params).all()):
+        raise InputError(f"{name}={values!r:.80} is invalid. Pass a list of finite numbers.")
+    return params
+
+
+def _as_candidates(candidates: Any, size: int) -> Array:
+    rows = _as_params(candidates, "candidates", 2)
+    rows = rows.reshape(len(rows), -1)
+    if rows.shape[1] != size:
+        raise InputError(
+            f"The candidates have {rows.shape[1]} parameter(s) each, and start has {size}. "
+            "Give one row for each candidate."
+        )
+    return rows
+
+
+def _commonest(obs: Data) -> Array:
+    values = pd.to_numeric(pd.Series(np.ravel(np.asarray(obs))), errors="coerce").dropna()
+    return values.value_counts().index[:_MOST_GUESSES].to_numpy(dtype=float)

@@ -1,0 +1,169 @@
+"""Features and observations, matched once so that they can be cut by position."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from forecastverify._labels.alignment import Cases, Selection, align
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.inputs import CASE_DIM, Data, _coords, as_cases
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._base import Forecast, as_forecast, from_dataset
+from forecastverify.forecasts._storage import is_stored_forecast
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Features keep the type that the user gave them, and `obs_type` remembers that of `obs`."""
+
+    features: Any
+    obs: xr.DataArray
+    weights: xr.DataArray | None
+    along: str
+    obs_type: type
+
+    @classmethod
+    def of(
+        cls, features: Any, obs: Data, along: str | None = None, weights: Data | None = None
+    ) -> "Sample":
+        y = as_cases(obs, "the observations").compute()
+        dim = str(y.dims[0]) if along is None and y.ndim == 1 else along
+        if dim is None or dim not in y.dims:
+            raise InputError(
+                f"Cannot split along {dim!r}: the observations' dimensions are "
+                f"{show_some(y.dims, 12)}. Name one of those with along=."
+            )
+        features = _each(_as_feature, features)
+        parts = [_cases_of(part, dim) for part in _parts(features)]
+        leader = next((cases for cases in parts if dim in cases.sizes), None)
+        if parts and leader is None:
+            raise InputError(
+                f"The features have no dimension {dim!r}: theirs are "
+                f"{show_some(parts[0].sizes, 12)}. Rename the one that holds the cases."
+            )
+        if leader is not None:
+            y = align(leader, _observed(y), broadcast=True)[1](y)
+
+        def matched(part: Any) -> Any:
+            return _selected(part, _matching(y, _cases_of(part, dim)), dim)
+
+        features = _each(matched, features)
+        _refuse_obs_among(features, y, getattr(obs, "name", None))
+        shares = None if weights is None else as_cases(weights, "the weights")
+        if shares is not None:
+            shares = _matching(y, Cases.of("the weights", [Operand(shares)]))(shares)
+        return cls(features, y, shares, dim, type(obs))
+
+    def take(self, positions: Array) -> "Sample":
+        """A copy, through which no other case can be reached or changed."""
+        selection = Selection({self.along: positions}, {})
+        return replace(
+            self,
+            features=_each(lambda part: _selected(part, selection, self.along), self.features),
+            obs=selection(self.obs),
+            weights=None if self.weights is None else selection(self.weights),
+        )
+
+    def copy(self) -> "Sample":
+        return self.take(np.arange(self.obs.sizes[self.along]))
+
+    def for_learning(self) -> tuple[Any, Any]:
+        """Features and observations in the user's types, less the steps with nothing observed."""
+        missing = self.obs.variable.isnull().transpose(self.along, ...).to_numpy()
+        observed = np.flatnonzero(~missing.reshape(len(missing), -1).all(axis=1))
+        if not observed.size:
+            raise InputError(
+                f"Every observation to learn from is missing, at {self.along}="
+                f"{show_some(self.obs.get_index(self.along))}. Use splits with more to learn from."
+            )
+        known = self.take(observed)
+        if issubclass(self.obs_type, xr.DataArray):
+            return known.features, known.obs
+        as_series = issubclass(self.obs_type, pd.Series)
+        return known.features, known.obs.to_series() if as_series else known.obs.to_numpy()
+
+    def forecast_by(self, predict: Callable[[Any], Any], name: str) -> Forecast:
+        """A model's forecast of these cases, in the order of the observations."""
+        owner = f"the forecast of {name}"
+        forecast = as_forecast(predict(self.copy().features), owner)
+        if CASE_DIM in forecast.dims and self.obs.dims == (self.along,) != (CASE_DIM,):
+            rows = {CASE_DIM: self.along}
+            forecast = forecast._map_arrays(lambda a: a.rename(rows) if CASE_DIM in a.dims else a)
+        return forecast._map_arrays(_matching(self.obs, forecast._cases(owner)))
+
+
+def _observed(obs: xr.DataArray) -> Cases:
+    return Cases.of("the observations", [Operand(obs)])
+
+
+def _matching(obs: xr.DataArray, cases: Cases) -> Selection:
+    return align(_observed(obs), cases, broadcast=True)[1]
+
+
+def _is_dict(features: Any) -> bool:
+    return isinstance(features, Mapping) and not isinstance(features, xr.Dataset)
+
+
+def _each(change: Callable[[Any], Any], features: Any) -> Any:
+    if _is_dict(features):
+        return {name: _each(change, part) for name, part in features.items()}
+    return None if features is None else change(features)
+
+
+def _parts(features: Any) -> Iterator[Any]:
+    if _is_dict(features):
+        for part in features.values():
+            yield from _parts(part)
+    elif features is not None:
+        yield features
+
+
+def _as_feature(part: Any) -> Any:
+    if is_stored_forecast(part):
+        return from_dataset(part)
+    if isinstance(part, Forecast | xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame):
+        return part
+    if not np.ndim(part):
+        raise InputError(
+            f"Expected features with a row for each case, but got {part!r:.80}. Pass an array, "
+            "pandas or xarray data, a forecast, a dict of those, or None."
+        )
+    return np.asanyarray(part)
+
+
+def _cases_of(part: Any, along: str) -> Cases:
+    owner = "the features"
+    if isinstance(part, Forecast):
+        return part._cases(owner)
+    if isinstance(part, xr.DataArray | xr.Dataset):
+        return Cases(owner, part.sizes, part.coords)
+    labels = xr.Coordinates() if isinstance(part, np.ndarray) else _coords(along, part.index)
+    return Cases(owner, {along: len(part)}, labels)
+
+
+def _selected(part: Any, selection: Selection, along: str) -> Any:
+    if isinstance(part, Forecast):
+        return part._map_arrays(selection)
+    if isinstance(part, xr.DataArray | xr.Dataset):
+        return selection(part)  # type: ignore[arg-type]
+    rows = selection.positions.get(along, slice(None))
+    return part[rows] if isinstance(part, np.ndarray) else part.iloc[rows]
+
+
+def _refuse_obs_among(features: Any, obs: xr.DataArray, name: Any) -> None:
+    """A whole table is easily passed as the features, with the answers still in it."""
+    if not isinstance(features, Mapping | pd.DataFrame) or name is None or name not in features:
+        return
+    column = features[name]
+    if np.shape(column) == obs.shape and xr.Variable(obs.dims, np.asarray(column)).equals(
+        obs.variable
+    ):
+        raise InputError(
+            f"The features include the observations, {name!r}, so a model would see what it is "
+            "scored on. Drop that variable from the features."
+        )

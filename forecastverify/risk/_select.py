@@ -1,0 +1,127 @@
+"""Choose among learners, and estimate the risk of choosing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, require_choice, show
+from forecastverify._labels.inputs import Data
+from forecastverify.forecasts._base import Forecast
+from forecastverify.risk._cross_validate import TEN_FOLD, CrossValidation, validate
+from forecastverify.risk._held_out import HeldOut
+from forecastverify.risk._learners import Learner, Predictor, as_trainers
+from forecastverify.risk._sample import Sample
+from forecastverify.risk._splits import adapts_to_size, folds_of, warn_if_scattered_in_time
+from forecastverify.rules._lookup import RuleLike, as_named_rules, as_rule
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The result of `select`. Call it with features for the chosen model's forecast.
+
+    Attributes
+    ----------
+    choice
+        The name of the chosen learner, which has been fitted to all the cases.
+    risk
+        The nested estimate of the risk of choosing and then fitting; None if it was not asked for.
+    candidates
+        The `CrossValidation` of all the learners. Its least score flatters the winner.
+    nested
+        The `CrossValidation` behind `risk`, or None.
+    """
+
+    choice: Any
+    risk: float | None
+    candidates: CrossValidation = field(repr=False)
+    nested: CrossValidation | None = field(repr=False)
+
+    def __call__(self, features: Any) -> Forecast:
+        return self.candidates.models[self.choice](features)
+
+
+def select(
+    learners: Mapping[Any, Learner],
+    features: Any,
+    obs: Data,
+    rule: RuleLike,
+    *,
+    choose: Literal["best", "one_se"] = "best",
+    simplest: Literal["first", "last"] | None = None,
+    along: str | None = None,
+    splits: Any = TEN_FOLD,
+    nested: Any = True,
+    weights: Data | None = None,
+    progress: bool = True,
+) -> Selection:
+    """Choose from a grid of learners by cross-validation. Other arguments are as for that.
+
+    Parameters
+    ----------
+    learners
+        A dict by degree, penalty strength or any other name.
+    choose
+        "best" takes the least risk, and the first on a tie. "one_se" takes the simplest learner
+        whose risk is within one standard error of the least.
+    simplest
+        For "one_se", which end of the dict is simplest: "first" for rising degrees, "last" for
+        rising penalties.
+    nested
+        The outer splits, within each of which the whole choice is made again by `splits`. True
+        uses `splits` for both, and False skips the estimate.
+
+    Examples
+    --------
+    >>> def shrunk(share):
+    ...     return lambda x, y: lambda x: fv.Point(share * y.mean())
+    >>> grid = {share: shrunk(share) for share in (0.0, 0.5, 1.0)}
+    >>> fv.risk.select(grid, None, [4.0] * 6, "squared_error", splits=fv.risk.k_fold(2))
+    Selection(choice=1.0, risk=0.0)
+    """
+    require_choice("choose", choose, ("best", "one_se"))
+    if choose == "one_se" or simplest is not None:
+        require_choice("simplest", simplest, ("first", "last"))
+    if nested is not False and not adapts_to_size(splits):
+        raise InputError(
+            f"splits={splits!r:.80} cannot be applied again within each outer split. "
+            "Pass a scheme such as risk.k_fold(5), or nested=False."
+        )
+    whole, rules = Sample.of(features, obs, along, weights), as_named_rules(as_rule(rule))
+    outer = splits if nested is True else nested
+    for scheme in [splits] if outer is splits else [splits, outer]:
+        warn_if_scattered_in_time(scheme, whole.obs, whole.along)
+    trainers = as_trainers(learners, whole.obs)
+
+    def chosen(risk: xr.DataArray, error: xr.DataArray) -> Any:
+        risks, errors = risk.to_numpy().ravel(), error.to_numpy().ravel()
+        best = int(risks.argmin())
+        if not (risks[best] < np.inf and (choose == "best" or np.isfinite(errors[best]))):
+            raise InputError(
+                f"There is nothing to choose by: the risks are {show(risks)} with standard errors "
+                f"{show(errors)}. Score more cases, or use a rule that stays finite."
+            )
+        if choose == "one_se":
+            close = np.flatnonzero(risks <= risks[best] + errors[best])
+            best = close[0 if simplest == "first" else -1]
+        return list(trainers)[best]
+
+    candidates = validate(trainers, whole, rules, splits, progress)
+    choice = chosen(candidates.risk, candidates.standard_error)
+    if outer is False:
+        return Selection(choice, None, candidates, None)
+
+    def choose_and_train(sample: Sample) -> Predictor:
+        if sample is whole:
+            return candidates.models[choice]
+        try:
+            folds = folds_of(splits, sample.obs, sample.along)
+        except InputError as error:
+            remedy = "This is within an outer split; nested= can set larger ones."
+            raise InputError(f"{error} {remedy}") from None
+        return trainers[chosen(*HeldOut.of(trainers, sample, rules, folds).risk())](sample)
+
+    procedure = validate({"selection": choose_and_train}, whole, rules, outer, progress)
+    return Selection(choice, procedure.risk.item(), candidates, procedure)

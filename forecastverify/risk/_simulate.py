@@ -1,0 +1,282 @@
+"""True risk under a known process, by simulation.
+
+A process is a function of (n, rng) that returns the features and observations of n new cases.
+Every repeat draws new training and test cases, so the standard errors cover both.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts._point import Point
+from forecastverify.risk._experiment import (
+    Process,
+    Sizes,
+    as_sizes,
+    complete,
+    draw,
+    mean_loss,
+    summarised,
+)
+from forecastverify.risk._learners import Learners, Predictor, Trainer, as_trainers
+from forecastverify.risk._options import as_count, tracked
+from forecastverify.risk._sample import Sample
+from forecastverify.risk._splits import Rng
+from forecastverify.rules._lookup import RuleLike, as_rule
+
+
+def learning_curves(
+    learners: Learners,
+    process: Process,
+    rule: RuleLike,
+    *,
+    n: Sizes,
+    n_test: int = 1000,
+    n_repeats: int = 100,
+    rng: Rng = 0,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Empirical and true risk, by learner and sample size.
+
+    Parameters
+    ----------
+    learners
+        As for `cross_validate`. A dict by degree or the like gives curves by capacity.
+    process
+        A function of (n, rng) that returns the features and observations of n new cases.
+    n, n_test, n_repeats
+        The size of the training set, or several; that of the test set; how often to draw both.
+
+    Returns
+    -------
+    By `model` and `n`, the means over the repeats of `empirical_risk`, `true_risk` and their
+    difference `optimism`, each with a standard error (`true_risk_se`). Rare wild fits can rule
+    the mean and its error, so there is `median_true_risk` too.
+
+    Examples
+    --------
+    >>> def noise(n, rng):
+    ...     return None, rng.normal(size=n)
+    >>> def average(x, y):
+    ...     return lambda x: fv.Point(y.mean())
+    >>> curves = fv.risk.learning_curves(average, noise, "squared_error", n=1, n_repeats=5)
+    >>> curves.empirical_risk.item()
+    0.0
+    """
+    loss, sizes, random = as_rule(rule), as_sizes(n), np.random.default_rng(rng)
+    repeats = []
+    for _ in tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress):
+        test = draw(process, as_count("n_test", n_test), random)
+        trains = [draw(process, size, random) for size in sizes]
+        trainers = _trainers(learners, test, *trains)
+        risks = np.empty((2, len(trainers), len(sizes)))
+        for row, (name, trainer) in enumerate(trainers.items()):
+            for column, train in enumerate(trains):
+                model = trainer(train)
+                risks[:, row, column] = [mean_loss(model, on, loss, name) for on in (train, test)]
+        repeats.append(risks)
+    empirical, true = np.swapaxes(repeats, 0, 1)
+    parts = {"empirical_risk": empirical, "true_risk": true, "optimism": _less(true, empirical)}
+    result = summarised(parts, {"model": list(trainers), "n": sizes}, loss.name)
+    return result.assign(median_true_risk=(("model", "n"), np.median(true, axis=0)))
+
+
+def bias_variance(
+    learners: Learners,
+    process: Process,
+    true_mean: Callable[[Any], Data],
+    *,
+    n: Sizes,
+    n_test: int = 1000,
+    n_repeats: int = 100,
+    rng: Rng = 0,
+    progress: bool = True,
+) -> xr.Dataset:
+    """The expected squared error of the forecast's mean, as squared bias + variance + noise.
+
+    `true_mean(features)` is the process's own mean; the rest is as for `learning_curves`. Each
+    repeat fits twice, to separate samples, which makes all three estimates unbiased. A small
+    squared bias can therefore come out below 0.
+
+    Returns
+    -------
+    By `model` and `n`: `bias_squared`, `variance`, `noise` and `true_risk`, each with a standard
+    error (`noise_se`). The risk is measured apart, and is their sum up to sampling error.
+
+    Examples
+    --------
+    >>> def noise(n, rng):
+    ...     return None, rng.normal(size=n)
+    >>> def stubborn(x, y):
+    ...     return lambda x: fv.Point(2.0)
+    >>> parts = fv.risk.bias_variance(stubborn, noise, lambda x: 0.0, n=5, n_repeats=3)
+    >>> parts.bias_squared.item(), parts.variance.item()
+    (4.0, 0.0)
+    """
+    sizes, random = as_sizes(n), np.random.default_rng(rng)
+    repeats = []
+    for _ in tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress):
+        test = draw(process, as_count("n_test", n_test), random)
+        pairs = [(draw(process, size, random), draw(process, size, random)) for size in sizes]
+        trainers = _trainers(learners, test, *(train for pair in pairs for train in pair))
+        centre = _means(lambda features: Point(true_mean(features)), test, "true_mean")
+        noise = complete(test.obs, "the process").astype(float) - centre
+        terms = np.empty((4, len(trainers), len(sizes)))
+        for row, (name, trainer) in enumerate(trainers.items()):
+            for column, pair in enumerate(pairs):
+                a, b = (_means(trainer(train), test, name) - centre for train in pair)
+                risk = ((a - noise) ** 2 + (b - noise) ** 2) / 2
+                terms[:, row, column] = np.mean([a * b, (a - b) ** 2 / 2, noise**2, risk], axis=1)
+        repeats.append(terms)
+    names = ("bias_squared", "variance", "noise", "true_risk")
+    parts = dict(zip(names, np.swapaxes(repeats, 0, 1), strict=True))
+    return summarised(parts, {"model": list(trainers), "n": sizes}, "squared_error")
+
+
+def excess_risk(
+    learners: Learners,
+    process: Process,
+    rule: RuleLike,
+    *,
+    bayes: Predictor,
+    n: Sizes,
+    best_in_class: Mapping[Any, Predictor] | None = None,
+    n_large: int | None = None,
+    n_test: int = 1000,
+    n_repeats: int = 100,
+    rng: Rng = 0,
+    progress: bool = True,
+) -> xr.Dataset:
+    """True risk beyond the least possible, as approximation error + estimation error.
+
+    Parameters
+    ----------
+    bayes
+        A function from features to the best of all forecasts, such as the true distribution.
+    best_in_class
+        The best such function that each learner could give, by the learner's name.
+    n_large
+        Failing that, each repeat takes the learner's fit to this many cases for the best: by
+        default 100 times the largest `n`. That presumes that it minimises the rule over a fixed
+        class, and moves about n / n_large of the estimation error into the approximation error.
+    learners, process, n, n_test, n_repeats
+        As for `learning_curves`.
+
+    Returns
+    -------
+    By `model` and `n`: `approximation` (the best in the class less Bayes), `estimation` (the fit
+    less the best in the class), their sum `excess_risk`, and `bayes_risk`, each with a standard
+    error (`estimation_se`).
+
+    Examples
+    --------
+    >>> def ones(n, rng):
+    ...     return None, np.ones(n)
+    >>> def zero(x, y):
+    ...     return lambda x: fv.Point(0.0)
+    >>> def bayes(x):
+    ...     return fv.Point(1.0)
+    >>> parts = fv.risk.excess_risk(zero, ones, "crps", bayes=bayes, n=5, n_repeats=2)
+    >>> parts.approximation.item(), parts.estimation.item()
+    (1.0, 0.0)
+    """
+    loss, sizes, random = as_rule(rule), as_sizes(n), np.random.default_rng(rng)
+    many = as_count("n_large", 100 * max(sizes) if n_large is None else n_large, max(sizes) + 1)
+    repeats = []
+    for _ in tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress):
+        test = draw(process, as_count("n_test", n_test), random)
+        trains = [draw(process, size, random) for size in sizes]
+        large = [draw(process, many, random)] if best_in_class is None else []
+        trainers = _trainers(learners, test, *trains, *large)
+        if best_in_class is not None and not (
+            isinstance(best_in_class, Mapping) and set(best_in_class) == set(trainers)
+        ):
+            raise InputError(
+                f"best_in_class={best_in_class!r:.80} does not match the learners. "
+                f"Give a dict with the names {show_some(trainers, 12)}."
+            )
+        risks = np.full((3, len(trainers), len(sizes)), mean_loss(bayes, test, loss, "bayes"))
+        for row, (name, trainer) in enumerate(trainers.items()):
+            best = trainer(*large) if best_in_class is None else best_in_class[name]
+            risks[1, row] = mean_loss(best, test, loss, name)
+            risks[2, row] = [mean_loss(trainer(train), test, loss, name) for train in trains]
+        repeats.append(risks)
+    least, attainable, attained = np.swapaxes(repeats, 0, 1)
+    parts = {
+        "approximation": _less(attainable, least),
+        "estimation": _less(attained, attainable),
+        "excess_risk": _less(attained, least),
+        "bayes_risk": least,
+    }
+    return summarised(parts, {"model": list(trainers), "n": sizes}, loss.name)
+
+
+def uniform_gap(
+    models: Mapping[Any, Predictor],
+    process: Process,
+    rule: RuleLike,
+    *,
+    n: Sizes,
+    n_test: int | None = None,
+    n_repeats: int = 100,
+    rng: Rng = 0,
+    progress: bool = True,
+) -> xr.Dataset:
+    """The largest gap between empirical and true risk over a class of fixed models, as n grows.
+
+    `models` are functions from features to a forecast, by name. A grid from an infinite class
+    gives a lower bound on its gap. True risks come from one sample of `n_test` cases, by default
+    100 times the largest `n`. Its error, about sqrt(n / n_test) of a single model's gap, is not in
+    the standard errors. The rest is as for `learning_curves`.
+
+    Returns
+    -------
+    By `n`: the means over the repeats of `largest_gap` and of `single_gap`, the absolute gap
+    averaged over the models, each with a standard error (`largest_gap_se`).
+
+    Examples
+    --------
+    >>> def coin(n, rng):
+    ...     return None, rng.integers(2, size=n)
+    >>> unsure = {"half": lambda x: fv.Binary(0.5)}
+    >>> fv.risk.uniform_gap(unsure, coin, "brier", n=10, n_repeats=3).largest_gap.item()
+    0.0
+    """
+    if not (isinstance(models, Mapping) and models):
+        raise InputError(
+            f"models={models!r:.80} is invalid. Pass a dict of functions of the features."
+        )
+    loss, sizes, random = as_rule(rule), as_sizes(n), np.random.default_rng(rng)
+
+    def risks(size: int) -> Array:
+        sample = draw(process, size, random)
+        return np.array([mean_loss(model, sample, loss, name) for name, model in models.items()])
+
+    true = risks(as_count("n_test", 100 * max(sizes) if n_test is None else n_test, max(sizes)))
+    repeats = tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress)
+    gaps = np.abs([[_less(risks(size), true) for size in sizes] for _ in repeats])
+    parts = {"largest_gap": gaps.max(axis=-1), "single_gap": gaps.mean(axis=-1)}
+    return summarised(parts, {"n": sizes}, loss.name)
+
+
+def _trainers(learners: Learners, *samples: Sample) -> dict[Any, Trainer]:
+    return as_trainers(learners, np.concatenate([sample.obs.to_numpy() for sample in samples]))
+
+
+def _means(predict: Predictor, sample: Sample, name: Any) -> Array:
+    means = complete(sample.forecast_by(predict, show(name)).mean(), name)
+    return np.broadcast_to(means, sample.obs.shape)
+
+
+def _less(first: Array, second: Array) -> Array:
+    if (np.isinf(first) & (first == second)).any():
+        raise InputError(
+            "Two simulated risks are both infinite, so their difference is undefined. "
+            "Use a bounded rule, or models under which every outcome is possible."
+        )
+    return first - second
