@@ -19,6 +19,7 @@ _SETTLED_GAIN = 1e-9
 _ROUNDING_GAIN = 1e-12
 _GRADIENT_STEP = 1e-5
 _PROBE_STEP = 1e-3
+_LEVEL_CURVATURE = 1e-6
 
 
 class Descent(NamedTuple):
@@ -70,6 +71,10 @@ class _Search:
     def total(self, point: Array) -> float:
         return self.loss(point) + float(self.l1 @ np.abs(point))
 
+    def peek(self, point: Array) -> float:
+        """The total, without moving there: a far point may look better by rounding alone."""
+        return self._loss(point) + float(self.l1 @ np.abs(point))
+
     @property
     def unit(self) -> float:
         return abs(self.least) or 1.0
@@ -80,7 +85,9 @@ class _Search:
             before = self.least
             self.rescale()
             self.quasi_newton()
-            if not self.is_smooth():
+            if self.is_smooth():
+                self.follow_valleys()
+            else:
                 self.nelder_mead()
                 if self.is_flat():
                     self.try_each(guesses)
@@ -89,10 +96,10 @@ class _Search:
         else:
             return "the risk was still falling"
         self.snap_to_zero()
-        least, far = self.least, self.best + 100 * (self.best - self.start)
-        if least < first and self._loss(far) + self.l1 @ np.abs(far) <= least:
+        far = self.best + 100 * (self.best - self.start)
+        if self.least < first and self.peek(far) <= self.least:
             return "the risk never rises as the parameters run off, so they are not determined"
-        if self.is_flat() and self.is_on_a_terrace():
+        if self.is_flat() and self.is_on_a_terrace(guesses):
             return "the risk is flat here, so a lower value may lie anywhere else"
         return ""
 
@@ -148,6 +155,41 @@ class _Search:
                 options={"ftol": 1e-15, "maxiter": 50 + 10 * len(origin)},
             )
 
+    def follow_valleys(self) -> None:
+        """Search along directions too level for a gradient to see, as collinear features make."""
+        from scipy.optimize import minimize_scalar
+
+        axes = np.diag(self.scales)[(self.l1 == 0) | (self.best != 0)]
+        curvatures, directions = self.principal_directions(axes)
+        # Only longer steps can tell one nearly level direction from another.
+        _, valleys = self.principal_directions(1e4 * directions[curvatures < _LEVEL_CURVATURE])
+        for valley in valleys:
+            origin = self.best
+            found = minimize_scalar(
+                lambda t, origin, valley: self.peek(origin + t * valley),
+                (0.0, 0.01),
+                args=(origin, valley),
+                options={"maxiter": 10},
+            )
+            if self.least - found.fun > _SETTLED_GAIN * self.unit:
+                self.loss(origin + found.x * valley)
+
+    def principal_directions(self, axes: Array) -> tuple[Array, Array]:
+        """The Hessian's eigenvalues and eigenvectors in the span of some rows, if it is finite."""
+        point, centre = self.best, self._loss(self.best)
+
+        def bend(direction: Array) -> float:
+            sides = sum(self._loss(point + sign * _PROBE_STEP * direction) for sign in (1, -1))
+            return (sides - 2 * centre) / _PROBE_STEP**2 / self.unit
+
+        hessian = np.diag([bend(axis) for axis in axes])
+        for i, j in zip(*np.tril_indices(len(axes), -1), strict=True):
+            hessian[i, j] = (bend(axes[i] + axes[j]) - hessian[i, i] - hessian[j, j]) / 2
+        if not np.isfinite(hessian).all():
+            return np.full(len(axes), np.inf), axes
+        curvatures, vectors = np.linalg.eigh(hessian)
+        return curvatures, vectors.T @ axes
+
     def nelder_mead(self) -> None:
         origin = self.best
         minimise(lambda z: self.total(origin + z * self.scales), len(origin), self.calls_left + 1)
@@ -169,7 +211,7 @@ class _Search:
         near, far = (self.around(point, step) for step in (_PROBE_STEP / 2, _PROBE_STEP))
         return bool(np.allclose(near, far, rtol=1e-14, atol=0))
 
-    def is_on_a_terrace(self) -> bool:
+    def is_on_a_terrace(self, guesses: Array) -> bool:
         """Whether level ground ends in a jump or not at all, unlike the floor of a valley."""
         point, level = self.best, self._loss(self.best)
         direction = self.scales / np.arange(1, len(point) + 1)
@@ -178,7 +220,8 @@ class _Search:
             return abs(self._loss(point + distance * direction) - level) / self.unit
 
         if rise(1e-12) > _SETTLED_GAIN:
-            return len(point) > 1  # a dip, and the guesses have covered one parameter in full
+            # A dip, whose rivals have all been tried only if the guesses are where dips lie.
+            return not (len(point) == 1 and point[0] in guesses)
         inner, outer = 0.0, 1e6
         for _ in range(70):
             middle = (inner + outer) / 2

@@ -87,7 +87,7 @@ def _draw(
         positions = set_x(ax, part[x])
         for name, label in lines.items():
             _line(ax, positions, part, name, styles[label])
-        if _is_wide(positions):
+        if x == "n" and _is_wide(positions):
             ax.set_xscale("log")
         if other in part.coords:
             title(ax, f"{other}: {part[other].item()}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,8 @@ class CountMixtureLaw(CountLaw):
         return self.mixture.tails(k)
 
     def support(self) -> tuple[Array, Array]:
-        return self.mixture.support()
+        lowers, uppers = zip(*(law.support() for law in self.mixture.laws()), strict=True)
+        return reduce(np.fmin, lowers), reduce(np.fmax, uppers)
 
     def mean(self) -> Array:
         return self.mixture.mean()

@@ -96,7 +96,7 @@ def waic(log_likelihood: Data, draws: str | Sequence[str] | int = "draw") -> xr.
     table = table.stack({"draws": dims}, create_index=False).compute()
     refuse(
         table,
-        lambda values: np.isnan(values).any(axis=-1) & ~np.isnan(values).all(axis=-1),
+        lambda values: np.isnan(values).sum(axis=-1) % values.shape[-1] > 0,
         "A case's log likelihood must be NaN in every draw or in none",
         "Drop the failed draws.",
         across="draws",

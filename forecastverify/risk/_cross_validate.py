@@ -67,10 +67,12 @@ class CrossValidation(Comparison):
         return self
 
     def _beside_in_sample(self) -> _display.Display:
-        shown, means = _display.display(self), self.in_sample.mean()["score"]
+        shown, means = _display.display(self), self.in_sample.mean()
         assert shown.table is not None
         for rule in means["rule"].to_numpy():
-            shown.table[f"in-sample {rule}"] = _display._digits(means.sel(rule=rule))
+            shown.table[f"in-sample {rule}"] = _display._digits(means["score"].sel(rule=rule))
+        if (means["n"] != self.mean()["n"]).any():
+            shown.table["in-sample n"] = means["n"].max("rule").to_numpy()
         count = self.by_split.sizes["split"]
         heading = f"Out-of-sample scores from {count} split{'s' * (count > 1)}. Lower is better."
         return shown._replace(heading=heading)
@@ -138,6 +140,12 @@ def validate(
     splits: Any,
     progress: bool,
 ) -> CrossValidation:
+    for name, rule in rules.items():
+        if not rule._per_case:
+            raise InputError(
+                f"The rule {name!r} scores a whole sample, and cross-validation needs a score for "
+                "each case. Use a rule with per_case=True."
+            )
     folds = folds_of(splits, sample.obs, sample.along)
     # The folds go first, so that a learner with a memory has not yet met every observation.
     held_out = HeldOut.of(trainers, sample, rules, tracked(folds, "splits", progress))

@@ -84,9 +84,10 @@ def fit(
     >>> best.params.round(4), best.converged
     (array([2., 1.]), True)
     """
-    for name, function in (("build", build), ("penalty", penalty or abs)):
-        if not callable(function):
-            raise InputError(f"{name}={function!r:.80} is invalid. Pass a function of an array.")
+    if not callable(build):
+        raise InputError(f"build={build!r:.80} is invalid. Pass a function of the parameters.")
+    if not (penalty is None or callable(penalty)):
+        raise InputError(f"penalty={penalty!r:.80} is invalid. Pass ridge(strength) or the like.")
     first = _as_params(start, "start", 1)
     rows = None if candidates is None else _as_candidates(candidates, len(first))
     risk = _Risk(build, first, obs, rule, weights)

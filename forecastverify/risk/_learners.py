@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.blocks import Operand, case_coords
-from forecastverify._labels.errors import InputError, show
+from forecastverify._labels.errors import InputError, show, show_some
 from forecastverify._labels.inputs import CASE_DIM
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
@@ -38,8 +39,13 @@ def as_trainers(learners: Learners, obs: xr.DataArray | Array) -> dict[Any, Trai
     named = learners if isinstance(learners, Mapping) else {"model": learners}
     if not named:
         raise InputError('There are no learners. Pass at least one, as in {"name": learner}.')
+    if not any(all(isinstance(name, kind) for name in named) for kind in (str, Real)):
+        raise InputError(
+            f"The learners are named {show_some(named)}. Name them all with text or with numbers."
+        )
     trainers: dict[Any, Trainer] = {}
-    for name, learner in named.items():
+    for key, learner in named.items():
+        name = key.item() if isinstance(key, np.generic) else key
         if hasattr(learner, "fit") and hasattr(learner, "predict"):
             classes = _classes(obs) if hasattr(learner, "predict_proba") else None
             trainers[name] = partial(_train_estimator, learner, classes)

@@ -170,7 +170,9 @@ def _of_points(parts: list[Point], shares: Array) -> Forecast:
 
 
 def _of_members(parts: list[Ensemble], shares: Array) -> Forecast:
-    dim, members, weights = parts[0].member_dim, [], []
+    dim = parts[0].member_dim
+    members: list[xr.DataArray] = []
+    weights: list[xr.DataArray] = []
     for part, share in zip(parts, shares, strict=True):
         own, values = part.member_dim, part._recipe().operands[0].array
         present = values.notnull()

@@ -12,6 +12,7 @@ from forecastverify._labels.alignment import Cases, Selection, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.inputs import CASE_DIM, Data, _coords, as_cases
+from forecastverify._labels.matching import require_unique
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast, as_forecast, from_dataset
 from forecastverify.forecasts._storage import is_stored_forecast
@@ -38,6 +39,7 @@ class Sample:
                 f"Cannot split along {dim!r}: the observations' dimensions are "
                 f"{show_some(y.dims, 12)}. Name one of those with along=."
             )
+        require_unique(y.get_index(dim), dim, "the observations")
         features = _each(_as_feature, features)
         parts = [_cases_of(part, dim) for part in _parts(features)]
         leader = next((cases for cases in parts if dim in cases.sizes), None)

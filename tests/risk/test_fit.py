@@ -84,6 +84,17 @@ def test_lasso_under_a_loss_with_kinks():
     assert best.params[2] == 0
 
 
+@pytest.mark.parametrize("degree", [2, 3])
+def test_collinear_features_do_not_stop_the_search_early(degree):
+    years = np.linspace(1990, 2020, 60)
+    obs = Y + ((years - 2005) / 8) ** degree
+    powers = np.vander(years, degree + 1)
+    best = risk.fit(lambda p: fv.Point(powers @ p), np.zeros(degree + 1), obs, "squared_error")
+    assert best.forecast.values.values == close(
+        np.polynomial.Polynomial.fit(years, obs, degree)(years), abs=1e-3
+    )
+
+
 def test_logistic_regression():
     peer = LogisticRegression(C=np.inf, tol=1e-10).fit(X[:, :1], Y > 4)
     best = risk.fit(lambda p: fv.Binary(expit(p[0] + p[1] * X[:, 0])), [0, 0], Y > 4, "log")
@@ -116,6 +127,7 @@ def test_a_fit_cannot_gain_by_dropping_hard_cases():
             "run off|falling",
         ),
         (lambda p: fv.Normal(0, np.exp(p[0])), [0, 0], "log", {}, "no lower bound"),
+        (lambda p: fv.Point(10 * p[0]), [10, 25, 25], "zero_one", {}, "flat"),
         (lambda p: fv.Point(0), [1, 2], "crps", {}, "flat"),
         (lambda p: fv.Binary(X[:, 0] > p[0]), Y > 4, "zero_one", {}, "flat"),
     ],
