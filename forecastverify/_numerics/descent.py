@@ -161,9 +161,13 @@ class _Search:
 
         axes = np.diag(self.scales)[(self.l1 == 0) | (self.best != 0)]
         curvatures, directions = self.principal_directions(axes)
+        if not (curvatures < _LEVEL_CURVATURE).any():
+            return
         # Only longer steps can tell one nearly level direction from another.
-        _, valleys = self.principal_directions(1e4 * directions[curvatures < _LEVEL_CURVATURE])
-        for valley in valleys:
+        for _ in range(2):
+            lengths = curvatures.clip(_LEVEL_CURVATURE, 1.0) ** -0.5
+            curvatures, directions = self.principal_directions(lengths[:, None] * directions)
+        for valley in directions:
             origin = self.best
             found = minimize_scalar(
                 lambda t, origin, valley: self.peek(origin + t * valley),

@@ -1,23 +1,20 @@
 """Checks of single numbers, and the progress bar."""
 
 from collections.abc import Iterable
-from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from forecastverify._labels.errors import InputError, require_flag
+from forecastverify._labels.errors import require_count, require_flag, require_fraction
 
 _Item = TypeVar("_Item")
 
 
 def as_count(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name}={value!r} is invalid. Use a whole number, at least {least}.")
+    require_count(name, value, least)
     return int(value)
 
 
 def as_share(name: str, value: Any) -> float:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise InputError(f"{name}={value!r} is invalid. Use a number between 0 and 1.")
+    require_fraction(name, value)
     return float(value)
 
 

@@ -50,6 +50,9 @@ class Sample:
             )
         if leader is not None:
             y = align(leader, _observed(y), broadcast=True)[1](y)
+            labels = leader.coords.indexes.get(dim)
+            if dim not in y.indexes and labels is not None and labels.is_unique:
+                y = y.assign_coords(_coords(dim, labels))  # splits must know of any dates
 
         def matched(part: Any) -> Any:
             return _selected(part, _matching(y, _cases_of(part, dim)), dim)

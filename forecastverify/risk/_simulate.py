@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._labels.errors import InputError, as_generator, show, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._point import Point
@@ -68,7 +68,7 @@ def learning_curves(
     >>> curves.empirical_risk.item()
     0.0
     """
-    loss, sizes, random = as_rule(rule), as_sizes(n), np.random.default_rng(rng)
+    loss, sizes, random = as_rule(rule), as_sizes(n), as_generator(rng)
     repeats = []
     for _ in tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress):
         test = draw(process, as_count("n_test", n_test), random)
@@ -118,7 +118,7 @@ def bias_variance(
     >>> parts.bias_squared.item(), parts.variance.item()
     (4.0, 0.0)
     """
-    sizes, random = as_sizes(n), np.random.default_rng(rng)
+    sizes, random = as_sizes(n), as_generator(rng)
     repeats = []
     for _ in tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress):
         test = draw(process, as_count("n_test", n_test), random)
@@ -185,7 +185,7 @@ def excess_risk(
     >>> parts.approximation.item(), parts.estimation.item()
     (1.0, 0.0)
     """
-    loss, sizes, random = as_rule(rule), as_sizes(n), np.random.default_rng(rng)
+    loss, sizes, random = as_rule(rule), as_sizes(n), as_generator(rng)
     many = as_count("n_large", 100 * max(sizes) if n_large is None else n_large, max(sizes) + 1)
     repeats = []
     for _ in tracked(range(as_count("n_repeats", n_repeats, 2)), "repeats", progress):
@@ -251,7 +251,7 @@ def uniform_gap(
         raise InputError(
             f"models={models!r:.80} is invalid. Pass a dict of functions of the features."
         )
-    loss, sizes, random = as_rule(rule), as_sizes(n), np.random.default_rng(rng)
+    loss, sizes, random = as_rule(rule), as_sizes(n), as_generator(rng)
 
     def risks(size: int) -> Array:
         sample = draw(process, size, random)

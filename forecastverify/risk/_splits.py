@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_flag, show, show_some, warn
+from forecastverify._labels.errors import InputError, as_seed, require_flag, show, show_some, warn
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison._inference import as_seed
 from forecastverify.risk._options import as_count, as_share
 
 Fold: TypeAlias = tuple[Array, Array]

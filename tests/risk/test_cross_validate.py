@@ -137,6 +137,8 @@ def test_a_learner_cannot_reach_or_spoil_other_cases():
 def test_shuffling_a_time_axis_warns(splits):
     with pytest.warns(UserWarning, match="time axis"):
         risk.cross_validate(average, None, pd.Series(Y, DAYS), "crps", splits=splits)
+    with pytest.warns(UserWarning, match="time axis"):
+        risk.cross_validate(average, pd.DataFrame(X, DAYS), Y, "crps", splits=splits)
 
 
 def test_a_fold_that_fails_is_not_dropped_unseen():
