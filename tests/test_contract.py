@@ -46,9 +46,10 @@ def expectation(law, function, *points):
     "forecast", [*TYPICAL, *(pytest.param(f, id=n) for n, f in ONE_CASE.items())]
 )
 def test_every_formula_agrees_with_integration_of_the_density(forecast):
-    law, precision = forecast._single_law(), 1e-7
+    precision = 1e-7
     y = float(forecast.quantile(0.7)) + (0.3 if forecast.kind == "counts" else 0)
     with np.errstate(all="ignore"):
+        law = forecast._single_law()
         mean = expectation(law, lambda x: x)
         spread = 2 * expectation(law, lambda x: x * (2 * law.cdf(x) - law.mass(x) - 1))
         error = expectation(law, lambda x: abs(x - y), y)

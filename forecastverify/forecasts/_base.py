@@ -181,7 +181,8 @@ class Forecast(ABC):
     def _single_law(self) -> Law:
         """The law of a forecast that has no case dimensions."""
         build, operands = self._recipe()
-        return build(*(array.transpose(..., *core).to_numpy() for array, core in operands))
+        with np.errstate(all="ignore"):
+            return build(*(array.transpose(..., *core).to_numpy() for array, core in operands))
 
     def _cases(self, owner: str = "the forecast") -> Cases:
         return Cases.of(owner, self._recipe().operands)
