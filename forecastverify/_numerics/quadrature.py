@@ -46,7 +46,7 @@ def lobatto_rule(n_nodes: int) -> tuple[Array, Array]:
     """Nodes on [0, 1] and their weights."""
     highest = legendre.Legendre.basis(n_nodes - 1)
     slope = highest.deriv()
-    inner = slope.roots()
+    inner = np.sort(slope.roots().real)  # NumPy may give real roots a complex type
     inner = inner - slope(inner) / slope.deriv()(inner)  # a Newton step recovers the last digits
     nodes = np.concatenate([[-1.0], inner, [1.0]])
     return (nodes + 1) / 2, 1 / (n_nodes * (n_nodes - 1) * highest(nodes) ** 2)

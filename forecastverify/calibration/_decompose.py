@@ -15,10 +15,8 @@ from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samp
 from forecastverify.forecasts._binary import BinaryLaw
 from forecastverify.forecasts._point import PointLaw
 from forecastverify.rules._base import WITH_QUANTILES, Rule
-from forecastverify.rules._custom import CustomRule
 from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
 from forecastverify.rules._options import RuleWithOptions
-from forecastverify.rules._point import squared_error
 from forecastverify.rules._targets import Target
 
 _PARTS = ("score", "miscalibration", "discrimination", "uncertainty")
@@ -74,13 +72,7 @@ def decompose(
 
 def _target_of(rule: Rule) -> Target:
     """The one summary of a forecast that the rule reads."""
-    target = "mean" if rule is squared_error else getattr(rule, "_target", None)
-    if (
-        rule._levels is not None
-        and len(rule._levels) == 1
-        and not isinstance(rule, RuleWithOptions | CustomRule)
-    ):
-        target = "quantile", rule._levels[0]
+    target = None if isinstance(rule, RuleWithOptions) else rule._target
     match target:
         case "median":
             return "quantile", 0.5

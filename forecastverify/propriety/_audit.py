@@ -163,7 +163,9 @@ def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
     # Validated exactly as they would be for a function.
     given = CustomRule(np.subtract, kind=kind, **options)
     own = rule if isinstance(rule, CustomRule) else given
-    target = given._target or rule._target if kind == "point" else None
+    # On a point, the built-in rules that read a whole distribution reward the median.
+    usual = None if own is rule and own._kind == "point" else "median"
+    target = given._target or rule._target or usual if kind == "point" else None
     if kind == "point" and target is None:
         raise InputError(
             "Say what the point is meant to be, as in target='mean'. "

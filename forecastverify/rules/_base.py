@@ -50,8 +50,8 @@ class Rule(ABC):
     _per_case = True
     # The levels of the quantiles that it reads, if it names them.
     _levels: tuple[float, ...] | None = None
-    # What a point forecast should be, to do best under it.
-    _target: Target | None = "median"
+    # The one summary of a forecast that it reads, if that is all that it reads.
+    _target: Target | None = None
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"

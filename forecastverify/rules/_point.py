@@ -38,6 +38,7 @@ class _AbsoluteError(Rule):
     propriety = "proper"
     _unit_power = 1
     _levels = (0.5,)
+    _target = "median"
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return np.abs(forecast.quantile(np.array(0.5)) - y)

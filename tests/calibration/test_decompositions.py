@@ -72,6 +72,8 @@ def test_rules_that_do_not_decompose():
         calibration.decompose(
             fv.Binary([1, 1, 1]), [1, 1, 0], fv.scoring_rule(lambda p, y: abs(p - y), kind="binary")
         )
+    with refused("one mean or one quantile"):
+        calibration.decompose(fv.Normal(X, 1), Y, fv.rules.interval(0.5))
     with refused("crps_decomposition"):
         calibration.decompose(fv.Normal(X, 1), Y, "crps")
     with refused("fair one"):
