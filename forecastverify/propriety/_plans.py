@@ -73,7 +73,7 @@ class Plan:
                     self.rng,
                     given,
                     levels=self._levels(),
-                    seek_ties=place == 0 or bool(self.truths),
+                    thorough=place == 0 or bool(self.truths),
                 )
                 for place, (game, given) in enumerate(games)
                 if isinstance(game, ValueGame)

@@ -25,6 +25,10 @@ class InconclusiveError(Exception):
     """The metric cannot be judged. The message says why."""
 
 
+class NoFiniteValueError(InconclusiveError):
+    """The metric cannot be judged on one family of truths."""
+
+
 @dataclass
 class Probe:
     """A rule's raw losses, NaN included, within a budget of calls."""
@@ -91,7 +95,10 @@ class Precision:
         """From losses of shape (step, line, outcome) at `NOISE_STEPS`, computed twice."""
         finite = np.abs(lines[np.isfinite(lines)])
         if not finite.size:
-            raise InconclusiveError("The metric gave no finite value for ordinary forecasts.")
+            raise NoFiniteValueError(
+                "The metric gave no finite value for ordinary forecasts. If it divides by a spread, "
+                "note that members drawn from a few values can all be equal."
+            )
         typical = float(finite.mean())
         require_repeatable(lines, again)
         return cls(typical, _ROUNDING + roughness(lines) / (typical or 1.0))

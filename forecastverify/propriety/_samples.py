@@ -51,17 +51,18 @@ class SampleSearch(Search):
 
     @cached_property
     def _defined(self) -> Array:
-        """The samples that have a score. The AUC has none if no event happened, for instance."""
+        """The samples that have a score. The AUC has none without an event, nor R squared with ties."""
         loss = self._game.sample_loss(self._probe, self._game.honest(self._truths[0]))
         values = np.full(len(self._samples), np.nan)
         for index, sample in enumerate(self._samples):
             with suppress(InputError):
                 values[index] = loss(sample)
-        if np.isnan(values).all():
+        defined = np.isfinite(values)
+        if not defined.any():
             loss(self._samples[1])  # if the metric always raises, let that be seen
-        elif np.isnan(values).any():
+        elif not defined.all():
             self.remark = "Samples on which the metric is undefined count as 0 for every report."
-        return ~np.isnan(values)
+        return defined
 
     def _compute(self, report: Array) -> Array:
         loss, losses = self._game.sample_loss(self._probe, report), np.zeros(len(self._samples))

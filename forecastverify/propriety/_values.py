@@ -36,11 +36,14 @@ class ValueSearch(Search):
         truths: Array | None = None,
         *,
         levels: Sequence[float] = (),
-        seek_ties: bool = True,
+        thorough: bool = True,
     ) -> None:
-        self._probe, self._game, self._seek_ties = probe, game, seek_ties
+        self._probe, self._game, self._thorough = probe, game, thorough
         self._ordinary = self._draw(rng, levels) if truths is None else truths
-        self._truths = [*self._ordinary, *(self._beside(levels) if truths is None else [])]
+        self._truths = [
+            *self._ordinary,
+            *(self._beside(levels) if truths is None and thorough else []),
+        ]
         self.n_truths, self.scope = len(self._truths), game.scope
 
     def _draw(self, rng: np.random.Generator, levels: Sequence[float]) -> Array:
@@ -95,7 +98,7 @@ class ValueSearch(Search):
         return None
 
     def find_tie(self) -> Counterexample | None:
-        for truth in self._ordinary if self._seek_ties else ():
+        for truth in self._ordinary if self._thorough else ():
             honest = self._game.honest(truth)
             rows, expected = self._scan(truth, honest)
             excess = np.abs(expected - expectation(truth, self._losses(honest[None])[0]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from forecastverify._labels.errors import InputError
 from forecastverify.propriety._plans import Plan
-from forecastverify.propriety._probe import InconclusiveError, Probe
+from forecastverify.propriety._probe import InconclusiveError, NoFiniteValueError, Probe
 from forecastverify.propriety._result import Audit, Counterexample, Landscape, Verdict
 from forecastverify.propriety._search import Search
 from forecastverify.propriety._spread import best_spread_ratio
@@ -64,7 +64,7 @@ def _usable(searches: list[Search]) -> tuple[list[Search], list[str]]:
         try:
             _ = search.precision
             usable.append(search)
-        except InputError as error:
+        except (InputError, NoFiniteValueError) as error:
             failures.append((search, error))
     if not usable:
         raise failures[0][1]

@@ -133,6 +133,19 @@ def test_the_mean_of_a_proper_rule_is_proper_and_its_root_is_not(kind, metric, o
     assert kind == "quantiles" or pooled(0.5).verdict == "improper"
 
 
+def test_a_skill_score_is_judged_on_the_samples_where_it_is_finite():
+    def skill(x, y):
+        return 1 - np.mean((x - y) ** 2) / y.var()
+
+    for options in ({"kind": "binary"}, {"kind": "point", "target": "mean"}):
+        result = fv.audit(skill, per_case=False, higher_is_better=True, **options)
+        assert result.verdict == "improper"
+
+
+def test_a_loss_that_overflows_on_large_values_is_judged_on_the_rest():
+    assert fv.elicits(lambda x, y: np.exp(y) - np.exp(x) * (1 + y - x)) == "mean"
+
+
 def test_a_working_scale_and_thresholds_reach_what_the_usual_truths_do_not():
     def heat_only(f, y):
         return METRICS["den_crps"][0](f, y) + 5.0 * (abs(y - 313) < 0.5) * f.std() * (f.std() < 3)
