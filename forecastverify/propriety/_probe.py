@@ -96,8 +96,8 @@ class Precision:
         finite = np.abs(lines[np.isfinite(lines)])
         if not finite.size:
             raise NoFiniteValueError(
-                "The metric gave no finite value for ordinary forecasts. If it divides by a spread, "
-                "note that members drawn from a few values can all be equal."
+                "The metric gave no finite value for ordinary forecasts. If it divides by a "
+                "spread, note that members drawn from a few values can all be equal."
             )
         typical = float(finite.mean())
         require_repeatable(lines, again)

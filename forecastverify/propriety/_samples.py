@@ -51,7 +51,7 @@ class SampleSearch(Search):
 
     @cached_property
     def _defined(self) -> Array:
-        """The samples that have a score. The AUC has none without an event, nor R squared with ties."""
+        """The samples that have a score. The AUC has none without an event, for instance."""
         loss = self._game.sample_loss(self._probe, self._game.honest(self._truths[0]))
         values = np.full(len(self._samples), np.nan)
         for index, sample in enumerate(self._samples):
