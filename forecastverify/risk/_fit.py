@@ -15,6 +15,7 @@ from forecastverify._labels.reduction import _align_weights
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.descent import Descent, descend
 from forecastverify.forecasts._base import Forecast, as_forecast
+from forecastverify.forecasts._point import Point
 from forecastverify.risk._options import as_count
 from forecastverify.risk._penalties import Penalty
 from forecastverify.rules._lookup import RuleLike, as_rule
@@ -108,7 +109,10 @@ def fit(
             found = Descent(rows[totals.argmin()], "")
         elif np.isfinite(at_start := loss(first)):
             most_calls = as_count("max_evaluations", max_evaluations)
-            found = descend(loss, first, l1, _commonest(obs), most_calls)
+            guesses = _commonest(obs)
+            found = descend(loss, first, l1, guesses[:_MOST_GUESSES], most_calls)
+            if not found.failure and risk.may_hide_a_mode(found.point, len(guesses)):
+                found = Descent(found.point, "the risk is flat, and not every value was tried")
         else:
             raise InputError(
                 f"The risk at start={show(first)} is {at_start}. Start from a forecast under "
@@ -168,6 +172,16 @@ class _Risk:
         mean = float(np.average(losses[counted], weights=self._shares[counted]))
         return np.inf if np.isnan(mean) else mean
 
+    def may_hide_a_mode(self, params: Array, n_values: int) -> bool:
+        """Trying the commonest observations settles 0-1 loss only if they are the forecasts."""
+        forecast = as_forecast(self._build(params.copy()))
+        if self._rule.name != "zero_one" or not isinstance(forecast, Point) or self(params) == 0:
+            return False
+        is_the_parameter = ((forecast.values == params[0]) | forecast.values.isnull()).all()
+        shares = self._shares[self._shares > 0]
+        by_count = np.ptp(shares) == 0 and shares.size == pd.notna(np.asarray(self._obs)).sum()
+        return not (is_the_parameter and (by_count or n_values <= _MOST_GUESSES))
+
 
 def _as_params(values: Any, name: str, most_dims: int) -> Array:
     try:
@@ -192,4 +206,4 @@ def _as_candidates(candidates: Any, size: int) -> Array:
 
 def _commonest(obs: Data) -> Array:
     values = pd.to_numeric(pd.Series(np.ravel(np.asarray(obs))), errors="coerce").dropna()
-    return values.value_counts().index[:_MOST_GUESSES].to_numpy(dtype=float)
+    return values.value_counts().index.to_numpy(dtype=float)

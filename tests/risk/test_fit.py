@@ -46,6 +46,17 @@ def test_zero_one_finds_the_mode(options):
     assert (best.params.tolist(), best.risk) == ([7.5], close(4 / 7))
 
 
+def test_a_mode_that_was_never_tried_is_not_passed_in_silence():
+    with pytest.warns(fv.AccuracyWarning, match="flat"):
+        assert not risk.fit(lambda p: fv.Point(2 * p[0]), 0, [1, 2, 3, 3, 3], "zero_one").converged
+    obs, weights = np.r_[np.arange(300).repeat(2), 999], [1] * 600 + [50]
+    with pytest.warns(fv.AccuracyWarning, match="flat"):
+        assert not risk.fit(constant, 0, obs, "zero_one", weights=weights).converged
+    assert (
+        risk.fit(constant, 0, obs, "zero_one", weights=weights, candidates=[0, 999]).params == 999
+    )
+
+
 def test_log_loss_finds_relative_frequencies():
     obs = np.repeat([0, 1, 2], [2, 3, 5])
     best = risk.fit(lambda p: fv.Categorical(softmax([0, *p])), [0, 0], obs, "log")
