@@ -145,6 +145,11 @@ def _with_draws(values: Any, draws: Any) -> tuple[xr.DataArray, list[str]]:
             f"draws={draws!r} is not among the dimensions {show_some(values.dims, 12)}. "
             "Name those that hold the draws."
         )
+    if left := [dim for dim in ("chain", "draw") if dim in values.dims and dim not in dims]:
+        raise InputError(
+            f"With draws={draws!r}, the dimension {left[0]!r} would count as cases. "
+            f"Pass draws={[*dims, *left]}, or rename it if it does hold cases."
+        )
     return values, dims
 
 

@@ -77,6 +77,11 @@ def test_structural_risk_affords_more_capacity_with_more_cases():
         risk.structural_risk(risks, sizes, 10)
 
 
+def test_waic_does_not_count_chains_as_cases():
+    with refused("'chain' would count as cases"):
+        risk.waic(labelled(chain=[0, 1], sample=[0, 1], case=[0, 1]), draws="sample")
+
+
 def test_bad_input():
     with refused("n_parameters must be finite and at least 0"):
         risk.aic(-1, -2)
