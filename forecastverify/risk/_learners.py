@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand, case_coords
 from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify._labels.inputs import CASE_DIM
+from forecastverify._labels.inputs import CASE_DIM, _coords, _unmasked, as_numbers
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._binary import Binary
@@ -47,7 +48,8 @@ def as_trainers(learners: Learners, obs: xr.DataArray | Array) -> dict[Any, Trai
     for key, learner in named.items():
         name = key.item() if isinstance(key, np.generic) else key
         if hasattr(learner, "fit") and hasattr(learner, "predict"):
-            classes = _classes(obs) if hasattr(learner, "predict_proba") else None
+            named_classes = pd.api.types.infer_dtype(np.asarray(obs).ravel()) == "string"
+            classes = _classes(obs) if named_classes or hasattr(learner, "predict_proba") else None
             trainers[name] = partial(_train_estimator, learner, classes)
         elif callable(learner):
             trainers[name] = partial(_train_function, learner, name)
@@ -76,23 +78,86 @@ def _classes(obs: xr.DataArray | Array) -> pd.Index:
 def _train_estimator(estimator: Any, classes: pd.Index | None, sample: Sample) -> Predictor:
     if isinstance(estimator, type):
         raise InputError(f"{estimator.__name__} is a class. Pass {estimator.__name__}().")
-    # A clone forgets earlier fits, which a warm start would carry into the test cases.
-    model = getattr(estimator, "__sklearn_clone__", partial(copy.deepcopy, estimator))()
-    features, obs = sample.for_learning()
+    fitted, obs = sample.for_learning()
     dims, y = sample.obs.dims, np.asarray(obs).ravel()
-    rows, _ = _as_rows(features, dims)
     known = pd.notna(y)
-    model.fit(rows[known], np.array(y[known].tolist()) if y.dtype == object else y[known])
+    seen, y = _as_rows(fitted, dims)[0][known], y[known]
+    y = np.array(y.tolist()) if y.dtype == object else y
+    # A clone forgets earlier fits, which a warm start would carry into the test cases.
+    clone = getattr(estimator, "__sklearn_clone__", partial(copy.deepcopy, estimator))
+
+    def learn(used: Array) -> Any:
+        fresh = clone()
+        fresh.fit(seen[used], y[used])
+        return fresh
+
+    model, used = _on_usable(seen, learn)
+    if not used.any():
+        raise InputError(
+            f"All {len(used)} cases to learn from have a missing feature, which {estimator!r:.80} "
+            "does not take. Drop the features with gaps, or put an imputer before it in a pipeline."
+        )
 
     def predict(features: Any) -> Forecast:
-        rows, cases = _as_rows(features, dims)
+        rows, cases = _as_rows(_arranged_like(fitted, features, dims), dims)
+        method = model.predict if classes is None else partial(_probabilities, model)
+        found, used = _on_usable(rows, lambda used: method(rows[used]))
         if classes is None:
-            return Point(cases.copy(data=np.reshape(model.predict(rows), cases.shape)))
+            values = np.full(cases.size, np.nan)
+            if used.any():
+                values[used] = as_numbers(xr.DataArray(found), "the predictions").data.ravel()
+            return Point(cases.copy(data=values.reshape(cases.shape)))
         table = np.zeros((cases.size, len(classes)))
-        table[:, classes.get_indexer(model.classes_)] = model.predict_proba(rows)
+        table[~used] = np.nan
+        if used.any():
+            table[np.ix_(used, classes.get_indexer(model.classes_))] = found
         return _class_forecast(table.clip(0, 1), classes, cases)
 
     return predict
+
+
+def _probabilities(model: Any, rows: Any) -> Any:
+    """A classifier without probabilities is certain of its class."""
+    if hasattr(model, "predict_proba"):
+        return model.predict_proba(rows)
+    return model.predict(rows)[:, None] == model.classes_
+
+
+def _on_usable(rows: Any, action: Callable[[Array], Any]) -> tuple[Any, Array]:
+    """The result for a mask of all the rows or, if NaN is refused, of the complete ones."""
+    complete = np.asarray(np.reshape(np.asarray(pd.notna(rows)), (len(rows), -1)).all(axis=1))
+    try:
+        return action(np.ones_like(complete)), np.ones_like(complete)
+    except ValueError as error:
+        if complete.all() or "NaN" not in str(error):
+            raise
+    return action(complete) if complete.any() else None, complete
+
+
+def _arranged_like(fitted: Any, features: Any, dims: tuple[Hashable, ...]) -> Any:
+    """An estimator knows its features by position, so they must stand where they did in the fit."""
+    if not any(
+        isinstance(fitted, kind) and isinstance(features, kind)
+        for kind in (pd.DataFrame, xr.Dataset, xr.DataArray)
+    ):
+        return features
+    if isinstance(fitted, xr.DataArray):
+        others = tuple(dim for dim in fitted.dims if dim not in dims)
+        if set(features.dims) != set(fitted.dims):
+            raise InputError(
+                f"The features have the dimensions {show_some(features.dims, 12)}, but the "
+                f"estimator was fitted to {show_some(fitted.dims, 12)}. Give the same ones."
+            )
+        ours = Cases.of("the fitted features", [Operand(fitted.reset_coords(drop=True), dims)])
+        take = align(ours, Cases.of("these features", [Operand(features, dims)]))[1]
+        return take(features).transpose(..., *others)
+    if absent := [name for name in fitted if name not in features]:
+        raise InputError(
+            f"The features lack {show_some(absent)}, to which the estimator was fitted. Add them."
+        )
+    if isinstance(fitted, pd.DataFrame):
+        return features if features.columns.equals(fitted.columns) else features[fitted.columns]
+    return xr.Dataset({name: _arranged_like(fitted[name], features[name], dims) for name in fitted})
 
 
 def _class_forecast(table: Array, classes: pd.Index, cases: xr.DataArray) -> Forecast:
@@ -107,8 +172,11 @@ def _class_forecast(table: Array, classes: pd.Index, cases: xr.DataArray) -> For
 def _as_rows(features: Any, dims: tuple[Hashable, ...]) -> tuple[Any, xr.DataArray]:
     """A table with a row for each case, and an array with the shape and labels of the cases."""
     if isinstance(features, np.ndarray | pd.Series | pd.DataFrame) and len(dims) == 1:
-        rows = np.asarray(features)[:, None] if features.ndim == 1 else features
-        return rows, xr.DataArray(np.empty(len(rows)), dims=CASE_DIM)
+        index = getattr(features, "index", None)
+        labels = _coords(CASE_DIM, index) if index is not None and index.is_unique else None
+        rows = features if isinstance(features, pd.DataFrame) else _unmasked(features)
+        rows = rows[:, None] if rows.ndim == 1 else rows
+        return rows, xr.DataArray(np.empty(len(rows)), labels, CASE_DIM)
     if not (isinstance(features, xr.DataArray | xr.Dataset) and set(dims) <= set(features.dims)):
         raise InputError(
             f"An estimator cannot read features of type {type(features).__name__} for cases along "
