@@ -71,7 +71,8 @@ def select(
         rising penalties.
     nested
         The outer splits, within each of which the whole choice is made again by `splits`. True
-        uses `splits` for both, and False skips the estimate.
+        uses `splits` for both, and False skips the estimate. With `rolling_origin`, give outer
+        splits that start later, so that there is a past to choose by.
 
     Examples
     --------
@@ -119,7 +120,10 @@ def select(
         try:
             folds = folds_of(splits, sample.obs, sample.along)
         except InputError as error:
-            remedy = "This is within an outer split; nested= can set larger ones."
+            remedy = (
+                "This is within an outer split of the nested estimate. Pass nested=False, or outer "
+                "splits with more to learn from, as in nested=risk.rolling_origin(a later start)."
+            )
             raise InputError(f"{error} {remedy}") from None
         return trainers[chosen(*HeldOut.of(trainers, sample, rules, folds).risk())](sample)
 

@@ -16,7 +16,19 @@ from forecastverify.risk._options import as_count, as_share
 Fold: TypeAlias = tuple[Array, Array]
 Rng: TypeAlias = int | np.random.Generator | None
 
-_TIME_WORDS = {"time", "date", "init", "year", "month", "week", "day", "hour"}
+_TIME_WORDS = {
+    "time",
+    "date",
+    "datetime",
+    "timestamp",
+    "init",
+    "year",
+    "month",
+    "week",
+    "day",
+    "hour",
+}
+_SCATTERING_SPLITTERS = ("Shuffle", "Repeated", "LeaveOneOut", "LeavePOut")
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,12 +151,21 @@ def folds_of(splits: Any, obs: xr.DataArray, along: str) -> list[Fold]:
         order = _order(obs, along, needed=not splits.scatters)
         pairs: Iterable[Any] = ((order[train], order[test]) for train, test in splits.folds(n))
     elif _is_splitter(splits):
-        if (_order(obs, along, needed=False) != np.arange(n)).any():
+        # A splitter by time needs the order even where the labels are bare numbers.
+        by_time = "TimeSeries" in type(splits).__name__ and _dates(obs, along) is None
+        if (_order(obs, along, needed=by_time) != np.arange(n)).any():
             raise InputError(
                 f"A splitter sees only positions, and the dates of {along!r} are out of order: "
                 f"{show_some(obs.get_index(along))}. Sort the data with .sortby({along!r})."
             )
-        pairs = splits.split(np.zeros((n, 1)), obs.to_numpy() if obs.ndim == 1 else None)
+        try:
+            pairs = list(splits.split(np.zeros((n, 1)), obs.to_numpy() if obs.ndim == 1 else None))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{splits!r:.80} cannot split {n} steps of {along!r}: {str(error).rstrip('.')}. "
+                "If it needs more than the observations, such as groups, pass "
+                "splits=list(splitter.split(features, obs, groups))."
+            ) from error
     elif isinstance(splits, Iterable) and not isinstance(splits, str):
         pairs = splits
     else:
@@ -169,12 +190,9 @@ def warn_if_scattered_in_time(splits: Any, obs: xr.DataArray, along: str) -> Non
     if isinstance(splits, Splits):
         scatters = splits.scatters
     else:
-        by_name = any(
-            word in type(splits).__name__ for word in ("Shuffle", "Repeated", "LeaveOneO")
-        )
+        by_name = any(word in type(splits).__name__ for word in _SCATTERING_SPLITTERS)
         scatters = by_name or getattr(splits, "shuffle", False)
-    named = not _TIME_WORDS.isdisjoint(along.lower().split("_"))
-    if scatters and (named or _dates(obs, along) is not None):
+    if scatters and (_names_time(along) or _dates(obs, along) is not None):
         warn(
             f"{splits!r:.80} shuffles the cases along {along!r}, a time axis, so a learner sees "
             "the neighbours of those it is scored on and may look better than it is. Use "
@@ -186,15 +204,35 @@ def _is_splitter(splits: Any) -> bool:
     return hasattr(splits, "split") and not isinstance(splits, str)
 
 
+def _names_time(name: Any) -> bool:
+    return any(word.removesuffix("s") in _TIME_WORDS for word in str(name).lower().split("_"))
+
+
 def _dates(obs: xr.DataArray, along: str) -> pd.Index | None:
-    """The dimension's labels if they are dates or, if it has none, another coordinate's dates."""
-    names = [along] if along in obs.indexes else [n for n in obs.coords if obs[n].dims == (along,)]
-    for name in names:
+    """The dimension's labels if they are dates, or else the dates of a coordinate along it.
+
+    Beside labels, that coordinate must be named for time: a station may have an opening date.
+    """
+    beside = [name for name in obs.coords if obs[name].dims == (along,)]
+    if along in obs.indexes:
+        beside = [
+            along,
+            *(
+                name
+                for name in beside
+                if str(name).lower().endswith(("time", "init")) or name == "date"
+            ),
+        ]
+    for name in beside:
         index = obs[name].variable.to_index()
         for level in map(index.get_level_values, range(index.nlevels)):
             is_date = isinstance(level, pd.DatetimeIndex | pd.PeriodIndex | xr.CFTimeIndex)
             if is_date or level.inferred_type in ("date", "datetime"):
                 return level
+            if level.inferred_type == "string" and level.str.match(r"\d{4}[-/]\d\d?\b").all():
+                parsed = pd.to_datetime(level, format="ISO8601", errors="coerce", utc=True)
+                if not parsed.hasnans:
+                    return parsed.tz_localize(None)
     return None
 
 
@@ -202,13 +240,21 @@ def _order(obs: xr.DataArray, along: str, needed: bool) -> Array:
     """Positions from first to last. Numbers out of order may be years, or mere row numbers."""
     dates, labels = _dates(obs, along), obs.get_index(along)
     if dates is not None:
+        if needed and pd.isna(dates).any():
+            raise InputError(
+                f"The case at position {np.argmax(pd.isna(dates))} of {along!r} has no date, so it "
+                "has no place in these splits. Drop it, or give its date."
+            )
         if needed and not dates.is_unique:
             raise InputError(
                 f"Several cases along {along!r} share the date {show(dates[dates.duplicated()][0])}"
                 ", and a split could part them. Unstack the data, and split along the dates."
             )
         return np.argsort(dates.to_numpy(), kind="stable")
-    if needed and labels.dtype.kind in "iufm" and not labels.is_monotonic_increasing:
+    ordinal = labels.dtype.kind in "iufm" or (
+        isinstance(labels, pd.MultiIndex) and _names_time(labels.names[0])
+    )
+    if needed and ordinal and not labels.is_monotonic_increasing:
         raise InputError(
             f"These splits need the cases in order, but the labels of {along!r} are "
             f"{show_some(labels)}. Sort by them or, if the order is right, drop them."
