@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from forecastverify._labels.alignment import Cases, Selection, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.inputs import CASE_DIM, Data, _coords, as_cases
-from forecastverify._labels.matching import require_unique
+from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast, as_forecast, from_dataset
 from forecastverify.forecasts._storage import is_stored_forecast
@@ -48,6 +50,9 @@ class Sample:
                 f"The features have no dimension {dim!r}: theirs are "
                 f"{show_some(parts[0].sizes, 12)}. Rename the one that holds the cases."
             )
+        shares = None if weights is None else as_cases(weights, "the weights")
+        weighting = [] if shares is None else [Cases.of("the weights", [Operand(shares)])]
+        _require_one_order([_observed(y), *parts, *weighting], dim)
         if leader is not None:
             y = align(leader, _observed(y), broadcast=True)[1](y)
             labels = leader.coords.indexes.get(dim)
@@ -59,9 +64,8 @@ class Sample:
 
         features = _each(matched, features)
         _refuse_obs_among(features, y, getattr(obs, "name", None))
-        shares = None if weights is None else as_cases(weights, "the weights")
         if shares is not None:
-            shares = _matching(y, Cases.of("the weights", [Operand(shares)]))(shares)
+            shares = _matching(y, *weighting)(shares)
         return cls(features, y, shares, dim, type(obs))
 
     def take(self, positions: Array) -> "Sample":
@@ -97,9 +101,16 @@ class Sample:
         owner = f"the forecast of {name}"
         forecast = as_forecast(predict(self.copy().features), owner)
         if CASE_DIM in forecast.dims and self.obs.dims == (self.along,) != (CASE_DIM,):
-            rows = {CASE_DIM: self.along}
-            forecast = forecast._map_arrays(lambda a: a.rename(rows) if CASE_DIM in a.dims else a)
+            forecast = forecast._map_arrays(partial(_rows_along, self.along))
         return forecast._map_arrays(_matching(self.obs, forecast._cases(owner)))
+
+
+def _rows_along(dim: str, array: xr.DataArray) -> xr.DataArray:
+    """Rename `case`, with the levels of a MultiIndex that were named after it."""
+    if CASE_DIM not in array.dims:
+        return array
+    levels = [name for name in map(str, array.coords) if name.startswith(f"{CASE_DIM}_level_")]
+    return array.rename({name: dim + name.removeprefix(CASE_DIM) for name in (CASE_DIM, *levels)})
 
 
 def _observed(obs: xr.DataArray) -> Cases:
@@ -108,6 +119,24 @@ def _observed(obs: xr.DataArray) -> Cases:
 
 def _matching(obs: xr.DataArray, cases: Cases) -> Selection:
     return align(_observed(obs), cases, broadcast=True)[1]
+
+
+def _require_one_order(sides: list[Cases], dim: str) -> None:
+    """Unlabelled values go by position, which is ambiguous if labelled ones differ in order."""
+    bare = next((side for side in sides if dim in side.sizes and dim not in side.coords), None)
+    if bare is None:
+        return
+    rivals = [s for s in sides if dim in s.coords and s.sizes.get(dim) == bare.sizes[dim]]
+    for first, second in pairwise(rivals):
+        ours, theirs = (side.coords.variables[dim].to_index() for side in (first, second))
+        require_unique(theirs, dim, second.owner)
+        positions = find_labels(ours, theirs)
+        if (positions >= 0).all() and (np.diff(positions) < 0).any():
+            raise InputError(
+                f"Values in {bare.owner} have no labels along {dim!r}, and could follow the order "
+                f"of {first.owner} ({show_some(ours)}) or of {second.owner} ({show_some(theirs)}). "
+                "Label them, or put everything in one order."
+            )
 
 
 def _is_dict(features: Any) -> bool:
@@ -133,12 +162,16 @@ def _as_feature(part: Any) -> Any:
         return from_dataset(part)
     if isinstance(part, Forecast | xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame):
         return part
-    if not np.ndim(part):
+    try:
+        values = np.asanyarray(part)
+    except ValueError:  # rows of different lengths
+        values = np.empty(())
+    if not values.ndim:
         raise InputError(
-            f"Expected features with a row for each case, but got {part!r:.80}. Pass an array, "
-            "pandas or xarray data, a forecast, a dict of those, or None."
+            f"Expected features with a row for each case, but got {part!r:.80}. Pass a dense "
+            "array, pandas or xarray data, a forecast, a dict of those, or None."
         )
-    return np.asanyarray(part)
+    return values
 
 
 def _cases_of(part: Any, along: str) -> Cases:

@@ -7,7 +7,9 @@ import pytest
 import xarray as xr
 from helpers import close, labelled, refused
 from sklearn import model_selection as peer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.pipeline import make_pipeline
 
 import forecastverify as fv
 from forecastverify import risk
@@ -67,6 +69,83 @@ def test_blocks_keep_their_gap_and_follow_dates_in_any_order():
         folds_seen(risk.blocked(2), labelled([1, 2, 3], year=[2002, 2000, 2001]))
 
 
+@pytest.mark.parametrize(
+    "coords",
+    [
+        {"case": DAYS[:12].strftime("%Y-%m-%d").tolist()},
+        {"case": [f"2020/1/{day}" for day in range(1, 13)]},
+        {"case": list("abcdefghijkl"), "valid_time": ("case", DAYS[:12])},
+    ],
+)
+def test_dates_as_text_or_beside_the_labels_keep_the_future_unseen(coords):
+    steps = xr.DataArray(np.arange(12), coords, "case")[::-1]
+    assert folds_seen(risk.rolling_origin(10, step=2), steps) == [(list(range(10)), [10, 11])]
+    with pytest.warns(UserWarning, match="time axis"):
+        folds_seen(risk.k_fold(2), steps)
+
+
+def test_an_unknown_order_in_time_is_refused():
+    with refused("need the cases in order"):
+        folds_seen(peer.TimeSeriesSplit(2), labelled([1, 2, 3], year=[2002, 2000, 2001]))
+    months = pd.MultiIndex.from_product([[2001, 2000], [1, 2]], names=["year", "month"])
+    with refused("need the cases in order"):
+        folds_seen(risk.rolling_origin(2), pd.Series(range(4), months))
+    with refused("position 0 of 'case' has no date"):
+        folds_seen(risk.rolling_origin(2), pd.Series(range(4), DAYS[:3].insert(0, pd.NaT)))
+
+
+def test_a_fitted_estimator_matches_new_cases_and_features_by_label():
+    expected = LinearRegression().fit(X, Y).predict(X) - Y
+    frame, obs = pd.DataFrame(X), pd.Series(Y)
+    array = labelled(X, case=range(24), feature=list("abc"))
+    for old, new in [
+        (frame, frame.iloc[::-1, ::-1]),
+        (array, array[::-1, ::-1].T),
+        (array.to_dataset("feature"), array[::-1, ::-1].to_dataset("feature")),
+    ]:
+        table = risk.cross_validate(LinearRegression(), old, obs, "crps", splits=risk.holdout())
+        errors = fv.score(table.models["model"](new), obs, "crps")
+        assert errors.sortby("case").values == close(abs(expected), 1e-9)
+
+
+@pytest.mark.parametrize(
+    "index", [pd.MultiIndex.from_product([range(12), ["a", "b"]]), pd.Index([0, 1] * 12)]
+)
+def test_an_estimator_takes_a_table_with_any_index(index):
+    both = (
+        risk.cross_validate(LinearRegression(), x, obs, "crps", splits=risk.holdout()).risk.item()
+        for obs in (Y, xr.DataArray(Y, dims="row"))
+        for x in (X, pd.DataFrame(X, index))
+    )
+    assert len({round(one, 9) for one in both}) == 1
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_cases_with_a_missing_feature_are_missing_unless_the_estimator_takes_them(masked):
+    gaps = np.where(np.arange(72).reshape(24, 3) == 1, np.nan, X)
+    x = np.ma.masked_equal(np.nan_to_num(gaps, nan=-999), -999) if masked else gaps
+    for model, obs, rule, scoring in [
+        (LinearRegression(), Y, "squared_error", MSE),
+        (LogisticRegression(), Y > 0, "brier", "neg_brier_score"),
+    ]:
+        table = risk.cross_validate(model, x, obs, rule, splits=risk.blocked(2))
+        halves = peer.PredefinedSplit([0] * 11 + [1] * 12)
+        expected = -peer.cross_val_score(model, X[1:], obs[1:], cv=halves, scoring=scoring)
+        assert table.by_split.values.ravel() == close(expected, 1e-9)
+    model = make_pipeline(SimpleImputer(), LinearRegression())
+    table = risk.cross_validate(model, x, Y, "crps", splits=risk.blocked(2))
+    errors = peer.cross_val_predict(model, gaps, Y, cv=2) - Y
+    assert table.scores.values.ravel() == close(abs(errors), 1e-9)
+
+
+def test_unlabelled_values_between_two_orders_are_refused():
+    x, obs = pd.DataFrame(X)[::-1], pd.Series(Y)
+    with refused("the weights have no labels"):
+        risk.cross_validate(average, x, obs, "crps", weights=abs(Y))
+    with refused("the features have no labels"):
+        risk.cross_validate(average, {"a": x, "b": X}, obs, "crps")
+
+
 def test_rolling_origin_agrees_with_scikit_learn():
     theirs = peer.TimeSeriesSplit(3, test_size=2, gap=1, max_train_size=4)
     assert folds_seen(risk.rolling_origin(5, step=2, gap=1, window=4)) == folds_seen(theirs)
@@ -94,6 +173,13 @@ def test_classifiers(labels):
     assert table.risk.item() == close(expected)
 
 
+def test_a_classifier_without_probabilities_can_name_its_classes():
+    obs, folds = np.where(Y > 0, "wet", "dry"), peer.KFold(2)
+    table = risk.cross_validate(RidgeClassifier(), X, obs, "zero_one", splits=folds)
+    right = peer.cross_val_score(RidgeClassifier(), X, obs, cv=folds).mean()
+    assert table.risk.item() == close(1 - right)
+
+
 def test_a_class_absent_from_training_gets_no_probability():
     obs = np.array([1, 2] * 11 + [1, 0])
     table = risk.cross_validate(LogisticRegression(), X, obs, "log", splits=risk.blocked(2))
@@ -112,6 +198,15 @@ def test_labels_gaps_and_weights_on_a_grid():
     errors = abs(peer.cross_val_predict(LinearRegression(), rows, y, cv=halves) - y)
     expected = np.average(errors, weights=np.arange(2, 17))
     assert [table.risk.item(), table.mean().score.item()] == close([expected] * 2, 1e-9)
+
+
+def test_a_feature_may_be_constant_in_time():
+    x = xr.Dataset({"t": labelled(time=DAYS[:8], site=[1, 2]), "z": labelled([0, 5], site=[1, 2])})
+    obs = 2 * x.t + x.z
+    table = risk.cross_validate(
+        LinearRegression(), x, obs, "crps", along="time", splits=risk.blocked(2)
+    )
+    assert table.risk.item() == close(0, abs=1e-9)
 
 
 def test_repeated_visits_are_averaged_and_unscored_cases_are_missing():
@@ -165,6 +260,12 @@ def test_bad_input():
         risk.cross_validate(lambda x, y: fv.Point(0), X, Y, "crps")
     with refused(r"named \(1, 2\)"):
         risk.cross_validate({(1, 2): average}, X, Y, "crps")
+    with refused("such as groups"):
+        risk.cross_validate(average, X, Y, "crps", splits=peer.GroupKFold(2))
+    with refused("a row for each case"):
+        risk.cross_validate(average, [[1], [1, 2]], [1, 2], "crps")
+    with refused("nested=risk.rolling_origin"):
+        risk.select({0: average}, X, Y, "crps", splits=risk.rolling_origin(20))
     with refused("splits=5"):
         risk.cross_validate(average, X, Y, "crps", splits=5)
 
