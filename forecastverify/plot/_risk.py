@@ -24,7 +24,7 @@ def learning_curves(result: xr.Dataset, *, x: Axis = None, fig: "Figure | None" 
     """Draw the result of `risk.learning_curves`: true and empirical risk.
 
     `x` is "model" for curves by capacity or "n" by sample size, by default the longer of the two.
-    The other makes the panels.
+    The other makes the panels. `result.model.attrs["long_name"]` names the axis of the models.
 
     >>> def noise(n, rng):
     ...     return None, rng.normal(size=n)
@@ -34,9 +34,9 @@ def learning_curves(result: xr.Dataset, *, x: Axis = None, fig: "Figure | None" 
     >>> fig = fv.plot.learning_curves(curves)
     """
     lines = {
-        "true_risk": "true",
-        "empirical_risk": "empirical",
-        "median_true_risk": "true, in the median repeat",
+        "true_risk": "true: on new cases",
+        "empirical_risk": "empirical: on the cases fitted",
+        "median_true_risk": "true: median of the repeats",
     }
     return _draw(result, "learning_curves", lines, "True and empirical risk", x, fig)
 
@@ -87,15 +87,17 @@ def _draw(
         positions = set_x(ax, part[x])
         for name, label in lines.items():
             _line(ax, positions, part, name, styles[label])
-        if x == "n" and _is_wide(positions):
+        if _is_wide(positions) and (x == "n" or _is_geometric(positions)):
             ax.set_xscale("log")
         if other in part.coords:
-            title(ax, f"{other}: {part[other].item()}")
+            title(ax, f"{part[other].attrs.get('long_name', other)}: {part[other].item()}")
         if ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-            ax.set_ylabel(literal(result.attrs["rule"]))
+            quantity = "gap in mean loss" if source == "uniform_gap" else "mean loss"
+            ax.set_ylabel(literal(f"{quantity} ({result.attrs['rule']})"))
     _scale_y(axes[0], result[list(lines)].to_dataarray().to_numpy())
     legend(axes[min(len(axes), axes[0].get_gridspec().ncols) - 1])  # type: ignore[union-attr]
-    heading(fig, f"{subject}: {result.attrs['n_repeats']} repeats, with two standard errors")
+    repeats = result.attrs["n_repeats"]
+    heading(fig, f"{subject}: mean of {repeats} repeats, ± 2 standard errors")
     return fig
 
 
@@ -119,6 +121,12 @@ def _is_wide(values: Array) -> bool:
     return bool(values.size and values.min() > 0 and values.max() > _WIDEST_LINEAR * values.min())
 
 
+def _is_geometric(values: Array) -> bool:
+    """Whether rising values, such as penalty strengths, are spread more evenly as logarithms."""
+    plain, logs = (np.diff(one).max() / np.ptp(one) for one in (values, np.log(values)))
+    return bool(logs < plain and plain > 2 / 3)
+
+
 def _scale_y(ax: "Axes", values: Array) -> None:
     """Logarithmic where a few huge values would flatten the rest, and linear near any zeros."""
     values = values[np.isfinite(values)]
@@ -131,3 +139,7 @@ def _scale_y(ax: "Axes", values: Array) -> None:
     elif 0 < _WIDEST_LINEAR * usual < values.max():
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(usual)))
         ax.set_ylim(bottom=min(2 * values.min(), 0) - usual / 20)
+    else:
+        # A wide bar need not open a negative half, where no value lies.
+        (bottom, top), floor = ax.get_ylim(), min(values.min(), 0)
+        ax.set_ylim(bottom=max(bottom, floor - (top - floor) / 20))

@@ -63,4 +63,6 @@ def summarised(repeats: Mapping[str, Array], coords: Mapping[str, Any], rule: st
             mean, error = values.mean(axis=0), values.std(axis=0, ddof=1) / np.sqrt(len(values))
         variables[name] = (list(coords), mean)
         variables[f"{name}_se"] = (list(coords), np.where(np.isinf(mean), np.inf, error))
-    return xr.Dataset(variables, coords, {"rule": rule, "n_repeats": len(values)})
+    result = xr.Dataset(variables, coords, {"rule": rule, "n_repeats": len(values)})
+    result["n"].attrs["long_name"] = "sample size"
+    return result

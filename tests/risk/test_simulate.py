@@ -34,7 +34,9 @@ def drawn(fig):
 def test_learning_curves_of_a_sample_mean():
     result = risk.learning_curves({"$a_$": average}, line, "squared_error", **OPTIONS)
     assert_within_error(result, empirical_risk=5 - 5 / SIZES, true_risk=5 + 5 / SIZES)
-    assert drawn(fv.plot.learning_curves(result))["true"] == close(result.true_risk.values[0])
+    assert drawn(fv.plot.learning_curves(result))["true: on new cases"] == close(
+        result.true_risk.values[0]
+    )
     assert len(fv.plot.learning_curves(result, x="model").axes) == 2
     with refused("result of risk.bias_variance"):
         fv.plot.bias_variance(result)
@@ -75,6 +77,15 @@ def test_the_largest_gap_of_two_independent_coins():
     largest, single = np.transpose(exact)
     assert_within_error(result, largest_gap=largest, single_gap=single)
     assert drawn(fv.plot.uniform_gap(result))["largest in the class"] == close(result.largest_gap)
+
+
+def test_a_grid_of_penalties_gets_a_named_logarithmic_axis():
+    grid = dict.fromkeys([0.01, 0.1, 1.0, 10.0], average)
+    result = risk.learning_curves(grid, line, "crps", n=3, n_test=5, n_repeats=2)
+    result.model.attrs["long_name"] = "strength"
+    ax = fv.plot.learning_curves(result).axes[0]
+    assert (ax.get_xscale(), ax.get_xlabel()) == ("log", "strength")
+    assert ax.get_title("left") == "sample size: 3"
 
 
 def test_bad_input():
