@@ -29,7 +29,7 @@ def test_solar_flare_decomposition(flares, rule, model, expected):
     names = ["ASSA", "CLIM120", "DAFFS", "GDAFFS", "MCEVOL", "MCSTAT", "NICT", "NOAA", "SIDC"]
     models = {name: fv.Binary(flares[name]) for name in names}
     result = fv.calibration.decompose(models, flares["rlz.C1"], rule).sel(model=model)
-    assert result.to_array().values == close([*expected, 577], abs=5e-8)
+    assert result.to_dataarray().values == close([*expected, 577], abs=5e-8)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_kept_dimension_is_a_separate_sample_and_gaps_are_skipped(diagnose):
     result = diagnose(MEMBERS, obs[::-1, ::-1].T, dim="time")
     xr.testing.assert_allclose(result.isel(x=1), diagnose(MEMBERS[5:, 1], OBS[5:, 1]))
     assert result.n.isel(x=2).sum() == 0
-    assert result.drop_vars("n").isel(x=2).to_array().isnull().all()
+    assert result.drop_vars("n").isel(x=2).to_dataarray().isnull().all()
 
 
 def test_weights_act_as_repeats(diagnose):

@@ -67,7 +67,7 @@ def test_coverage_tells_bounds_from_the_interior():
         forecast, [0.1, 0.7, 0.5, 3, 0, np.nan], weights=[1, 1, 1, 1, 4, 9]
     )
     assert list(result.nominal.values) == [0.5, 0.9]
-    table = result[["coverage", "interior", "below", "above"]].to_array().values
+    table = result[["coverage", "interior", "below", "above"]].to_dataarray().values
     assert 8 * table == close([[3, 7], [1, 3], [4, 0], [1, 1]])
     assert result.width.values == close([0.6, 2], 1e-6)
     with refused("nominal=.90"):

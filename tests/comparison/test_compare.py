@@ -138,7 +138,7 @@ def test_infinite_scores_are_kept_and_counted():
     assert "1 of 'sure' under log" in repr(table)
     result = table.versus("vague", along="case").squeeze()
     assert (result.difference, result.skill, result.n, result.n_infinite) == (np.inf, -np.inf, 4, 1)
-    assert result[["lower", "skill_upper", "statistic", "p_adjusted"]].to_array().isnull().all()
+    assert result[["lower", "skill_upper", "statistic", "p_adjusted"]].to_dataarray().isnull().all()
     assert table.confidence_set("case").included.values.ravel().tolist() == [False, True]
 
 

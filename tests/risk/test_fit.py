@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 import xarray as xr
 from helpers import close, labelled, refused
 from scipy import stats
 from scipy.special import expit, softmax
-from sklearn.linear_model import Lasso, LogisticRegression, QuantileRegressor, Ridge
+from sklearn.linear_model import Lasso, QuantileRegressor, Ridge
 
 import forecastverify as fv
 from forecastverify import risk
@@ -107,9 +108,9 @@ def test_collinear_features_do_not_stop_the_search_early(degree):
 
 
 def test_logistic_regression():
-    peer = LogisticRegression(C=np.inf, tol=1e-10).fit(X[:, :1], Y > 4)
+    peer = sm.Logit(Y > 4, sm.add_constant(X[:, 0])).fit(disp=False)
     best = risk.fit(lambda p: fv.Binary(expit(p[0] + p[1] * X[:, 0])), [0, 0], Y > 4, "log")
-    assert best.params == close([*peer.intercept_, *peer.coef_[0]], 1e-4)
+    assert best.params == close(peer.params, 1e-4)
 
 
 def test_weights_are_matched_by_label_and_gaps_skipped():
