@@ -41,6 +41,11 @@ def from_scipy(distribution: Any, /, **parameters: Data) -> Forecast:
     """
     from scipy import stats
 
+    if getattr(getattr(distribution, "dist", distribution), "name", None) == "poisson_binom":
+        raise InputError(
+            "The parameter of poisson_binom is a vector, which would be read as several cases. "
+            "Pass its pmf at 0, 1, ..., n to Categorical(..., ordered=True)."
+        )
     if hasattr(distribution, "dist"):  # frozen
         frozen, distribution = distribution, distribution.dist
         given = dict(zip([*_shape_names(distribution), "loc", "scale"], frozen.args, strict=False))

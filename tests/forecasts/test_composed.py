@@ -250,6 +250,7 @@ def test_a_censored_tail_that_barely_has_a_crps():
         (lambda: fv.from_scipy(stats.Normal, mu=0, sigma=-1), "'sigma'.*-1.0"),
         (lambda: fv.from_scipy(stats.Normal, loc=0), "do not fit"),
         (lambda: fv.from_scipy(stats.Normal(mu=[0, 1], sigma=1)), "Pass its class"),
+        (lambda: fv.from_scipy(stats.poisson_binom([0.2, 0.3])), "is a vector"),
         (lambda: fv.from_scipy(stats.gamma(2), scale=3), "frozen"),
         (lambda: fv.from_scipy(stats.multivariate_normal), "one variable"),
         (lambda: fv.from_scipy(stats.Normal() + 1).to_dataset(), "Cannot store"),
