@@ -153,7 +153,7 @@ def _plain_values(data: Any, name: str) -> Any:
             "Join them with xarray.concat(arrays, dim)."
         )
     try:
-        values = data.to_numpy() if isinstance(data, pd.Series | pd.DataFrame) else _unmasked(data)
+        values = data.to_numpy() if isinstance(data, pd.Series | pd.DataFrame) else unmasked(data)
     except ValueError as error:
         raise InputError(
             f"The rows of {name} differ in length. Pad the short ones with NaN."
@@ -161,13 +161,13 @@ def _plain_values(data: Any, name: str) -> Any:
     return values
 
 
-def _unmasked(data: Any) -> Array:
+def unmasked(data: Any) -> Array:
     """An array with NaN in place of masked values, masks inside a list included."""
     if isinstance(data, list | tuple):
         if any(isinstance(item, str) for item in data):
             return np.array(data, dtype=object)  # or NumPy would turn NaN into the text "nan"
         if any(isinstance(item, np.ma.MaskedArray) for item in data):
-            return np.array([_unmasked(item) for item in data])
+            return np.array([unmasked(item) for item in data])
     if not np.ma.is_masked(data):
         return np.asarray(data)
     dtype = {"f": data.dtype, "i": float, "u": float, "b": float}.get(data.dtype.kind, object)

@@ -57,7 +57,7 @@ def mean_over(
     if weights is None:
         weight = xr.Variable((), 1.0)
     else:
-        scores, weight = _align_weights(scores, as_cases(weights, "the weights"), dims, join)
+        scores, weight = align_weights(scores, as_cases(weights, "the weights"), dims, join)
     if not dims:
         return scores
 
@@ -79,7 +79,7 @@ def mean_over(
     return xr.DataArray(mean.data, total.coords, mean.dims, scores.name, scores.attrs)
 
 
-def _align_weights(
+def align_weights(
     scores: xr.DataArray, weights: xr.DataArray, dims: list[Hashable], join: Join
 ) -> tuple[xr.DataArray, xr.Variable]:
     extra = [dim for dim in weights.dims if dim not in scores.dims]

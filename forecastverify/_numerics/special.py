@@ -5,6 +5,9 @@ from scipy import special
 
 from forecastverify._numerics.arrays import Array
 
+# Below this logarithm a probability is about to underflow, and loses its digits.
+LOG_UNDERFLOW = -690
+
 _STIRLING_SERIES = [1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188]
 _STIRLING_FROM = 15
 

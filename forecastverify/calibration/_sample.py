@@ -12,11 +12,11 @@ from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand, case_coords
 from forecastverify._labels.errors import InputError, require_choice, require_flag, show, show_some
 from forecastverify._labels.inputs import Data, as_cases
-from forecastverify._labels.reduction import Dims, _align_weights, resolve_dims
+from forecastverify._labels.reduction import Dims, align_weights, resolve_dims
 from forecastverify._labels.units import raised_to, require_same_units, units_of
 from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._pooling import pool
-from forecastverify.forecasts._base import Forecast, _where_present, as_forecast
+from forecastverify.forecasts._base import Forecast, as_forecast, where_present
 from forecastverify.forecasts._law import CONVERSIONS, Kind, Law
 from forecastverify.forecasts._recipe import Recipe, evaluate
 from forecastverify.rules._base import WITH_SPREAD
@@ -44,7 +44,7 @@ class Sample:
     def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
         """A function of the law and the observation; NaN where either is missing."""
         recipes = self.forecast._recipe(), Recipe.of(self.obs)
-        return evaluate(partial(_where_present, function), *recipes)
+        return evaluate(partial(where_present, function), *recipes)
 
     def outcomes(self) -> xr.DataArray:
         return self.per_case(lambda _, y: y)
@@ -229,7 +229,7 @@ def _sample(
     if weights is not None:
         blank = np.broadcast_to(0.0, tuple(cases.sizes.values()))
         like = xr.DataArray(blank, cases.coords, tuple(cases.sizes))
-        like, weight = _align_weights(like, as_cases(weights, "the weights"), dims, join)
+        like, weight = align_weights(like, as_cases(weights, "the weights"), dims, join)
         _, keep = align(Cases.of("the weights", [Operand(like)]), cases)
         forecast, outcomes = forecast._map_arrays(keep), keep(outcomes)
     return Sample(forecast, outcomes, weight, dims, forecast.units or units_of(obs))

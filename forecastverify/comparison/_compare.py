@@ -7,7 +7,7 @@ import xarray as xr
 
 from forecastverify._labels.errors import InputError, require_choice, show_some
 from forecastverify._labels.inputs import Data, as_cases
-from forecastverify._labels.reduction import _align_weights
+from forecastverify._labels.reduction import align_weights
 from forecastverify._labels.units import units_of
 from forecastverify.comparison._comparison import Comparison
 from forecastverify.comparison._fairness import (
@@ -89,7 +89,7 @@ def compare(
     weight = xr.Variable((), 1.0)
     if weights is not None:
         one = scores.isel(model=0, rule=0, drop=True)
-        one, weight = _align_weights(one, as_cases(weights, "the weights"), list(one.dims), join)
+        one, weight = align_weights(one, as_cases(weights, "the weights"), list(one.dims), join)
         scores = scores.sel({d: one[d] for d in one.dims if one.sizes[d] < scores.sizes[d]})
     has_skill = [
         not any(rule._can_be_negative(model) for model in models.values())

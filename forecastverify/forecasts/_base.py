@@ -138,7 +138,7 @@ class Forecast(ABC):
 
     def expect(self, fn: ArrayFunction) -> xr.DataArray:
         """E[fn(X)] for an elementwise function of NumPy arrays, by an exact sum or quadrature."""
-        expect = partial(_where_present, lambda law: law.expect(fn))
+        expect = partial(where_present, lambda law: law.expect(fn))
         return evaluate(expect, self._recipe()).rename("expect")
 
     def exceedance(
@@ -153,7 +153,7 @@ class Forecast(ABC):
         chance = partial(_exceedance, require_flag("inclusive", inclusive))
         forecast, thresholds = self._paired(threshold, "the threshold", broadcast=broadcast)
         probability = evaluate(
-            partial(_where_present, chance),
+            partial(where_present, chance),
             forecast._recipe(),
             Recipe.of(forecast._as_points(thresholds, "the threshold")),
         )
@@ -177,6 +177,12 @@ class Forecast(ABC):
     @abstractmethod
     def _recipe(self) -> Recipe:
         """How to build the law of a block of cases."""
+
+    def _each_case(self) -> list[Self]:
+        """The forecast of every case alone, with the last dimension changing fastest."""
+        sizes = self.sizes
+        places = np.ndindex(*sizes.values())
+        return [self.isel(dict(zip(sizes, place, strict=True)), drop=True) for place in places]
 
     def _single_law(self) -> Law:
         """The law of a forecast that has no case dimensions."""
@@ -261,7 +267,7 @@ class Forecast(ABC):
         return forecast._primitive(name, points, unit_power=unit_power)
 
     def _primitive(self, name: str, *points: xr.DataArray, unit_power: int = 0) -> xr.DataArray:
-        primitive = partial(_where_present, partial(_call_primitive, name))
+        primitive = partial(where_present, partial(_call_primitive, name))
         arguments = (
             Recipe.of(x, self._outcome_dims() if name != "quantile" else ()) for x in points
         )
@@ -316,7 +322,7 @@ def as_forecast(forecast: Any, name: str = "the forecast") -> Forecast:
     )
 
 
-def _where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
+def where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
     absent, values = law.missing(), primitive(law, *points)
     for x in points:
         absent = absent | law.unobserved(x)

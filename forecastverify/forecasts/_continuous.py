@@ -13,7 +13,7 @@ from forecastverify._numerics.arrays import (
 from forecastverify._numerics.normal_scores import expect_over_normal, shared_if_smooth
 from forecastverify._numerics.quadrature import Integral, integrate
 from forecastverify._numerics.roots import first_true
-from forecastverify._numerics.special import log_one_minus_exp
+from forecastverify._numerics.special import LOG_UNDERFLOW, log_one_minus_exp
 from forecastverify.forecasts._expectation import NO_BREAKS, probe
 from forecastverify.forecasts._law import Law
 
@@ -22,7 +22,6 @@ _LANDMARK_SCORES = np.array([-np.inf, -8, -3, 0, 3, 8, np.inf])
 _CLEARANCE = 1e-280
 # Nodes stay below this size, so that their squares are finite.
 _LARGEST = 1e150
-_LOG_UNDERFLOW = -690
 
 
 class ContinuousLaw(Law):
@@ -52,20 +51,20 @@ class ContinuousLaw(Law):
         return self._unless_underflowed(super().logsf(x), x, 1)
 
     def _unless_underflowed(self, log_tail: Array, x: Array, side: int) -> Array:
-        lost = log_tail < _LOG_UNDERFLOW
+        lost = log_tail < LOG_UNDERFLOW
         return self.with_tails_from_density(log_tail, lost, x, side) if lost.any() else log_tail
 
     def from_logcdf(self, log_level: Array) -> Array:
-        lost = np.isfinite(log_level) & (log_level < _LOG_UNDERFLOW)
-        x = super().from_logcdf(np.where(lost, _LOG_UNDERFLOW, log_level))
+        lost = np.isfinite(log_level) & (log_level < LOG_UNDERFLOW)
+        x = super().from_logcdf(np.where(lost, LOG_UNDERFLOW, log_level))
         if not lost.any():
             return x
         lowest = np.where(lost, self.support()[0], x)
         return first_true(lambda x: self.logcdf(x) >= log_level, lowest, x)
 
     def from_logsf(self, log_tail: Array) -> Array:
-        lost = np.isfinite(log_tail) & (log_tail < _LOG_UNDERFLOW)
-        x = super().from_logsf(np.where(lost, _LOG_UNDERFLOW, log_tail))
+        lost = np.isfinite(log_tail) & (log_tail < LOG_UNDERFLOW)
+        x = super().from_logsf(np.where(lost, LOG_UNDERFLOW, log_tail))
         if not lost.any():
             return x
         highest = np.where(lost, self.support()[1], x)

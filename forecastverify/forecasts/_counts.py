@@ -14,6 +14,7 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.quadrature import TOLERANCE, Integral, integrate
+from forecastverify._numerics.special import LOG_UNDERFLOW
 from forecastverify.forecasts._expectation import NO_BREAKS, probe, trusted
 from forecastverify.forecasts._law import Law
 
@@ -66,7 +67,7 @@ class CountLaw(Law):
 
     def _unless_underflowed(self, log_tail: Array, first: Array, side: int) -> Array:
         """So far out the masses fall fast: sum some, and the rest as a geometric series."""
-        lost = (log_tail < -690) & (self.logpdf(first) > -np.inf)
+        lost = (log_tail < LOG_UNDERFLOW) & (self.logpdf(first) > -np.inf)
         if not lost.any():
             return log_tail
         counts = np.broadcast_to(first, lost.shape)[lost] + side * np.arange(500)[:, None]

@@ -89,7 +89,7 @@ def _along_dimension(components: Forecast, weights: Any, dim: str) -> dict[str, 
             f"There is no dimension {dim!r} in the components, whose dimensions are: "
             f"{show_some(stacked.dims, 12)}. Pass a list, or name it with component_dim=."
         )
-    shares = _as_shares(weights, dim, stacked.sizes[dim])
+    shares = as_shares(weights, dim, stacked.sizes[dim])
     keep, take = align_parts(
         {"the components": stacked._recipe().operands, "the weights": [Operand(shares)]}
     )
@@ -98,7 +98,7 @@ def _along_dimension(components: Forecast, weights: Any, dim: str) -> dict[str, 
 
 def _from_list(components: Sequence[Forecast], weights: Any, dim: str) -> dict[str, Any]:
     parts = _as_components(components)
-    shares = _in_list_order(_as_shares(weights, dim, len(parts)), dim)
+    shares = _in_list_order(as_shares(weights, dim, len(parts)), dim)
     operands = {f"component {n}": part._recipe().operands for n, part in enumerate(parts)}
     *takes, take = align_parts({**operands, "the weights": [Operand(shares, (dim,))]})
     shares = take(shares)
@@ -134,7 +134,7 @@ def _as_components(components: Sequence[Forecast]) -> list[Forecast]:
     return parts
 
 
-def _as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:
+def as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:
     name = "the mixture weights"
     if weights is None:
         weights = np.full(count, 1 / count)

@@ -7,10 +7,10 @@ import xarray as xr
 
 from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.inputs import Data, as_cases
-from forecastverify._labels.reduction import Dims, _align_weights, mean_over, resolve_dims
+from forecastverify._labels.reduction import Dims, align_weights, mean_over, resolve_dims
 from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast, _where_present, as_forecast
+from forecastverify.forecasts._base import Forecast, as_forecast, where_present
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._recipe import Recipe, evaluate
 
@@ -61,7 +61,7 @@ class Pair:
     def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
         """A function of the law and the observation; NaN where either is missing."""
         return evaluate(
-            lambda law, y: _where_present(function, law, y),
+            lambda law, y: where_present(function, law, y),
             self.forecast._recipe(),
             Recipe.of(self.obs),
         )
@@ -74,7 +74,7 @@ class Pair:
         if self._weights is None:
             return [*values, xr.DataArray(1.0)]
         weights = as_cases(self._weights, "the weights")
-        aligned = [_align_weights(array, weights, self.dims, self._join) for array in values]
+        aligned = [align_weights(array, weights, self.dims, self._join) for array in values]
         return [*(array for array, _ in aligned), xr.DataArray(aligned[0][1])]
 
 

@@ -1,6 +1,5 @@
 """Forecasts over the truth, and what each rule makes of them."""
 
-import math
 import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from forecastverify._labels.units import raised_to
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
+from forecastverify.plot._layout import grid
 from forecastverify.plot._style import INK, literal, model_colours, tidy
 from forecastverify.rules._base import WITH_CATEGORIES
 from forecastverify.rules._lookup import Rules, as_named_rules
@@ -69,7 +69,7 @@ def expected_loss(
     losses = expected_score(models, truth, named).to_numpy()
     honest = honest_score(models, truth, named).to_numpy()
 
-    upper, lower = _grid(len(models)), _grid(len(named))
+    upper, lower = grid(len(models), _MOST_COLUMNS), grid(len(named), _MOST_COLUMNS)
     heights = [0.45 + 1.9 * upper[0], 0.45 + (1.0 + 0.3 * len(models)) * lower[0]]
     if fig is None:
         import matplotlib.pyplot as plt
@@ -93,13 +93,8 @@ def expected_loss(
     return fig
 
 
-def _grid(count: int) -> tuple[int, int]:
-    rows = math.ceil(count / _MOST_COLUMNS)
-    return rows, math.ceil(count / rows)
-
-
 def _panels(area: "FigureBase", count: int) -> list["Axes"]:
-    axes = list(area.subplots(*_grid(count), sharey=True, squeeze=False).flat)
+    axes = list(area.subplots(*grid(count, _MOST_COLUMNS), sharey=True, squeeze=False).flat)
     for spare in axes[count:]:
         spare.remove()
     for ax in axes[:count]:

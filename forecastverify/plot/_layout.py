@@ -22,6 +22,12 @@ GUIDE: dict[str, Any] = {"color": INK, "linewidth": 1, "dashes": (3, 2)}
 _SEASONS = ("DJF", "MAM", "JJA", "SON")
 
 
+def grid(count: int, most_columns: int) -> tuple[int, int]:
+    """Rows and columns for so many panels, with the rows filled evenly."""
+    rows = math.ceil(count / most_columns)
+    return rows, math.ceil(count / rows)
+
+
 def panels(
     fig: "Figure | None",
     count: int,
@@ -31,8 +37,7 @@ def panels(
     **sharing: Any,
 ) -> tuple["Figure", list["Axes"]]:
     """A grid of panels of about `size` inches each."""
-    rows = math.ceil(count / most_columns)
-    columns = math.ceil(count / rows)
+    rows, columns = grid(count, most_columns)
     if fig is None:
         import matplotlib.pyplot as plt
 

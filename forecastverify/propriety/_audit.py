@@ -197,11 +197,7 @@ def _as_setting(location: Any, scale: Any, thresholds: Any) -> Setting:
 
 def _single_cases(truths: Any) -> list[Forecast]:
     listed = truths if isinstance(truths, Sequence) else [truths]
-    cases = [
-        truth.isel(dict(zip(truth.dims, place, strict=True)), drop=True)
-        for truth in (as_forecast(one, "each truth") for one in listed)
-        for place in np.ndindex(*truth.sizes.values())
-    ]
+    cases = [case for one in listed for case in as_forecast(one, "each truth")._each_case()]
     present = [case for case in cases if not case._single_law().missing()]
     if not present:
         raise InputError(f"There is no truth in {truths!r}. Pass at least one that is not missing.")

@@ -70,13 +70,12 @@ class Game(ABC):
 class CategoryGame(Game):
     def __init__(self, template: Binary | Categorical) -> None:
         self._simplex = Simplex(template)
-        self._build = template._recipe().build
         self._binary = template.kind == "binary"
         self.outcomes = self._simplex.outcomes
         self.scope = "for an event" if self._binary else f"over {len(self.outcomes)} categories"
 
     def law(self, rows: Array) -> Law:
-        return self._build(rows[..., 1] if self._binary else rows)
+        return self._simplex.law(rows)
 
     def truth(self, chances: Array) -> Forecast:
         if chances.ndim == 1:

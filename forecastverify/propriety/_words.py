@@ -3,7 +3,6 @@
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Kind, Law
 from forecastverify.propriety._result import Counterexample
 
@@ -11,7 +10,9 @@ _NOTICEABLE = 0.3  # of the largest change
 
 
 def what_is_rewarded(example: Counterexample, kind: Kind) -> str:
-    honest, report = (_law(one) for one in (example.honest or example.truth, example.report))
+    honest, report = (
+        one._single_law() for one in (example.honest or example.truth, example.report)
+    )
     with np.errstate(all="ignore"):
         two_values = honest.kind == "categorical" and honest.stated_probabilities().shape[-1] == 2
         if kind in ("binary", "categorical", "multivariate") or two_values:
@@ -19,10 +20,6 @@ def what_is_rewarded(example: Counterexample, kind: Kind) -> str:
         else:
             fault = _of_values(_centre_and_width(honest), _centre_and_width(report))
     return f"The metric rewards a report that is {fault}, such as this one."
-
-
-def _law(forecast: Forecast) -> Law:
-    return forecast._single_law()
 
 
 def _chances(law: Law) -> Array:

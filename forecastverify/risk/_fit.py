@@ -11,7 +11,7 @@ import pandas as pd
 
 from forecastverify._labels.errors import AccuracyWarning, InputError, show, warn
 from forecastverify._labels.inputs import Data, as_cases
-from forecastverify._labels.reduction import _align_weights
+from forecastverify._labels.reduction import align_weights
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.descent import Descent, descend
 from forecastverify.forecasts._base import Forecast, as_forecast
@@ -149,7 +149,7 @@ class _Risk:
         self._present = shares.to_numpy() > 0
         if weights is not None:
             given = as_cases(weights, "the weights")
-            shares = shares * _align_weights(losses, given, [*losses.dims], "left")[1]
+            shares = shares * align_weights(losses, given, [*losses.dims], "left")[1]
         self._shares = shares.to_numpy()
         if not self._shares.any():
             raise InputError(

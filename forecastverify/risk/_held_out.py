@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.errors import show
-from forecastverify._labels.reduction import _align_weights
+from forecastverify._labels.reduction import align_weights
 from forecastverify._numerics.arrays import Array
 from forecastverify.comparison._union import stack_models
 from forecastverify.risk._learners import Trainer
@@ -62,7 +62,7 @@ class HeldOut:
             given = _unlabelled(sample.weights, along).isel(
                 {along: positions}, missing_dims="ignore"
             )
-            _, weight = _align_weights(scores, given, list(scores.dims), "left")
+            _, weight = align_weights(scores, given, list(scores.dims), "left")
         splits = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
         return cls(scores, weight.set_dims(scores.sizes).to_numpy(), positions, splits)
 

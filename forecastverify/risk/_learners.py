@@ -14,7 +14,7 @@ import xarray as xr
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand, case_coords
 from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify._labels.inputs import CASE_DIM, _coords, _unmasked, as_numbers
+from forecastverify._labels.inputs import CASE_DIM, _coords, as_numbers, unmasked
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._binary import Binary
@@ -174,7 +174,7 @@ def _as_rows(features: Any, dims: tuple[Hashable, ...]) -> tuple[Any, xr.DataArr
     if isinstance(features, np.ndarray | pd.Series | pd.DataFrame) and len(dims) == 1:
         index = getattr(features, "index", None)
         labels = _coords(CASE_DIM, index) if index is not None and index.is_unique else None
-        rows = features if isinstance(features, pd.DataFrame) else _unmasked(features)
+        rows = features if isinstance(features, pd.DataFrame) else unmasked(features)
         rows = rows[:, None] if rows.ndim == 1 else rows
         return rows, xr.DataArray(np.empty(len(rows)), labels, CASE_DIM)
     if not (isinstance(features, xr.DataArray | xr.Dataset) and set(dims) <= set(features.dims)):

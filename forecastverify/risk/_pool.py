@@ -17,7 +17,7 @@ from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._law import CONVERSIONS
-from forecastverify.forecasts._mixture import Mixture, _as_shares
+from forecastverify.forecasts._mixture import Mixture, as_shares
 from forecastverify.forecasts._point import Point
 from forecastverify.risk._count_mixture import CountMixture
 from forecastverify.risk._fit import fit
@@ -75,7 +75,7 @@ def linear_pool(
         raise InputError(
             f"Cannot tell whose the weights {weights!r:.80} are. Pass a dict of numbers by name."
         )
-    shares = _as_shares(weights, "model", len(models)).to_numpy().astype(float)
+    shares = as_shares(weights, "model", len(models)).to_numpy().astype(float)
     return _pooler(models)(shares / shares.sum())
 
 

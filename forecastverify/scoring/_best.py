@@ -1,6 +1,6 @@
 """The report with the lowest expected loss."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -67,9 +67,7 @@ def best_forecast(
 
 
 def _case_by_case(truth: Forecast, solve: Callable[[Forecast], Forecast]) -> Forecast:
-    sizes: dict[Hashable, int] = dict(truth.sizes)
-    places = np.ndindex(*sizes.values())
-    cases = [truth.isel(dict(zip(sizes, place, strict=True)), drop=True) for place in places]
+    sizes, cases = truth.sizes, truth._each_case()
     solved = [None if one._single_law().missing() else solve(one).to_dataset() for one in cases]
     template = next((dataset for dataset in solved if dataset is not None), None)
     if template is None:

@@ -1,6 +1,8 @@
 """Losses of many probability vectors at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,10 +19,12 @@ class Simplex:
 
     template: Binary | Categorical
 
+    @cached_property
+    def _build(self) -> Callable[..., Law]:
+        return self.template._recipe().build
+
     def law(self, rows: Array) -> Law:
-        return self.template._recipe().build(
-            rows[..., 1] if self.template.kind == "binary" else rows
-        )
+        return self._build(rows[..., 1] if self.template.kind == "binary" else rows)
 
     def forecast(self, row: Array) -> Forecast:
         if isinstance(self.template, Binary):
