@@ -1,4 +1,4 @@
-"""Checks for your own test suite."""
+"""Assertions about rules."""
 
 from typing import Any
 
@@ -6,8 +6,6 @@ from forecastverify.propriety._audit import audit
 from forecastverify.propriety._result import Audit
 from forecastverify.rules._custom import Metric
 from forecastverify.rules._lookup import RuleLike
-
-__all__ = ["assert_proper"]
 
 
 def assert_proper(rule: RuleLike | Metric, *, strict: bool = False, **options: Any) -> Audit:
