@@ -85,6 +85,14 @@ EXAMPLES = {
     "gridded_density": (fv.GriddedDensity(CURVE / CURVE.integrate("x"), "x"), AMOUNTS),
     "scipy": (fv.from_scipy(stats.gumbel_r, loc=values(), scale=2), AMOUNTS),
     "scipy_counts": (fv.from_scipy(stats.poisson, mu=values().drop_attrs()), AMOUNTS.round()),
+    "zero_inflated": (
+        fv.Mixture([fv.Point(0), fv.Poisson(values().drop_attrs())], [0.25, 0.75]),
+        AMOUNTS.round(),
+    ),
+    "stacked_counts": (
+        fv.Mixture(fv.NegativeBinomial(3, MEMBERS.drop_attrs()), component_dim="member"),
+        AMOUNTS.round(),
+    ),
     "mixture": (
         fv.Mixture(
             [

@@ -9,16 +9,19 @@ import xarray as xr
 
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
+from forecastverify._labels.checks import refuse
 from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.inputs import Data, Table, as_cases, as_table
 from forecastverify._labels.units import require_same_units
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts._count_mixture import of_kind
+from forecastverify.forecasts._law import Kind, Law
 from forecastverify.forecasts._mixture_law import StackedMixtureLaw, mix, normalised
 from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
 from forecastverify.forecasts._recipe import Recipe
+from forecastverify.forecasts.families._binomial import Binomial
 from forecastverify.forecasts.families._normal import Normal
 
 
@@ -28,8 +31,9 @@ class Mixture(Forecast):
     Parameters
     ----------
     components
-        A list of distributions, in which a `Point` is a point mass. Or one distribution with the
-        dimension `component_dim`, such as a normal for each draw of an MCMC run.
+        A list of distributions, all continuous or all of counts, in which a `Point` is a point
+        mass. Or one distribution with the dimension `component_dim`, such as a normal for each
+        draw of an MCMC run.
     weights
         One number or DataArray for each component, or a DataArray with the dimension
         `component_dim`. They must sum to 1, up to rounding, and are equal by default.
@@ -41,9 +45,10 @@ class Mixture(Forecast):
     >>> bimodal = fv.Mixture([fv.Normal(1.5, 0.7), fv.Normal(4.5, 0.7)], [0.5, 0.5])
     >>> float(bimodal.mean())
     3.0
+    >>> zero_inflated = fv.Mixture([fv.Point(0), fv.Poisson(40)], [0.25, 0.75])
+    >>> round(float(zero_inflated.pdf(0)), 6)
+    0.25
     """
-
-    kind = "distribution"
 
     components: tuple[Forecast, ...] | Forecast
     weights: tuple[xr.DataArray, ...] | xr.DataArray
@@ -63,9 +68,15 @@ class Mixture(Forecast):
             super().__init__(**_from_list(components, weights, dim), component_dim=None)
 
     @property
+    def kind(self) -> Kind:  # type: ignore[override]
+        return self._parts()[0].kind
+
+    @property
     def units(self) -> str | None:
-        parts = self.components if isinstance(self.components, tuple) else (self.components,)
-        return next((part.units for part in parts if part.units), None)
+        return next((part.units for part in self._parts() if part.units), None)
+
+    def _parts(self) -> tuple[Forecast, ...]:
+        return self.components if isinstance(self.components, tuple) else (self.components,)
 
     def _recipe(self) -> Recipe:
         if isinstance(self.components, tuple):
@@ -109,11 +120,12 @@ def _from_list(components: Sequence[Forecast], weights: Any, dim: str) -> dict[s
 
 
 def _mix_list(count: int, *parts: Any) -> Law:
-    return mix(parts[:count], np.stack(np.broadcast_arrays(*parts[count:]), axis=-1))
+    weights = np.stack(np.broadcast_arrays(*parts[count:]), axis=-1)
+    return of_kind(mix(parts[:count], weights), parts[0].kind)
 
 
 def _mix_stack(stacked: Law, weights: Array) -> Law:
-    return StackedMixtureLaw(normalised(weights), stacked)
+    return of_kind(StackedMixtureLaw(normalised(weights), stacked), stacked.kind)
 
 
 def _as_components(components: Sequence[Forecast]) -> list[Forecast]:
@@ -123,15 +135,31 @@ def _as_components(components: Sequence[Forecast]) -> list[Forecast]:
             "For example: Mixture([Normal(0, 1), Normal(3, 1)], [0.8, 0.2])."
         )
     parts = [as_forecast(part, f"component {n}") for n, part in enumerate(components)]
-    parts = [Normal(part.values, 0.0) if isinstance(part, Point) else part for part in parts]
-    for number, part in enumerate(parts):
-        if part.kind != "distribution":
+    kinds = [part.kind for part in parts]
+    for number, kind in enumerate(kinds):
+        if kind not in ("distribution", "counts", "point"):
             raise InputError(
-                f"Component {number} is of kind {part.kind!r}, and a mixture takes distributions "
-                "such as Normal or Gamma, or a Point."
+                f"Component {number} is of kind {kind!r}, and a mixture takes distributions "
+                "such as Normal or Poisson, or a Point."
             )
+    if "counts" in kinds and "distribution" in kinds:
+        raise InputError(
+            f"Component {kinds.index('counts')} is of kind 'counts' and component "
+            f"{kinds.index('distribution')} is continuous. Mix counts with counts, or with a Point."
+        )
     require_same_units({f"component {n}": part.units for n, part in enumerate(parts)})
-    return parts
+    point_mass = _certain_count if "counts" in kinds else partial(Normal, scale=0.0)
+    return [point_mass(part.values) if isinstance(part, Point) else part for part in parts]
+
+
+def _certain_count(values: xr.DataArray) -> Forecast:
+    counts = refuse(
+        values,
+        lambda x: (x < 0) | (x % 1 > 0),
+        "A Point among counts must be a whole number of at least 0",
+        "Round it, or mix it with continuous distributions.",
+    )
+    return Binomial(counts, 1.0)
 
 
 def as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:

@@ -19,7 +19,6 @@ from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._law import CONVERSIONS
 from forecastverify.forecasts._mixture import Mixture, as_shares
 from forecastverify.forecasts._point import Point
-from forecastverify.risk._count_mixture import CountMixture
 from forecastverify.risk._fit import fit
 from forecastverify.rules._lookup import RuleLike
 from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
@@ -202,7 +201,7 @@ def _side_by_side(pieces: list[xr.DataArray], dim: str) -> xr.DataArray:
 _BY_KIND: dict[str, Callable[[Any, Array], Forecast]] = {
     "binary": _of_events,
     "categorical": _of_categories,
-    "counts": lambda parts, shares: CountMixture(parts, [xr.DataArray(s) for s in shares]),
+    "counts": Mixture,
     "distribution": Mixture,
     "ensemble": _of_members,
     "point": _of_points,

@@ -90,6 +90,11 @@ def _best_of_one(rule: Rule, truth: Forecast, family: Any) -> Forecast:
             f"Cannot search among forecasts of type {form.__name__}. Pass family= as Point, "
             "Quantiles, or a parametric family such as Normal."
         )
+    if family is Mixture:
+        raise InputError(
+            "The class Mixture does not say enough about what to search. Pass a "
+            "forecast to start from, as in family=Mixture([Normal(0, 1), Normal(3, 1)])."
+        )
     require_fit(rule, family, "the family searched")
     with np.errstate(all="ignore"):
         if issubclass(form, Binary | Categorical):
@@ -97,7 +102,7 @@ def _best_of_one(rule: Rule, truth: Forecast, family: Any) -> Forecast:
         else:
             truth._require_numbers()
             search = {"point": _best_point, "quantiles": _best_quantiles}.get(
-                form.kind, _best_density
+                family.kind, _best_density
             )
             best, converged = search(rule, truth._single_law(), family)
     if not converged:
@@ -184,7 +189,7 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
     if isinstance(family, Forecast):
         given = Sketch.of(family)
         starts = [given, _moved_to(given.off_the_bounds(spread), centre, spread)]
-    elif issubclass(family, Family):
+    else:
         values = product(*(parameter.typical for parameter in family._parameters.values()))
         if any(parameter.whole for parameter in family._parameters.values()):
             raise InputError(
@@ -192,11 +197,6 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
                 "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
             )
         starts = [_moved_to(Sketch((1.0,), (family,), one), centre, spread) for one in values]
-    else:
-        raise InputError(
-            f"The class {family.__name__} does not say enough about what to search. Pass a "
-            "forecast to start from, as in family=Mixture([Normal(0, 1), Normal(3, 1)])."
-        )
     best, converged = _descend(
         rule,
         truth,

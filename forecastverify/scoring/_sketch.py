@@ -10,6 +10,7 @@ from scipy import special
 from forecastverify._labels.errors import InputError
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._count_mixture import of_kind
 from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._mixture import Mixture
 from forecastverify.forecasts._mixture_law import mix
@@ -119,7 +120,9 @@ class Sketch:
 
     def law(self) -> Law:
         laws = self.components()
-        return laws[0] if len(laws) == 1 else mix(laws, np.array(self.weights))
+        return (
+            laws[0] if len(laws) == 1 else of_kind(mix(laws, np.array(self.weights)), laws[0].kind)
+        )
 
     def forecast(self) -> Forecast:
         parts = [

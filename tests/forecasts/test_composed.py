@@ -259,3 +259,30 @@ def test_a_censored_tail_that_barely_has_a_crps():
 def test_bad_input_is_refused(build, message):
     with refused(message):
         build()
+
+
+@pytest.mark.parametrize("y", [0, 3, 250, 400])
+def test_a_mixture_of_counts_against_plain_sums(y):
+    counts = np.arange(2000)
+    masses = 0.2 * (counts == 0) + 0.5 * stats.poisson.pmf(counts, 4)
+    masses += 0.3 * stats.poisson.pmf(counts, 300)
+    listed = fv.Mixture([fv.Point(0), fv.Poisson(4), fv.Poisson(300)], [0.2, 0.5, 0.3])
+    stacked = fv.Mixture(fv.Poisson([0, 4, 300]), [0.2, 0.5, 0.3], component_dim="case")
+    for mixture in (listed, stacked):
+        assert mixture.kind == "counts"
+        assert scored(mixture, y, "crps") == close(((masses.cumsum() - (counts >= y)) ** 2).sum())
+        assert scored(mixture, y, "log") == close(-np.log(masses[y]))
+        assert mixture.quantile(0.8) == np.argmax(masses.cumsum() >= 0.8)
+
+
+def test_the_best_mixture_of_counts_is_the_truth():
+    truth = fv.Mixture([fv.Poisson(1), fv.Poisson(9)], [0.3, 0.7])
+    best = fv.best_forecast("log", truth, family=fv.Mixture([fv.Poisson(2), fv.Poisson(5)]))
+    assert fv.divergence(best, truth, "log") < 1e-9
+
+
+def test_counts_mix_only_with_counts():
+    with refused("Component 1 is of kind 'counts' and component 0 is continuous"):
+        fv.Mixture([fv.Normal(0, 1), fv.Poisson(1)])
+    with refused("whole number.*0.5"):
+        fv.Mixture([fv.Point(0.5), fv.Poisson(1)])
