@@ -13,6 +13,7 @@ from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.checks import refuse
 from forecastverify._labels.errors import InputError, require_flag, show_some
+from forecastverify._labels.extras import require_package
 from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
 from forecastverify._labels.units import raised_to, require_same_units, units_of
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
@@ -79,6 +80,7 @@ class Forecast(ABC):
 
     def chunk(self, chunks: Any = None, **options: Any) -> Self:
         """Hold the data in dask arrays, as `xarray.Dataset.chunk` does."""
+        require_package("dask", "Holding a forecast in chunks")
         return self._rebuilt(lambda data: data.chunk({} if chunks is None else chunks, **options))
 
     def to_dataset(self) -> xr.Dataset:

@@ -65,7 +65,7 @@ def adjusted_r_squared(
     return (1 - (1 - share) * total / (size - k)).rename("adjusted_r_squared")
 
 
-def waic(log_likelihood: Data, draws: str | Sequence[str] | int = "draw") -> xr.Dataset:
+def waic(log_likelihood: Data, draw_dim: str | Sequence[str] | int = "draw") -> xr.Dataset:
     """Watanabe's criterion, on the scale of AIC, for cases independent given the parameters.
 
     Case i adds -2 (ln mean_s p_is - var_s ln p_is), over the posterior draws s. Variances have
@@ -76,7 +76,7 @@ def waic(log_likelihood: Data, draws: str | Sequence[str] | int = "draw") -> xr.
     log_likelihood
         For each draw and case. A case that is NaN in every draw is missing. A dimension `model`
         is kept, on the cases that all the models have.
-    draws
+    draw_dim
         The dimensions of the draws, to which "draw" adds any "chain"; for a 2-D array, the axis.
 
     Returns
@@ -86,12 +86,12 @@ def waic(log_likelihood: Data, draws: str | Sequence[str] | int = "draw") -> xr.
     Examples
     --------
     >>> same_in_each_draw = np.array([[-1.0, -2.0], [-1.0, -2.0]])
-    >>> float(fv.risk.waic(same_in_each_draw, draws=0).waic)
+    >>> float(fv.risk.waic(same_in_each_draw, draw_dim=0).waic)
     6.0
     """
     from scipy.special import logsumexp
 
-    values, dims = _with_draws(log_likelihood, draws)
+    values, dims = _with_draws(log_likelihood, draw_dim)
     table = as_numbers(values, "the log likelihoods").astype(float).drop_attrs(deep=False)
     table = table.stack({"draws": dims}, create_index=False).compute()
     refuse(
@@ -104,7 +104,7 @@ def waic(log_likelihood: Data, draws: str | Sequence[str] | int = "draw") -> xr.
     if "model" in table.dims:
         table = table.where(table.notnull().all("model"))
     cases, count = [dim for dim in table.dims if dim not in ("model", "draws")], table.shape[-1]
-    n = table.isel(draws=0, drop=True).notnull().sum(cases)
+    n = table.isel(draw_dim=0, drop=True).notnull().sum(cases)
     if count < 2 or (n < 2).any():
         raise InputError(
             f"WAIC needs at least 2 draws and 2 cases, but has {count} and {int(n.min())}. "
@@ -128,27 +128,27 @@ def waic(log_likelihood: Data, draws: str | Sequence[str] | int = "draw") -> xr.
     )
 
 
-def _with_draws(values: Any, draws: Any) -> tuple[xr.DataArray, list[str]]:
+def _with_draws(values: Any, draw_dim: Any) -> tuple[xr.DataArray, list[str]]:
     if not isinstance(values, xr.DataArray):
-        if np.ndim(values) != 2 or not (isinstance(draws, int) and draws in (0, 1)):
+        if np.ndim(values) != 2 or not (isinstance(draw_dim, int) and draw_dim in (0, 1)):
             raise InputError(
                 f"Cannot tell the draws from the cases in an array of shape {np.shape(values)}. "
-                "Pass a DataArray, or a 2-D array with draws=0 or draws=1 for their axis."
+                "Pass a DataArray, or a 2-D array with draw_dim=0 or draw_dim=1 for their axis."
             )
-        axes = ("case", "draw") if draws else ("draw", "case")
+        axes = ("case", "draw") if draw_dim else ("draw", "case")
         return xr.DataArray(np.asanyarray(values), dims=axes), ["draw"]
-    dims = list(draws) if isinstance(draws, list | tuple) else [draws]
-    if draws == "draw" and "chain" in values.dims:
+    dims = list(draw_dim) if isinstance(draw_dim, list | tuple) else [draw_dim]
+    if draw_dim == "draw" and "chain" in values.dims:
         dims.append("chain")
     if not dims or not set(dims) <= set(values.dims):
         raise InputError(
-            f"draws={draws!r} is not among the dimensions {show_some(values.dims, 12)}. "
+            f"draw_dim={draw_dim!r} is not among the dimensions {show_some(values.dims, 12)}. "
             "Name those that hold the draws."
         )
     if left := [dim for dim in ("chain", "draw") if dim in values.dims and dim not in dims]:
         raise InputError(
-            f"With draws={draws!r}, the dimension {left[0]!r} would count as cases. "
-            f"Pass draws={[*dims, *left]}, or rename it if it does hold cases."
+            f"With draw_dim={draw_dim!r}, the dimension {left[0]!r} would count as cases. "
+            f"Pass draw_dim={[*dims, *left]}, or rename it if it does hold cases."
         )
     return values, dims
 

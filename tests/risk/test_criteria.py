@@ -33,7 +33,7 @@ def test_criteria_match_models_by_label():
 def test_waic_agrees_with_the_exact_posterior_of_a_normal_mean():
     variance = (Y - Y.mean()) ** 2 / 30 + 1 / (2 * 30**2)
     terms = -2 * (stats.norm.logpdf(Y, Y.mean(), math.sqrt(1 + 1 / 30)) - variance)
-    result = risk.waic(LOG_LIKELIHOOD, draws=0)
+    result = risk.waic(LOG_LIKELIHOOD, draw_dim=0)
     assert result.pointwise.values == close(terms, 0.01)
     assert float(result.n_parameters) == close(variance.sum(), 0.05)
 
@@ -79,7 +79,7 @@ def test_structural_risk_affords_more_capacity_with_more_cases():
 
 def test_waic_does_not_count_chains_as_cases():
     with refused("'chain' would count as cases"):
-        risk.waic(labelled(chain=[0, 1], sample=[0, 1], case=[0, 1]), draws="sample")
+        risk.waic(labelled(chain=[0, 1], sample=[0, 1], case=[0, 1]), draw_dim="sample")
 
 
 def test_bad_input():
