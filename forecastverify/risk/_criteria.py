@@ -104,7 +104,7 @@ def waic(log_likelihood: Data, draw_dim: str | Sequence[str] | int = "draw") -> 
     if "model" in table.dims:
         table = table.where(table.notnull().all("model"))
     cases, count = [dim for dim in table.dims if dim not in ("model", "draws")], table.shape[-1]
-    n = table.isel(draw_dim=0, drop=True).notnull().sum(cases)
+    n = table.isel(draws=0, drop=True).notnull().sum(cases)
     if count < 2 or (n < 2).any():
         raise InputError(
             f"WAIC needs at least 2 draws and 2 cases, but has {count} and {int(n.min())}. "
