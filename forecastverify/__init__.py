@@ -1,6 +1,6 @@
 """Verify, compare and audit probabilistic forecasts, on xarray."""
 
-from forecastverify import calibration, metrics, plot, risk, rules, samples, testing
+from forecastverify import calibration, io, metrics, plot, risk, rules, samples, testing
 from forecastverify._labels.errors import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
 from forecastverify.comparison._compare import compare
@@ -86,6 +86,7 @@ __all__ = [
     "expected_score",
     "from_dataset",
     "from_scipy",
+    "io",
     "metrics",
     "plot",
     "risk",

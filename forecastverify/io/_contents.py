@@ -1,0 +1,35 @@
+"""What `read` returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import xarray as xr
+
+from forecastverify.forecasts._base import Forecast
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """Forecasts and observations, ready for `compare(contents.forecasts, contents.obs, rules)`.
+
+    Attributes
+    ----------
+    forecasts
+        The forecast of each model, by name.
+    obs
+        The observations of the same cases, or None if there are none.
+    description
+        What was recognised, how it was read, and what was left out.
+    files
+        Every file and Zarr store that was read.
+    """
+
+    __module__ = "forecastverify.io"
+
+    forecasts: dict[str, Forecast]
+    obs: xr.DataArray | None
+    description: str
+    files: tuple[Path, ...]
+
+    def __repr__(self) -> str:
+        return self.description

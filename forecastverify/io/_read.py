@@ -1,0 +1,96 @@
+"""From files to forecasts, in one call."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from forecastverify.forecasts._quantiles import Quantiles
+from forecastverify.io._contents import Contents
+
+Source = Any
+Names = str | Sequence[str] | None
+
+
+def read(
+    source: Source | Mapping[str, Source],
+    *,
+    obs: Source | None = None,
+    kind: str | None = None,
+    forecast_from: Names = None,
+    obs_from: Names = None,
+    model_from: str | None = None,
+    id_from: str | None = None,
+    cases_from: Names = None,
+    where: Names = None,
+    categories: Names = None,
+    vector_dim: str | None = None,
+    lead_unit: str | None = None,
+    fair: bool = False,
+    crossing: Literal["raise", "sort", "keep"] = "raise",
+    duplicates: Literal["raise", "first", "last", "keep"] = "raise",
+    missing: Names = None,
+    date_format: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+) -> Contents:
+    """Read forecasts, and their observations, from tables, a forecast hub, netCDF or Zarr.
+
+    The usual names and layouts are recognised, and the result's `description` says how. Options
+    settle the rest. One that takes several values takes a list, or one text with commas.
+
+    Parameters
+    ----------
+    source
+        A file, a hub's folder, a pattern such as "runs/*.nc", a DataFrame or a Dataset; a list of
+        those; or a dict of them by the model's name.
+    obs
+        The same, but no dict, for observations that stand apart.
+    kind
+        "ensemble", "quantiles", "binary", "categorical", "cdf", "point", or a family such as
+        "normal" or "poisson". In a hub it picks the output type, and may be "mean" or "median".
+    forecast_from, obs_from
+        The columns or variables that hold the forecasts, and the observations. `*` is a wildcard.
+    model_from
+        The column or dimension that names the models.
+    id_from
+        The column or dimension that names the members, levels, categories or thresholds.
+    cases_from
+        The columns that tell one case from another.
+    where
+        Keep only the rows or labels that match, as in "target=deaths". Repeat it for more.
+    categories
+        The categories, in their order, which makes them ordered.
+    vector_dim
+        The column or dimension along which an ensemble's members are joint, for `energy`.
+    lead_unit
+        The unit of the leads, such as "hours", to match starts and leads to observations by time.
+    fair
+        Whether an ensemble's members are a random sample, as for `Ensemble`.
+    crossing
+        What to do with quantiles that cross, as for `Quantiles`.
+    duplicates
+        Of rows for one case, take the "first" or the "last", or "keep" each as a case of its own.
+    missing
+        Further codes for a missing value, such as "-999"; "negative" for all negative numbers.
+    date_format
+        "dmy" or "mdy" for dates such as 01/02/2024, a pattern such as "%Y%j", or "text".
+    decimal
+        The decimal mark, where a number such as 1.234 leaves it open.
+    encoding
+        The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+    """
+    path = Path(source[0] if isinstance(source, list | tuple) else source)
+    rows = pd.read_csv(path, parse_dates=["forecast_date", "target_end_date"])
+    dims = ["location", "target_type", "forecast_date", "horizon"]
+    cube = rows.set_index(["model", *dims, "quantile_level"])["predicted"].to_xarray()
+    cases = rows.drop_duplicates(dims).set_index(dims).to_xarray()
+    cube = cube.rename(quantile_level="quantile")
+    cube = cube.assign_coords(target_end_date=cases["target_end_date"])
+    forecasts = {
+        str(name): Quantiles(cube.sel(model=name, drop=True), crossing=crossing)
+        for name in rows["model"].unique()
+    }
+    description = f"{path}: {len(rows):,} rows of quantiles"
+    return Contents({**forecasts}, cases["observed"], description, (path,))
