@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Hashable
 from functools import partial
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -206,6 +207,28 @@ class Comparison:
         of_means = {"along", "level", "horizon"} & set(options) or not self._has_skill.any()
         ranked = "reference" in options or (table._cases_differ() and not of_means)
         return (plot.relative_skill if ranked else plot.scores)(table, **options)
+
+    def to_html(
+        self,
+        path: str | PathLike[str],
+        *,
+        by: By = None,
+        reference: str | None = None,
+        along: str | None = None,
+        method: Method = "hac",
+        level: float = 0.95,
+        horizon: int = 1,
+    ) -> None:
+        """Write one self-contained page: the verdict, tables, figures, cases and versions.
+
+        Means are over all cases, or those of each group. Given `reference` and `along`, the page
+        has the tests of `versus`, Holm-adjusted. Without them it calls no model better.
+        """
+        from forecastverify import _report
+
+        tests = _report.tests_asked(reference, along, method, level, horizon)
+        target = _report.page_target(path)
+        _report.write(target, _report.comparison_page(_report.summarise(self, by, tests)))
 
     def _models(self) -> list[str]:
         return self.scores["model"].to_numpy().tolist()

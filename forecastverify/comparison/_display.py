@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.errors import show
+from forecastverify._labels.printable import printable
 
 if TYPE_CHECKING:
     from forecastverify.comparison._comparison import Comparison
@@ -51,17 +52,18 @@ def display(comparison: "Comparison") -> Display:
     columns = []
     for rule, has_skill in zip(scores["rule"].to_numpy(), comparison._has_skill.data, strict=True):
         one = means.sel(rule=rule)
-        columns.append((with_units(one["score"]), _digits(one["score"])))
+        columns.append((with_units(one["score"]), aligned_digits(one["score"])))
         if relative is not None and has_skill:
-            columns.append((f"relative {rule}", _digits(relative.sel(rule=rule))))
+            columns.append((f"relative {rule}", aligned_digits(relative.sel(rule=rule))))
         if not one_count:
             columns.append((f"n ({rule})", list(one["n"].to_numpy())))
     if one_count:
         columns.append(("n", list(means["n"].isel(rule=0).to_numpy())))
     names, values = zip(*columns, strict=True)
-    table = pd.DataFrame(zip(*values, strict=True), scores["model"].to_numpy(), list(names))
+    rows = [printable(model) for model in scores["model"].to_numpy()]
+    table = pd.DataFrame(zip(*values, strict=True), rows, [printable(name) for name in names])
     notes = [dropped_note(means), UNEQUAL_CASES * unequal, _infinite_note(means)]
-    return Display(heading, table, [note for note in notes if note])
+    return Display(heading, table, [printable(note) for note in notes if note])
 
 
 def with_units(of_one_rule: xr.DataArray) -> str:
@@ -90,10 +92,10 @@ def _infinite_note(means: xr.Dataset) -> str:
     return listed and f"Infinite scores, which stay in the means: {listed}."
 
 
-def _digits(values: xr.DataArray) -> list[str]:
-    """Four significant digits of the smallest value, with the decimal points in line."""
-    sizes = np.abs(values.to_numpy())
+def aligned_digits(*columns: xr.DataArray | pd.Series) -> list[str]:
+    """Four significant digits of the first column's smallest value, and all to as many places."""
+    values, sizes = np.hstack([c.to_numpy() for c in columns]), np.abs(columns[0].to_numpy())
     smallest = sizes[np.isfinite(sizes) & (sizes > 0)].min(initial=1e3)
     decimals = 3 - int(np.floor(np.log10(smallest)))
     form = f".{decimals}f" if decimals <= 8 else ".3e"
-    return [format(value, form) for value in values.to_numpy()]
+    return [format(value, form) for value in values]

@@ -25,20 +25,28 @@ _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 def draw_audit(result: Audit, landscape: Landscape, fig: "Figure | None") -> "Figure":
     fig, (left, right) = panels(fig, 2, (4.2, 3.2))
     heading(fig, result._headline())
+    draw_report(left, result, landscape)
+    draw_landscape(right, landscape)
+    return fig
+
+
+def draw_report(ax: "Axes", result: Audit, landscape: Landscape) -> None:
     example = result.counterexample
     report = example.report if example else landscape.truth
     with np.errstate(all="ignore"):
-        _draw_pair(left, report, landscape.truth, example.honest if example else None)
+        _draw_pair(ax, report, landscape.truth, example.honest if example else None)
     what = {"improper": "The winning report", "not_strict": "A report that ties"}
     grey = "honesty" if example and example.honest and report.dims else "the truth"
-    title(left, f"{what.get(result.verdict, 'The honest report')} (colour) and {grey} (grey)")
-    title(right, "Expected loss, less that of honesty")
+    title(ax, f"{what.get(result.verdict, 'The honest report')} (colour) and {grey} (grey)")
+
+
+def draw_landscape(ax: "Axes", landscape: Landscape) -> None:
+    title(ax, "Expected loss, less that of honesty")
     if landscape.points.shape[1] == 1:
-        _draw_curve(right, landscape)
+        _draw_curve(ax, landscape)
     else:
-        _draw_surface(right, landscape)
-    right.legend(fontsize=9, loc="best" if landscape.points.shape[1] == 1 else "upper right")
-    return fig
+        _draw_surface(ax, landscape)
+    ax.legend(fontsize=9, loc="best" if landscape.points.shape[1] == 1 else "upper right")
 
 
 def _draw_pair(ax: "Axes", report: Forecast, truth: Forecast, honest: Forecast | None) -> None:
@@ -136,7 +144,7 @@ def _draw_surface(ax: "Axes", landscape: Landscape) -> None:
     )
     _mark(ax, landscape.honest @ to_plane, points[_optimum(landscape)])
     if not simplex:
-        ax.set(xlabel=landscape.axes[0], ylabel=landscape.axes[1])
+        ax.set(xlabel=literal(landscape.axes[0]), ylabel=literal(landscape.axes[1]))
         return
     ax.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.1, 0.97))
     ax.set_axis_off()

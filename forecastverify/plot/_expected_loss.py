@@ -1,6 +1,5 @@
 """Forecasts over the truth, and what each rule makes of them."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from forecastverify._labels.units import raised_to
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
-from forecastverify.plot._layout import grid
+from forecastverify.plot._layout import grid, row_height, wrapped
 from forecastverify.plot._style import INK, literal, model_colours, tidy
 from forecastverify.rules._base import WITH_CATEGORIES
 from forecastverify.rules._lookup import Rules, as_named_rules
@@ -70,7 +69,10 @@ def expected_loss(
     honest = honest_score(models, truth, named).to_numpy()
 
     upper, lower = grid(len(models), _MOST_COLUMNS), grid(len(named), _MOST_COLUMNS)
-    heights = [0.45 + 1.9 * upper[0], 0.45 + (1.0 + 0.3 * len(models)) * lower[0]]
+    heights = [
+        0.45 + 1.9 * upper[0],
+        0.45 + (1.0 + row_height(models, 0.3) * len(models)) * lower[0],
+    ]
     if fig is None:
         import matplotlib.pyplot as plt
 
@@ -107,7 +109,7 @@ def _heading(area: "FigureBase", text: str) -> None:
 
 
 def _wrapped(name: str) -> str:
-    return literal(textwrap.fill(str(name), 24))
+    return wrapped(name, 24)
 
 
 def _draw_forecasts(

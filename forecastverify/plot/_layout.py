@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,9 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.errors import InputError, show_some
+from forecastverify._labels.printable import printable
 from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array
-from forecastverify.plot._style import INK, literal, model_lines, tidy
+from forecastverify.plot._style import INK, SHIELD, literal, model_lines, tidy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,11 +73,7 @@ def title(ax: "Axes", text: str, share: float = 0.9) -> None:
 def legend(ax: "Axes") -> None:
     """Beside the axes, where it hides nothing. A name that starts with "_" is shown too."""
     artists: list[Any] = [*ax.lines, *ax.collections, *ax.containers]
-    named = [
-        one
-        for one in artists
-        if not str(one.get_label()).startswith(("_child", "_container", "_nolegend"))
-    ]
+    named = [one for one in artists if not str(one.get_label()).startswith("_")]
     if named:
         box = ax.legend(
             named,
@@ -87,7 +84,19 @@ def legend(ax: "Axes") -> None:
             fontsize=9,
         )
         for text, artist in zip(box.get_texts(), named, strict=True):
-            text.set_text(textwrap.fill(str(artist.get_label()), 28))
+            text.set_text(wrapped(artist.get_label().removeprefix(SHIELD).replace(r"\$", "$")))
+
+
+def legend_below(fig: "Figure") -> "Figure":
+    """Move the legend of a narrow figure under its panel, and lengthen the figure to hold it."""
+    if (beside := fig.axes[-1].get_legend()) is None:
+        return fig
+    names = [text.get_text() for text in beside.get_texts()]
+    handles: list[Any] = beside.legend_handles
+    below = fig.legend(handles, names, loc="outside lower left", ncols=2, frameon=False, fontsize=9)
+    beside.remove()
+    fig.set_figheight(fig.get_figheight() + below.get_window_extent().height / fig.dpi)
+    return fig
 
 
 def name_rows(ax: "Axes", names: Sequence[Any]) -> None:
@@ -97,8 +106,17 @@ def name_rows(ax: "Axes", names: Sequence[Any]) -> None:
     ax.spines["left"].set_visible(False)
 
 
-def wrapped(name: Any) -> str:
-    return literal(textwrap.fill(str(name), 28))
+def wrapped(name: Any, width: int = 28) -> str:
+    """A name on a few short lines. A very long one loses its middle: names differ at the ends."""
+    text, most = printable(name), 3 * width
+    if len(text) > most:
+        text = f"{text[: most // 2]}\N{HORIZONTAL ELLIPSIS}{text[-most // 3 :]}"
+    return literal(textwrap.fill(text, width))
+
+
+def row_height(names: Iterable[Any], least: float) -> float:
+    """The inches that each row of `name_rows` needs."""
+    return max(least, 0.07 + 0.15 * max(wrapped(name).count("\n") + 1 for name in names))
 
 
 def with_unit(text: Any, units: str | None) -> str:

@@ -14,6 +14,7 @@ from forecastverify.plot._layout import (
     legend,
     models_of,
     name_rows,
+    row_height,
     single,
     title,
     with_unit,
@@ -107,7 +108,8 @@ def _stacked(result: xr.Dataset, parts: dict[str, str], rule: str, ax: "Axes | N
     from matplotlib.colors import to_rgba
 
     models = list(models_of(result))
-    ax = single(ax, (7.0, 0.8 + 0.35 * len(models)))
+    names = [model["model"].item() for model, _ in models]
+    ax = single(ax, (7.0, 0.8 + row_height(names, 0.35) * len(models)))
     left = np.zeros(len(models))
     for (part, label), (alpha, hatch) in zip(parts.items(), _FILLS, strict=False):
         lengths = np.array([float(model[part]) for model, _ in models])
@@ -119,7 +121,7 @@ def _stacked(result: xr.Dataset, parts: dict[str, str], rule: str, ax: "Axes | N
     ax.bar_label(bars, [f"{total:.4g}" for total in left], padding=3, fontsize=8)
     ax.use_sticky_edges = False
     ax.margins(x=0.15)
-    name_rows(ax, [model["model"].item() for model, _ in models])
+    name_rows(ax, names)
     ax.set_xlabel(with_unit(f"mean {rule}", units_of(result["score"])))
     title(ax, "Shorter is better")
     return ax

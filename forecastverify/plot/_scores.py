@@ -1,6 +1,6 @@
 """Figures of a comparison, with a panel for each rule."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ from forecastverify.plot._layout import (
     models_of,
     name_rows,
     panels,
+    row_height,
     set_x,
 )
 from forecastverify.plot._results import as_comparison, as_tests, has_skill, other_dims
@@ -53,7 +54,7 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
     ):
         options = {"along": dims[0], **options}
     means = table.mean(**options).compute()
-    fig = _by_rule(means.rename(score="value"), fig, "mean {}", None)
+    fig = draw_by_rule(means.rename(score="value"), fig, "mean {}", None)
     least, most = int(means["n"].min()), int(means["n"].max())
     notes = [f"Mean of {least:,}{f' to {most:,}' * (most > least)} cases; lower is better."]
     if "lower" in means:
@@ -77,7 +78,7 @@ def relative_skill(table: Comparison, *, fig: "Figure | None" = None, **options:
     result = values.to_dataset(name="value").drop_vars("units", errors="ignore")
     if values.ndim == 2:
         result = result.isel(model=np.argsort(values.to_numpy()[:, 0], kind="stable"))
-    fig = _by_rule(result.assign_attrs(models=table._models()), fig, "relative {}", 1.0)
+    fig = draw_by_rule(result.assign_attrs(models=table._models()), fig, "relative {}", 1.0)
     rival = options.get("reference", "the field")
     text = f"Ratio of mean scores on the cases that each pair shares. Below 1 beats {rival}."
     heading(fig, text + " A rule that can be negative has none." * (not table._has_skill.all()))
@@ -108,7 +109,7 @@ def skill(tests: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
         for rule, ratio in zip(tests["rule"], ratios, strict=True)
     ]
     shown = shown.drop_vars("units", errors="ignore").assign_coords(rule=labels)
-    fig = _by_rule(shown, fig, "{}", 0.0)
+    fig = draw_by_rule(shown, fig, "{}", 0.0)
     heading(
         fig,
         f"Above 0 is better than {show(tests.reference)}. With {100 * tests.level:g}% intervals.",
@@ -139,14 +140,16 @@ def cumulative_difference(
     result = xr.Dataset({"value": running}, attrs={"models": table._models()})
     result = result.drop_vars(STEP, errors="ignore").rename_dims({STEP: along})
     result = result.assign_coords({along: (along, labels.to_numpy(), table.scores[along].attrs)})
-    fig = _by_rule(result, fig, "summed difference in {}", 0.0)
+    fig = draw_by_rule(result, fig, "summed difference in {}", 0.0)
     heading(
         fig, f"Each model's score minus that of {show(reference)}. A falling line is gaining on it."
     )
     return fig
 
 
-def _by_rule(result: xr.Dataset, fig: "Figure | None", label: str, guide: float | None) -> "Figure":
+def draw_by_rule(
+    result: xr.Dataset, fig: "Figure | None", label: str, guide: float | None
+) -> "Figure":
     """Draw `value`, and `lower` to `upper` if they are there."""
     dims = other_dims(result)[:1]
     if dims:
@@ -160,7 +163,7 @@ def _by_rule(result: xr.Dataset, fig: "Figure | None", label: str, guide: float 
         fig, axes = panels(
             fig,
             len(columns),
-            (2.8 + 1.5 / len(columns), 0.5 + 0.36 * result.sizes["model"]),
+            (2.8 + 1.5 / len(columns), height_of_rows(result["model"].to_numpy())),
             sharey=True,
         )
     for ax, rule, models in zip(axes, result["rule"], columns, strict=True):
@@ -179,6 +182,10 @@ def _by_rule(result: xr.Dataset, fig: "Figure | None", label: str, guide: float 
     if dims:
         legend(axes[-1])
     return fig
+
+
+def height_of_rows(models: Collection[Any]) -> float:
+    return 0.5 + row_height(models, 0.36) * len(models)
 
 
 def _limits(result: xr.Dataset, guide: float | None) -> tuple[float, float]:

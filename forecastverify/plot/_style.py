@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
+from forecastverify._labels.printable import printable_lines
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -17,6 +19,8 @@ _DASHES = ("-", "--", ":", "-.")
 BETTER_TO_WORSE = "RdBu_r"
 TRUTH_FILL = "#D0D0D0"
 INK = "#333333"
+# Matplotlib leaves a label that starts with "_" out of a legend, so this goes before it.
+SHIELD = "\N{ZERO WIDTH SPACE}"
 
 
 def model_colours(names: Iterable[str]) -> dict[str, str]:
@@ -31,7 +35,7 @@ def model_lines(names: Iterable[str]) -> dict[str, dict[str, Any]]:
             "marker": _MARKERS[place % len(_MARKERS)],
             "markersize": 5,
             "linestyle": _DASHES[place // len(_PALETTE) % len(_DASHES)],
-            "label": literal(name),
+            "label": SHIELD * str(name).startswith("_") + literal(name),
         }
         for place, (name, colour) in enumerate(model_colours(names).items())
     }
@@ -42,8 +46,8 @@ def restyled(style: dict[str, Any], **changes: Any) -> dict[str, Any]:
 
 
 def literal(text: Any) -> str:
-    """A user's label, with dollar signs kept from starting a formula."""
-    return str(text).replace("$", r"\$")
+    """A user's label, with dollar signs kept from starting a formula. Wrap it first."""
+    return printable_lines(text).replace("$", r"\$")
 
 
 def tidy(ax: "Axes") -> None:

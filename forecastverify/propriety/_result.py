@@ -4,11 +4,13 @@ import html
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import xarray as xr
 
 from forecastverify._labels.errors import InputError
+from forecastverify._labels.printable import printable
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._summary import brief_value
@@ -154,8 +156,14 @@ class Audit:
             raise InputError(f"An inconclusive audit has nothing to draw. {self.explanation}")
         return draw_audit(self, self._landscape(), fig)
 
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained page: the verdict, the counterexample, figures and versions."""
+        from forecastverify import _report
+
+        _report.write(_report.page_target(path), _report.audit_page(self))
+
     def _headline(self) -> str:
-        return f"{self.rule} ({self.kind} forecasts): {self.verdict}"
+        return f"{printable(self.rule)} ({self.kind} forecasts): {self.verdict}"
 
 
 def brief_form(forecast: Forecast) -> str:

@@ -1,0 +1,128 @@
+"""A page's figures. Each has one narrow panel, so that its text can be read on a phone."""
+
+import base64
+import copy
+import io
+import warnings
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from forecastverify._labels.errors import show
+from forecastverify._report._findings import Findings, Tests
+from forecastverify._report._wording import number
+from forecastverify.plot import _audit
+from forecastverify.plot._layout import legend_below, panels
+from forecastverify.plot._scores import cumulative_difference, draw_by_rule, height_of_rows
+from forecastverify.propriety._result import Audit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WIDTH, _HEIGHT = 4.7, 3.4  # inches
+# Text stays text, which the browser sets in any script, and a page is the same every time.
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "forecastverify"}
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+
+
+class Picture(NamedTuple):
+    source: str
+    alt: str
+    caption: str
+
+
+def of_audit(audit: Audit) -> list[Picture]:
+    if audit._landscape is None:
+        return []
+    landscape = audit._landscape()
+    shown = "report that was found" if audit.counterexample else "honest report"
+    return [
+        Picture(
+            _drawn(lambda fig: _audit.draw_report(panels(fig, 1)[1][0], audit, landscape)),
+            f"Chart of the {shown}, drawn over the truth.",
+            f"The {shown}, over the truth.",
+        ),
+        Picture(
+            _drawn(lambda fig: _audit.draw_landscape(panels(fig, 1)[1][0], landscape)),
+            f"Chart of the expected loss under {audit.rule} of reports around the truth.",
+            "Under a proper rule, no report lies below 0.",
+        ),
+    ]
+
+
+def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> list[Picture]:
+    """For one rule: a point for each model or, across the groups of a coordinate, a line."""
+    rule = rows["rule"].iloc[0]
+    title = findings.rule_titles()[rule]
+
+    def picture(
+        part: pd.DataFrame, values: list[str], label: str, guide: float | None, caption: str
+    ) -> list[Picture]:
+        if part[values[0]].isna().all():
+            return []
+        models = list(part["model"].unique())
+        index = ["model", "rule"] if across is None else ["model", "rule", across]
+        drawn = part.set_index(index)[values].set_axis(
+            ["value", "lower", "upper"][: len(values)], axis=1
+        )
+        data = (
+            drawn.to_xarray().sel(model=models).assign_attrs(models=findings.comparison._models())
+        )
+        data = data.assign_coords(rule=[label])
+        height = 0.3 + height_of_rows(models) if across is None else _HEIGHT
+        source = _drawn(lambda fig: legend_below(draw_by_rule(data, fig, "{}", guide)), height)
+        return [Picture(source, _described(part, values[0], label, across), caption)]
+
+    if rows["same cases"].all():
+        pictures = picture(rows, ["score"], f"mean {title}", None, "Lower is better.")
+    else:
+        caption = "Ratio of mean scores on the cases that each pair shares. Lower is better."
+        pictures = picture(rows, ["relative_skill"], f"relative {rule}", 1.0, caption)
+    if tests := findings.tests:
+        pictures += picture(
+            rows[rows["finding"] != "reference"],
+            ["difference", "lower", "upper"],
+            f"difference in {title}",
+            0.0,
+            f"Each model's mean minus that of {show(tests.reference)}, with "
+            f"{100 * tests.level:g}% intervals that are not adjusted. Below 0 is better.",
+        )
+    return pictures
+
+
+def of_steps(findings: Findings, tests: Tests, rule: str) -> Picture:
+    def draw(fig: "Figure") -> None:
+        one = copy.copy(findings.comparison)
+        one.scores, one._all = (scores.sel(rule=[rule]) for scores in (one.scores, one._all))
+        cumulative_difference(one, tests.reference, along=tests.along, fig=fig)
+        legend_below(fig).suptitle("")
+
+    return Picture(
+        _drawn(draw),
+        f"Line chart of each model's summed difference in {rule} along {tests.along}.",
+        f"The running sum of each model's score minus that of {show(tests.reference)}. "
+        "A falling line is gaining on it.",
+    )
+
+
+def _described(rows: pd.DataFrame, column: str, label: str, across: Hashable | None) -> str:
+    if across is not None:
+        return f"Chart of each model's {label} by {across}. The tables below have its numbers."
+    known = rows.dropna(subset=column)
+    values = [f"{model} {number(value)}" for model, value in known[["model", column]].to_numpy()]
+    return f"Dot chart of {label}: {', '.join(values[:8])}{', and more' * (len(values) > 8)}."
+
+
+def _drawn(draw: Callable[["Figure"], object], height: float = _HEIGHT) -> str:
+    """A data URL. The style is Matplotlib's default, whatever the user has set."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    buffer = io.BytesIO()
+    with style.context(["default", _SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = Figure(figsize=(_WIDTH, height))
+        draw(figure)
+        figure.savefig(buffer, format="svg", metadata=_NO_METADATA)
+    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,132 @@
+"""Fill the templates."""
+
+import platform
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Any, NamedTuple
+
+from forecastverify._labels.printable import printable
+from forecastverify._report import _figures, _tables, _wording
+from forecastverify._report._figures import Picture
+from forecastverify._report._findings import Contest, Findings
+from forecastverify._report._tables import Column
+from forecastverify.propriety._result import Audit
+
+_LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
+# Beyond these, lines cannot be told apart, and a figure for each group is too many to look at.
+_MOST_LINES = 12
+_MOST_GROUPS_DRAWN = 12
+
+
+class _Part(NamedTuple):
+    """One group under one rule."""
+
+    title: str
+    verdict: str
+    means: list[Column]
+    tests: list[Column]
+    pictures: list[Picture]
+
+
+class _Section(NamedTuple):
+    """One rule."""
+
+    title: str
+    pictures: list[Picture]
+    parts: list[_Part]
+
+
+def comparison_page(findings: Findings, notes: Sequence[str] = (), source: str = "") -> str:
+    """`notes` adds to the cautions, and `source` says what was read."""
+    scores, contests = findings.comparison.scores, list(findings.contests())
+    by_rule = {rule: [c for c in contests if c.rule == rule] for rule in findings.rule_titles()}
+    return _render(
+        "comparison.html",
+        title=f"Comparison of {_wording.counted(len(scores), 'model')}",
+        verdict=_wording.verdict(findings),
+        notes=[*_wording.notes(findings), *notes],
+        sections=[_section(findings, own) for own in by_rule.values() if own],
+        several=len(contests) > 1,
+        which_cases=_wording.which_cases(findings),
+        sizes=[f"{dim} ({size:,})" for dim, size in list(scores.sizes.items())[2:]],
+        weighted=findings.comparison._weight.ndim > 0,
+        cases=_cases(findings),
+        how_tested=findings.tests and _wording.how_tested(findings.tests),
+        source=source.splitlines(),
+    )
+
+
+def audit_page(audit: Audit, notes: Sequence[str] = ()) -> str:
+    return _render(
+        "audit.html",
+        title=f"Audit of {audit.rule}",
+        verdict=_wording.audit_verdict(audit),
+        notes=notes,
+        audit=audit,
+        example=audit.counterexample._rows() if audit.counterexample else {},
+        pictures=_figures.of_audit(audit),
+    )
+
+
+def _section(findings: Findings, contests: list[Contest]) -> _Section:
+    rule, tests = contests[0].rule, findings.tests
+    rows, title = findings.rows[findings.rows["rule"] == rule], findings.rule_titles()[rule]
+    few_models, few_groups = (
+        rows["model"].nunique() <= _MOST_LINES,
+        len(contests) <= _MOST_GROUPS_DRAWN,
+    )
+    across = findings.groups[0] if len(findings.groups) == 1 and len(contests) > 1 else None
+    # Named groups may differ widely in scale, so they share an axis only if there are many.
+    together = (
+        across is not None and few_models and (rows[across].dtype.kind in "iufmM" or not few_groups)
+    )
+    parts = []
+    for contest in contests:
+        tested = contest.rows[contest.rows["finding"] != "reference"] if tests else contest.rows[:0]
+        apart = few_groups and not together
+        pictures = _figures.of_rows(findings, contest.rows, None) if apart else []
+        if tests and not findings.groups and few_models and tested["difference"].notna().any():
+            pictures.append(_figures.of_steps(findings, tests, rule))
+        parts.append(
+            _Part(
+                _wording.group_name(contest.group),
+                _wording.contest_verdict(contest, tests),
+                _tables.of_means(contest.rows, f"mean {title}"),
+                _tables.of_tests(tested, tests) if tests and len(tested) else [],
+                pictures,
+            )
+        )
+    return _Section(title, _figures.of_rows(findings, rows, across) if together else [], parts)
+
+
+def _cases(findings: Findings) -> list[Column]:
+    """By model, and by rule too if that makes a difference."""
+    totals = findings.rows.groupby(["model", "rule"], sort=False)[["n", "n_dropped"]].sum()
+    totals = totals.reset_index()
+    alike = totals.drop_duplicates(["model", "n", "n_dropped"])
+    rows, keys = (alike, ["model"]) if alike["model"].is_unique else (totals, ["model", "rule"])
+    return [
+        *(_tables.names(key, rows[key]) for key in keys),
+        _tables.counts("scored", rows["n"] + rows["n_dropped"]),
+        _tables.counts("used", rows["n"]),
+        _tables.counts("dropped", rows["n_dropped"]),
+    ]
+
+
+def _render(template: str, **values: Any) -> str:
+    import jinja2
+
+    from forecastverify import __version__
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=lambda value: value if hasattr(value, "__html__") else printable(value),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    versions = {"forecastverify": __version__, "Python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in _LIBRARIES}
+    return environment.get_template(template).render(versions=versions, **values)

@@ -1,0 +1,243 @@
+"""Findings in sentences. Only a test can make a model "better"."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forecastverify import rules
+from forecastverify._labels.errors import show
+from forecastverify._report._findings import Contest, Findings, Tests
+from forecastverify.propriety._result import Audit
+
+_NO_TEST = "no test was made"
+_MOST_NAMED = 4
+_TIE = 1e-12
+_FINDINGS = {
+    "better": ("is better", "are better"),
+    "worse": ("is worse", "are worse"),
+    "unclear": ("shows no clear difference", "show no clear difference"),
+    "untested": ("could not be tested", "could not be tested"),
+}
+_METHODS = {
+    "hac": "a t test with a long-run variance, which allows for dependence between steps",
+    "dm": "the Diebold-Mariano test",
+    "bootstrap": "a studentised block bootstrap",
+}
+_AUDITS = {
+    "improper": "is improper for {}: a report other than the truth has a lower expected loss.",
+    "not_strict": "is not strictly proper for {}: no report was found to beat the truth, but "
+    "a different one ties with it.",
+    "no_violation_found": "showed no violation of propriety for {}: evidence, but no proof.",
+    "inconclusive": "could not be judged for {}.",
+}
+
+
+def audit_verdict(audit: Audit) -> str:
+    return f"The rule {show(audit.rule)} {_AUDITS[audit.verdict].format(f'{audit.kind} forecasts')}"
+
+
+def verdict(findings: Findings) -> str:
+    contests = list(findings.contests())
+    if len(contests) == 1:
+        return contest_verdict(contests[0], findings.tests)
+    if findings.tests:
+        return _of_many_tests(findings.rows, findings.tests)
+    return _of_many_means(contests)
+
+
+def contest_verdict(contest: Contest, tests: Tests | None) -> str:
+    rows = contest.rows
+    if not rows["n"].any():
+        return f"The models have no case in common under {contest.rule}, so none is ranked."
+    if len(rows) == 1:
+        return (
+            f"Only {_names(rows['model'])} was scored, with a mean {contest.rule} of "
+            f"{number(rows['score'].item())} over {counted(rows['n'].item(), 'case')}."
+        )
+    if tests is None:
+        return f"{_ranking(contest)}; {_NO_TEST}."
+    if "reference" not in set(rows["finding"]):
+        return f"{_ranking(contest)}; {_NO_TEST}, since {show(tests.reference)} has no score here."
+    clauses = [
+        f"{_names(models)} {verbs[len(models) > 1]}"
+        for finding, verbs in _FINDINGS.items()
+        if len(models := rows["model"][rows["finding"] == finding])
+    ]
+    against = f"Under {contest.rule}, against {show(tests.reference)}"
+    return f"{against}: {'; '.join(clauses)} {_terms(tests)}."
+
+
+def notes(findings: Findings) -> list[str]:
+    """What a reader must know before trusting the table."""
+    rows = findings.rows
+    totals = rows.groupby(["model", "rule"], sort=False)[["n", "n_dropped", "n_infinite"]].sum()
+    most = totals.groupby("model", sort=False).max()
+    said = [_absences(findings)]
+    if most["n_dropped"].any():
+        within = " in the same group" * bool(findings.groups)
+        said.append(
+            f"Cases that another model lacks{within} were dropped: {per_model(most['n_dropped'])}."
+        )
+    if not rows["same cases"].all():
+        said.append("Some models were scored on different cases, so their means are no ranking.")
+    if most["n_infinite"].any():
+        said.append(f"Infinite scores stay in the means: {per_model(most['n_infinite'])}.")
+    scored = findings.comparison._counted()["score"].notnull().sum()
+    if ungrouped := int(scored) - totals["n"].sum():
+        said.append(f"Left out for want of a group's label: {counted(ungrouped, 'score')}.")
+    if findings.tests and (rows["finding"] == "untested").any():
+        said.append("No test can be made with an infinite score, or with too few shared steps.")
+    said += [
+        f"The rule {rule} is improper: a dishonest forecast can score lower than the truth."
+        for rule in rows["rule"].unique()
+        if getattr(getattr(rules, str(rule), None), "propriety", None) == "improper"
+    ]
+    return [note for note in said if note]
+
+
+def which_cases(findings: Findings) -> str:
+    if findings.comparison.cases == "pairwise":
+        return (
+            "Each mean is over the model's own cases; two models are compared on those they share."
+        )
+    if findings.groups:
+        return "Within a group, all the models listed are scored on the same cases."
+    return "All the models listed are scored on the same cases."
+
+
+def how_tested(tests: Tests) -> str:
+    return (
+        f"Each model's scores minus those of {show(tests.reference)} were averaged at each step of "
+        f"{tests.along}, and the mean of that series was tested by {_METHODS[tests.method]}, for "
+        f"forecasts that look {counted(tests.horizon, 'step')} ahead. That assumes a stationary "
+        "series whose memory is much shorter than the sample. The p-values are two-sided and "
+        "Holm-adjusted over all the tests here; the intervals are not adjusted. "
+        "No clear difference does not mean that there is none."
+    )
+
+
+def group_name(group: Mapping[Hashable, Any]) -> str:
+    return ", ".join(f"{name} = {label(value)}" for name, value in group.items())
+
+
+def label(value: Any) -> str:
+    """A coordinate's value, without the time of day if that is midnight."""
+    is_text = isinstance(value, str)
+    return str(value) if is_text else show(value).removesuffix(" 00:00:00")
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
+
+
+def per_model(counts: pd.Series) -> str:
+    return _listed([f"{count:,} of {show(model)}" for model, count in counts.items() if count], 8)
+
+
+def _leaders(contest: Contest) -> list[Any]:
+    """The models with the lowest mean or, if their cases differ, the lowest relative skill."""
+    merit = contest.rows["score" if contest.same_cases else "relative_skill"]
+    if merit.count() < 2 or not merit.min() < np.inf:
+        return []
+    return list(contest.rows["model"][np.isclose(merit, merit.min(), rtol=_TIE, atol=0)])
+
+
+def _ranking(contest: Contest) -> str:
+    leaders, first = _leaders(contest), contest.rows.iloc[0]
+    has = f"{_names(leaders)} {'share' if len(leaders) > 1 else 'has'}"
+    if not contest.same_cases:
+        unranked = f"The models' cases differ, so their means of {contest.rule} are not ranked"
+        if not leaders:
+            return unranked
+        return f"{unranked}, but {has} the lowest ratio to the others on the cases they share"
+    if not leaders:
+        return f"Every model's mean {contest.rule} is infinite"
+    return (
+        f"{has} the lowest mean {contest.rule} ({number(first['score'])}) "
+        f"over {counted(first['n'], 'common case')}"
+    )
+
+
+def _of_many_means(contests: list[Contest]) -> str:
+    ranked = [(one, leaders) for one in contests if (leaders := _leaders(one))]
+    if not ranked:
+        return f"The scores allow no ranking of models; {_NO_TEST}."
+    merit = "mean score"
+    if not all(one.same_cases for one, _ in ranked):
+        merit = "ratio to the others on shared cases"
+    sole = pd.Series([leaders[0] for _, leaders in ranked if len(leaders) == 1]).value_counts()
+    shares = [f"{show(model)} in {count}" for model, count in sole.head(_MOST_NAMED).items()]
+    rest = {
+        "other models in": sole.iloc[_MOST_NAMED:].sum(),
+        "a tie in": len(ranked) - sole.sum(),
+        "no ranking in": len(contests) - len(ranked),
+    }
+    parts = {
+        "group": any(one.group for one in contests),
+        "rule": len({c.rule for c in contests}) > 1,
+    }
+    each = f"one for each {' and '.join(name for name, varies in parts.items() if varies)}"
+    if len(sole) == 1 and not any(rest.values()):
+        return (
+            f"{show(sole.index[0])} has the lowest {merit} in all {len(contests)} comparisons "
+            f"({each}); {_NO_TEST}."
+        )
+    shares += [f"{text} {count}" for text, count in rest.items() if count]
+    return (
+        f"In {len(contests)} comparisons ({each}), the lowest {merit} goes to "
+        f"{_listed(shares, len(shares))}; {_NO_TEST}."
+    )
+
+
+def _of_many_tests(rows: pd.DataFrame, tests: Tests) -> str:
+    made = rows[rows["finding"].isin(["better", "worse", "unclear"])]
+    if made.empty:
+        return f"No model could be tested against {show(tests.reference)}."
+    tally = pd.crosstab(made["model"], made["finding"])
+    tally = tally.reindex(columns=["better", "worse", "unclear"], fill_value=0)
+    tally = tally.sort_values(["better", "worse"], ascending=[False, True], kind="stable")
+    clauses = []
+    for (better, worse, unclear), alike in tally.groupby(list(tally.columns), sort=False):
+        several, total = len(alike) > 1, counted(better + worse + unclear, "test")
+        counts = [f"{word} in {n}" for word, n in (("better", better), ("worse", worse)) if n]
+        found = f"{'are' if several else 'is'} {' and '.join(counts)} of {total}"
+        none = f"{_FINDINGS['unclear'][several]} in {total}"
+        clauses.append(f"{_names(alike.index)} {found if counts else none}")
+    if len(clauses) > _MOST_NAMED:
+        clauses[_MOST_NAMED - 1 :] = ["the tables have the rest"]
+    return f"Against {show(tests.reference)}: {'; '.join(clauses)} {_terms(tests)}."
+
+
+def _terms(tests: Tests) -> str:
+    return f"(tested along {tests.along}, at the {100 * (1 - tests.level):.3g}% level)"
+
+
+def _absences(findings: Findings) -> str:
+    places: dict[Any, dict[str, None]] = {model: {} for model in findings.comparison._models()}
+    several_rules = findings.rows["rule"].nunique() > 1
+    for contest in findings.contests():
+        where = [f"for {group_name(contest.group)}"] * bool(contest.group)
+        where += [f"under {contest.rule}"] * several_rules
+        for model in places.keys() - set(contest.rows["model"]):
+            places[model][" ".join(where) or "at all"] = None
+    absent = [f"{show(model)} {_listed(where, 2)}" for model, where in places.items() if where]
+    if not absent:
+        return ""
+    return f"Without any score, and so left out of that comparison: {_listed(absent, 8, '; ')}."
+
+
+def _names(models: Iterable[Any]) -> str:
+    return _listed(map(show, models), _MOST_NAMED)
+
+
+def _listed(texts: Iterable[str], most: int, separator: str = ", ") -> str:
+    items = list(texts)
+    if len(items) > most:
+        items[most - 1 :] = [f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [separator.join(items[:-1]), *items[-1:]]))
