@@ -87,6 +87,20 @@ def with_whole_dims(variable: xr.Variable, dims: Sequence[Hashable]) -> xr.Varia
     return variable.chunk({dim: -1 if dim in dims else "auto" for dim in variable.dims})
 
 
+def finished(result: xr.Dataset) -> xr.Dataset:
+    """End each lazy variable in a step that nothing else depends on.
+
+    `dask.compute` fuses away, and then misses, a variable from which another one is derived.
+    """
+    lazy = {name: array.variable for name, array in result.items() if array.chunks is not None}
+    return result.assign(
+        {
+            name: variable.copy(data=variable.data.map_blocks(np.asarray, meta=variable.data._meta))
+            for name, variable in lazy.items()
+        }
+    )
+
+
 def _run_block(
     function: Callable[..., Array], n_core_dims: list[int], lazy: bool, *blocks: Array
 ) -> Array:

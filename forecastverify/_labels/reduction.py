@@ -65,18 +65,22 @@ def mean_over(
     counted = present & (weight > 0)
     with np.errstate(invalid="ignore"):
         total = (scores.variable.where(counted, 0.0) * weight).sum(dims, skipna=False)
-    total = refuse(
-        xr.DataArray(total, case_coords([Operand(scores, tuple(dims))])),
-        np.isnan,
-        "The scores to average include both +inf and -inf, so their mean is undefined",
-        "Look at the scores of the single cases, by leaving dim out.",
-    )
+    total = require_defined(xr.DataArray(total, case_coords([Operand(scores, tuple(dims))])))
     total_weight = (present * weight).sum(dims, skipna=False)
     defined = total_weight > 0
     if not skipna:
         defined &= (present | (weight == 0)).all(dims)
     mean = total.variable / total_weight.where(defined)
     return xr.DataArray(mean.data, total.coords, mean.dims, scores.name, scores.attrs)
+
+
+def require_defined(totals: xr.DataArray) -> xr.DataArray:
+    return refuse(
+        totals,
+        np.isnan,
+        "The scores to average include both +inf and -inf, so their mean is undefined",
+        "Look at the scores of the single cases, by leaving dim out.",
+    )
 
 
 def align_weights(

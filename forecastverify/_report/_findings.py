@@ -81,7 +81,7 @@ def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
     result = comparison._means(dims, grouped)
     groups = [dim for dim in result["score"].dims if dim not in OWN_DIMS]
     if isinstance(by, list) and set(groups) == {name for name in by if isinstance(name, str)}:
-        groups.sort(key=by.index)
+        groups = [name for name in by if isinstance(name, str)]
     result["same cases"] = xr.ones_like(result["n"], bool)
     if comparison.cases == "pairwise":
         of_any = _of_any_model(comparison)._means(dims, grouped)["n"].isel(model=0, drop=True)

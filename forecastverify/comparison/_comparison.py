@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Hashable
-from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,8 +12,8 @@ import xarray as xr
 from forecastverify._labels.errors import InputError, as_seed, require_choice, show, show_some
 from forecastverify._labels.reduction import Dims, resolve_dims
 from forecastverify.comparison import _display, _summaries
-from forecastverify.comparison._cases import By, case_dims, coordinate, within_groups
-from forecastverify.comparison._inference import Method, Outcome, Test
+from forecastverify.comparison._cases import By, Pool, case_dims, coordinate
+from forecastverify.comparison._inference import Method, Test
 from forecastverify.comparison._multiple import Adjustment
 
 if TYPE_CHECKING:
@@ -56,9 +55,16 @@ class Comparison:
     def _repr_html_(self) -> str:
         return _display.display(self).as_html()
 
-    def compute(self) -> "Comparison":
-        """The same comparison with its scores in memory, so that dask scores each case once."""
-        return Comparison(self._all.compute(), self._weight.compute(), self._has_skill, self.cases)
+    def compute(self, **options: Any) -> "Comparison":
+        """The same comparison with its scores in memory, so that dask scores each case once.
+
+        The options, such as `scheduler`, are those of `dask.compute`.
+        """
+        return self._holding(self._arrays().compute(**options))
+
+    def persist(self, **options: Any) -> "Comparison":
+        """Like `compute`, but the scores stay in chunks, and on a cluster with its workers."""
+        return self._holding(self._arrays().persist(**options))
 
     def mean(
         self,
@@ -129,14 +135,8 @@ class Comparison:
         """
         require_choice("adjust", "none" if adjust is None else adjust, ("holm", "fdr", "none"))
         test = Test(method, level, horizon, n_resamples, as_seed(rng))
-        cases, dims = self._paired(reference), self._dims_along(dim, along)
-        result = within_groups(
-            cases, by, dims, partial(_summaries.tests, dims=dims, along=along, test=test)
-        )
-        for name in ("skill", "skill_lower", "skill_upper"):
-            result[name] = result[name].where(self._has_skill)
-        result["p_adjusted"] = _summaries.as_one_family(result["p_value"], adjust)
-        result = result[[*Outcome._fields, "p_adjusted", "n", "n_infinite"]].unify_chunks()
+        pool = Pool.of(self._paired(reference), self._dims_along(dim, along), by)
+        result = _summaries.tests(pool, along, test, adjust, self._has_skill)
         return result.assign_attrs(
             reference=reference,
             models=self._models(),
@@ -155,11 +155,8 @@ class Comparison:
         `reference` if there is one. It is NaN for a rule that can be negative. A model with a mean
         of 0 or inf gets that value, and is left out of the others' so that they keep their order.
         """
-        dims = self._dims(dim)
-        cases = self._counted()
-        cases["score"] = cases["score"].variable.where(self._has_skill)
-        summary = partial(_summaries.relative_skills, dims=dims)
-        skill = within_groups(cases, by, dims, summary)["relative_skill"]
+        pool = Pool.of(self._counted(), self._dims(dim), by)
+        skill = _summaries.relative_skills(pool, self._has_skill)["relative_skill"]
         if reference is None:
             return skill
         require_choice("reference", reference, self._models())
@@ -187,13 +184,12 @@ class Comparison:
             if self.cases == "common"
             else Comparison(self._all, self._weight, self._has_skill, "common")
         )
-        dims = self._dims_along(dim, along)
-        summary = partial(_summaries.confidence_sets, dims=dims, along=along, test=test)
-        return within_groups(common._counted(), by, dims, summary).assign_attrs(level=level)
+        pool = Pool.of(common._counted(), self._dims_along(dim, along), by)
+        return _summaries.confidence_sets(pool, along, test).assign_attrs(level=level)
 
     def to_dataframe(self, dim: Dims = ..., **options: Any) -> pd.DataFrame:
         """`mean` as a table, with a row for each model, rule and remaining label."""
-        means = self.mean(dim, **options)
+        means = self.mean(dim, **options).compute()
         return means.to_dataframe(list(means["score"].dims))
 
     def plot(self, **options: Any) -> "Figure":
@@ -233,22 +229,27 @@ class Comparison:
     def _models(self) -> list[str]:
         return self.scores["model"].to_numpy().tolist()
 
+    def _arrays(self) -> xr.Dataset:
+        return self._all.to_dataset(name="score").assign(weight=self._weight)
+
+    def _holding(self, arrays: xr.Dataset) -> "Comparison":
+        return Comparison(arrays["score"], arrays["weight"].variable, self._has_skill, self.cases)
+
     def _counted(self) -> xr.Dataset:
         """The cases, with those of weight 0 made missing, so that no group's weights are all 0."""
-        positive = self._weight > 0
-        return xr.Dataset(
-            {
-                "score": self.scores.where(positive),
-                "dropped": self._all.notnull() & self.scores.isnull() & positive,
-                "weight": self._weight.where(positive, 1.0),
-            }
-        )
+        scores, weight = self.scores.variable, self._weight
+        dropped = self._all.variable.notnull() & scores.isnull()
+        if weight.ndim or weight.chunks is not None:
+            positive = weight > 0
+            scores, dropped = scores.where(positive), dropped & positive
+            weight = weight.where(positive, 1.0)
+        return self.scores.to_dataset().assign(score=scores, dropped=dropped, weight=weight)
 
     def _paired(self, reference: str) -> xr.Dataset:
         require_choice("reference", reference, self._models())
         if len(self.scores) < 2:
             raise InputError(f"There is no model besides {reference!r}. Compare at least two.")
-        return _summaries.paired_with(self._counted(), reference).drop_sel(model=[reference])
+        return _summaries.paired_with(self._counted(), reference)
 
     def _dims(self, dim: Dims) -> list[Hashable]:
         return resolve_dims(dim, case_dims(self.scores.to_dataset()))
@@ -273,8 +274,7 @@ class Comparison:
     ) -> xr.Dataset:
         dims = self._dims(dim) if along is None else self._dims_along(dim, along)
         test = Test("hac", level, horizon)
-        summary = partial(_summaries.means, dims=dims, along=along, test=test)
-        return within_groups(self._counted(), by, dims, summary)
+        return _summaries.means(Pool.of(self._counted(), dims, by), along, test)
 
     def _cases_differ(self) -> bool:
         if self.cases == "common":

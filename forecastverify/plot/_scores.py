@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.errors import show
-from forecastverify.comparison._cases import STEP, steps
 from forecastverify.comparison._comparison import Comparison
 from forecastverify.comparison._display import with_units
+from forecastverify.comparison._series import STEP, steps
 from forecastverify.plot._layout import (
     GUIDE,
     heading,

@@ -62,7 +62,7 @@ class CrossValidation(Comparison):
     def _repr_html_(self) -> str:
         return self._beside_in_sample().as_html()
 
-    def compute(self) -> "CrossValidation":
+    def _holding(self, arrays: xr.Dataset) -> "CrossValidation":
         """The scores are in memory already."""
         return self
 
@@ -70,7 +70,9 @@ class CrossValidation(Comparison):
         shown, means = _display.display(self), self.in_sample.mean()
         assert shown.table is not None
         for rule in means["rule"].to_numpy():
-            shown.table[f"in-sample {rule}"] = _display._digits(means["score"].sel(rule=rule))
+            shown.table[f"in-sample {rule}"] = _display.aligned_digits(
+                means["score"].sel(rule=rule)
+            )
         if (means["n"] != self.mean()["n"]).any():
             shown.table["in-sample n"] = means["n"].max("rule").to_numpy()
         count = self.by_split.sizes["split"]
