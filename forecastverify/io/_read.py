@@ -1,16 +1,14 @@
 """From files to forecasts, in one call."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
-import pandas as pd
-
-from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.io._contents import Contents
+from forecastverify.io._gather import gather
+from forecastverify.io._options import Options
+from forecastverify.io._sources import Source
 
-Source = Any
-Names = str | Sequence[str] | None
+Names: TypeAlias = str | Sequence[str] | None
 
 
 def read(
@@ -27,6 +25,7 @@ def read(
     categories: Names = None,
     vector_dim: str | None = None,
     lead_unit: str | None = None,
+    time_is: Literal["start", "valid"] | None = None,
     fair: bool = False,
     crossing: Literal["raise", "sort", "keep"] = "raise",
     duplicates: Literal["raise", "first", "last", "keep"] = "raise",
@@ -59,13 +58,16 @@ def read(
     cases_from
         The columns that tell one case from another.
     where
-        Keep only the rows or labels that match, as in "target=deaths". Repeat it for more.
+        Keep only the rows or labels that match, as in "target=deaths" or "horizon>=0", or a list
+        of such conditions. Those with = on one name are alternatives.
     categories
         The categories, in their order, which makes them ordered.
     vector_dim
         The column or dimension along which an ensemble's members are joint, for `energy`.
     lead_unit
         The unit of the leads, such as "hours", to match starts and leads to observations by time.
+    time_is
+        Whether a plain "time" or "date" beside a lead is the "start" or the "valid" time.
     fair
         Whether an ensemble's members are a random sample, as for `Ensemble`.
     crossing
@@ -75,22 +77,20 @@ def read(
     missing
         Further codes for a missing value, such as "-999"; "negative" for all negative numbers.
     date_format
-        "dmy" or "mdy" for dates such as 01/02/2024, a pattern such as "%Y%j", or "text".
+        "dmy" or "mdy" for dates such as 01/02/2024, a pattern such as "%Y%j", "excel" for a
+        spreadsheet's serial numbers, or "text".
     decimal
         The decimal mark, where a number such as 1.234 leaves it open.
     encoding
         The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"day": [1, 2], "q25": [1, 2], "q75": [3, 4], "observed": [2, 6]})
+    >>> contents = fv.io.read(rows)
+    >>> fv.score(contents.forecasts["forecast"], contents.obs, "wis").values
+    array([0.5, 2.5])
     """
-    path = Path(source[0] if isinstance(source, list | tuple) else source)
-    rows = pd.read_csv(path, parse_dates=["forecast_date", "target_end_date"])
-    dims = ["location", "target_type", "forecast_date", "horizon"]
-    cube = rows.set_index(["model", *dims, "quantile_level"])["predicted"].to_xarray()
-    cases = rows.drop_duplicates(dims).set_index(dims).to_xarray()
-    cube = cube.rename(quantile_level="quantile")
-    cube = cube.assign_coords(target_end_date=cases["target_end_date"])
-    forecasts = {
-        str(name): Quantiles(cube.sel(model=name, drop=True), crossing=crossing)
-        for name in rows["model"].unique()
-    }
-    description = f"{path}: {len(rows):,} rows of quantiles"
-    return Contents({**forecasts}, cases["observed"], description, (path,))
+    options = {name: value for name, value in locals().items() if name not in ("source", "obs")}
+    return gather(source, obs, Options.of(**options))

@@ -1,0 +1,125 @@
+"""The options that describe users' files, and the call of the reader."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify.cli._console import progress_bar, say
+from forecastverify.io import Contents, _names
+from forecastverify.io._gather import gather
+from forecastverify.io._kinds import families
+from forecastverify.io._options import Account, Options
+from forecastverify.rules._base import Rule
+
+# What the reader calls each kind of forecast, the richest first.
+_READ_AS = {
+    "quantiles": ["quantiles"],
+    "ensemble": ["ensemble"],
+    "multivariate": ["ensemble"],
+    "distribution": list(families()),
+    "point": ["point", "median", "mean"],
+    "categorical": ["categorical"],
+    "binary": ["binary", "cdf"],
+}
+_FIRST_FOR = {"squared_error": ["mean", "point"], "absolute_error": ["median", "point"]}
+_COS_LAT = "cos-lat"
+
+
+def _option(name: str, metavar: str, text: str, multiple: bool = False) -> Any:
+    return click.option(name, metavar=metavar, help=text, multiple=multiple)
+
+
+def _choice(name: str, choices: Sequence[str], text: str) -> Any:
+    return click.option(name, type=click.Choice(choices), help=text)
+
+
+OPTIONS = [
+    _option("--obs", "FILE", "Observations that stand apart from the forecasts.", True),
+    _option("--where", "CONDITION", "Keep only what matches, as target=deaths or 'lead>0'.", True),
+    _option(
+        "--kind",
+        "KIND",
+        "What the forecasts are: ensemble, quantiles, binary, categorical, cdf, point, mean, "
+        "median, or a family such as normal.",
+    ),
+    _option("--forecast-from", "NAMES", "The forecasts' columns or variables; * is a wildcard."),
+    _option("--obs-from", "NAMES", "The observations' column or variable."),
+    _option("--model-from", "NAME", "The column or dimension that names the models."),
+    _option("--id-from", "NAME", "The one that names the members, levels or categories."),
+    _option("--cases-from", "NAMES", "The columns that tell one case from another."),
+    _option("--categories", "LABELS", "The categories, in their order."),
+    _option("--vector-dim", "NAME", "What the members are joint along, for energy and variogram."),
+    _option("--lead-unit", "UNIT", "The unit of the leads, such as hours."),
+    _choice("--time-is", ["start", "valid"], "What a plain time or date beside a lead means."),
+    click.option("--fair", is_flag=True, help="Score an ensemble as a random sample."),
+    _choice("--crossing", ["raise", "sort", "keep"], "What to do with quantiles that cross."),
+    _choice("--duplicates", ["raise", "first", "last", "keep"], "What to do with repeated rows."),
+    _option("--missing", "CODES", "Further codes for a missing value, such as -999 or negative."),
+    _option("--date-format", "FORMAT", "dmy, mdy, excel, text, or a pattern such as %Y%j."),
+    _choice("--decimal", [".", ","], "The decimal mark."),
+    _option("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+]
+
+
+def as_source(files: Sequence[str]) -> list[str] | dict[str, list[str]]:
+    """NAME=FILE names a model, unless a file is called just that."""
+    pairs = [("", "", one) if os.path.exists(one) else one.partition("=") for one in files]  # noqa: PTH110
+    is_named = [bool(name and sign and "/" not in name) for name, sign, _ in pairs]
+    if not any(is_named):
+        return list(files)
+    if not all(is_named):
+        raise InputError(f"Of {show_some(files)}, some are NAME=FILE. Name all the files, or none.")
+    source: dict[str, list[str]] = {}
+    for name, _, path in pairs:
+        source.setdefault(name, []).append(path)
+    return source
+
+
+def read(source: Any, obs: Sequence[str], rules: Sequence[Rule], **options: Any) -> Contents:
+    """Where a source holds several kinds of forecast, take one that the rules fit."""
+    fitting = [kind for kind in _READ_AS if all(kind in rule.kinds for rule in rules)]
+    preferred = [*_FIRST_FOR.get(rules[0].name, [])] if len(rules) == 1 else []
+    preferred += [name for kind in fitting if rules for name in _READ_AS[kind]]
+    with progress_bar(desc="Reading", unit=" rows", unit_scale=True)() as bar:
+        account = Account(count_rows=bar.update)
+        chosen = Options.of(**options, preferred=tuple(preferred), account=account)
+        contents = gather(source, obs or None, chosen)
+    say("\n".join(line for line, is_caution in account.lines.items() if not is_caution))
+    return contents
+
+
+def coordinate_name(name: str, obs: xr.DataArray) -> str:
+    """The reader has put a table's titles in lower case."""
+    if name.partition(".")[0] in (*obs.coords, *obs.dims):
+        return name
+    column, dot, part = name.partition(".")
+    return (
+        _names.tidy(name) if _names.tidy(name) in obs.coords else _names.tidy(column) + dot + part
+    )
+
+
+def weights_from(name: str, coords: xr.Coordinates, obs: xr.DataArray) -> xr.DataArray:
+    known = {str(key): value for key, value in (*obs.coords.items(), *coords.items())}
+    latitude = _names.first_of(known, _names.LATITUDE)
+    if name == _COS_LAT and latitude and name not in known:
+        degrees = known[latitude].astype(float)
+        if (abs(degrees) > 90).any():
+            raise InputError(f"{latitude!r} is no latitude in degrees: it reaches beyond 90.")
+        weights = degrees.copy(data=np.cos(np.deg2rad(degrees.data))).drop_attrs(deep=False)
+    elif (found := known.get(name, known.get(_names.tidy(name)))) is not None:
+        weights = found
+    else:
+        raise InputError(
+            f"--weights {name!r} needs {'a latitude' if name == _COS_LAT else 'that coordinate'}, "
+            f"but the cases have {show_some(known, 12)}. Name one of those."
+        )
+    # A table's cube has gaps, where there is no case and so no weight.
+    if weights.isnull().any() and set(weights.dims) <= set(obs.dims):
+        seen = obs.notnull().any([dim for dim in obs.dims if dim not in weights.dims])
+        weights = weights.where(weights.notnull() | seen, 0)
+    return weights.reset_coords(drop=True)

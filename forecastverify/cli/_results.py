@@ -1,0 +1,88 @@
+"""What `score` and `compare` print, in each form."""
+
+import textwrap
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from forecastverify._labels.printable import printable
+from forecastverify._report import _tables, _wording
+from forecastverify._report._findings import MEANS, TESTS, Findings
+from forecastverify.cli._console import say
+from forecastverify.cli._output import as_csv, as_json, as_text
+
+Show: TypeAlias = Callable[[Findings, str], str]
+
+_WIDTH = 100
+
+
+def of_scores(findings: Findings, form: str) -> str:
+    rows, notes = findings.rows, _wording.notes(findings)
+    models = pd.Index(findings.comparison._models()).get_indexer(rows["model"])
+    rows = rows.iloc[np.argsort(models, kind="stable")]
+    if form != "table":
+        return _for_machines(
+            rows[["model", *findings.groups, "rule", "score", "n", "n_infinite"]], notes, form
+        )
+    table = [_labels(name, rows[name]) for name in ("model", *findings.groups)]
+    table.append(_tables.names("rule", rows["rule"].map(findings.rule_titles())))
+    table += [
+        _tables.Column("score", [_number(v) for v in rows["score"]]),
+        _tables.counts("cases", rows["n"]),
+    ]
+    return "\n".join([as_text(table), *map(_paragraph, notes)])
+
+
+def of_cases(findings: Findings, form: str) -> str:
+    scores = findings.comparison.scores.drop_vars("units", errors="ignore")
+    stacked = [
+        dim for dim, index in scores.indexes.items() if index.nlevels > 1 and dim in scores.dims
+    ]
+    rows = scores.reset_index(stacked).to_dataframe().dropna(subset="score").reset_index()
+    rows = rows[
+        ["model", *rows.columns.drop(["model", "rule", "score", *stacked]), "rule", "score"]
+    ]
+    if form != "table":
+        return _for_machines(rows, [], form)
+    table = [_labels(name, rows[name]) for name in rows.columns[:-1]]
+    return as_text([*table, _tables.Column("score", [_number(value) for value in rows["score"]])])
+
+
+def of_comparison(findings: Findings, form: str) -> str:
+    verdict, notes, tests = _wording.verdict(findings), _wording.notes(findings), findings.tests
+    if form != "table":
+        names = ["model", *findings.groups, "rule", *MEANS, "relative_skill", *TESTS]
+        return _for_machines(findings.rows.filter(names), [verdict, *notes], form)
+    blocks = []
+    for contest in findings.contests():
+        rows, group = contest.rows, _wording.group_name(contest.group)
+        heading = f"{printable(group)}\n" * bool(group)
+        blocks.append(
+            heading + as_text(_tables.of_means(rows, findings.rule_titles()[contest.rule]))
+        )
+        if tests and len(tested := rows[rows["finding"] != "reference"]):
+            blocks.append(as_text(_tables.of_tests(tested, tests)))
+    return "\n".join([*blocks, *map(_paragraph, [verdict, *notes])])
+
+
+def _for_machines(rows: pd.DataFrame, notes: list[str], form: str) -> str:
+    say("\n".join(notes))
+    return as_csv(rows) if form == "csv" else as_json(rows)
+
+
+def _labels(name: object, values: pd.Series) -> _tables.Column:
+    plain = values.to_numpy()
+    return _tables.names(name, ["" if pd.isna(v) else _wording.label(v) for v in plain])
+
+
+def _number(value: float) -> str:
+    return f"{value:.7g}"
+
+
+def _paragraph(text: str) -> str:
+    return (
+        textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False, break_long_words=False)
+        + "\n"
+    )

@@ -1,0 +1,202 @@
+"""The commands `score` and `compare`."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import xarray as xr
+
+import forecastverify as fv
+from forecastverify import _report
+from forecastverify._labels.errors import InputError, show_some
+from forecastverify._report._findings import Tests, common_within_groups
+from forecastverify.cli import _input, _output, _results
+from forecastverify.cli._console import cautions, progress_bar, say
+from forecastverify.cli._output import Output, with_options
+from forecastverify.cli._rules import file_of, parse_rule
+from forecastverify.comparison._union import RESERVED
+from forecastverify.io import _names
+from forecastverify.rules._base import Rule
+from forecastverify.rules._custom import Metric
+
+_USUAL_RULES = {"quantiles": "wis", "binary": "brier", "multivariate": "energy"}
+_WHAT = [
+    click.argument("files", nargs=-1, required=True),
+    click.option(
+        "-r",
+        "--rule",
+        "rules",
+        metavar="RULE",
+        multiple=True,
+        help="A rule, such as crps, 'pinball(0.9)' or my_metrics.py:my_rule. Repeat it for more.  "
+        "[default: the usual one for the forecasts]",
+    ),
+    click.option(
+        "--by",
+        metavar="NAMES",
+        multiple=True,
+        help="Report each label of these columns or dimensions apart, such as lead or date.month.",
+    ),
+    click.option(
+        "--weights", metavar="NAME", help="A column or coordinate of weights, or cos-lat for areas."
+    ),
+    click.option(
+        "--join",
+        type=click.Choice(["left", "inner"]),
+        default="left",
+        help="With inner, drop the labels of a netCDF or Zarr forecast that were not observed.",
+    ),
+]
+
+
+@click.command()
+@with_options(_WHAT)
+@click.option("--each-case", is_flag=True, help="List the score of every case, not the means.")
+@with_options([*_output.OPTIONS, *_input.OPTIONS])
+def score(each_case: bool, **options: Any) -> None:
+    """Score forecasts against observations, each model on all of its own cases.
+
+    FILES are tables, netCDF files, Zarr stores or a hub's folder. NAME=FILE names a model.
+
+    \b
+    Examples:
+      forecastverify score ensemble.nc --rule crps --by lead --weights cos-lat
+      forecastverify score hindcast.nc --obs reanalysis.nc --lead-unit months
+      forecastverify score flares.csv --rule brier --rule log --missing negative
+      forecastverify score my-hub --where model=team-a --each-case -o scores.csv
+    """
+    if each_case and (options["by"] or options["weights"]):
+        raise InputError("--each-case takes no means, so it has no use for --by or --weights.")
+    _run(show=_results.of_cases if each_case else _results.of_scores, cases="pairwise", **options)
+
+
+@click.command()
+@with_options(_WHAT)
+@click.option(
+    "--cases",
+    type=click.Choice(["common", "pairwise"]),
+    default="common",
+    show_default=True,
+    help="Keep the cases that all the models of a group share, or compare pair by pair.",
+)
+@click.option("--reference", metavar="MODEL", help="Test the other models against this one.")
+@click.option("--along", metavar="NAME", help="The tests' sampling dimension.  [default: the date]")
+@click.option(
+    "--method",
+    type=click.Choice(["hac", "dm", "bootstrap"]),
+    default="hac",
+    show_default=True,
+    help="A long-run variance, Diebold-Mariano, or a block bootstrap.",
+)
+@click.option("--level", default=0.95, show_default=True, help="The coverage of the intervals.")
+@click.option("--horizon", default=1, show_default=True, help="How many steps a forecast spans.")
+@with_options([*_output.OPTIONS, *_input.OPTIONS])
+def compare(**options: Any) -> None:
+    """Rank models on the same cases, and test their differences.
+
+    FILES are tables, netCDF files, Zarr stores or a hub's folder. NAME=FILE names a model.
+
+    \b
+    Examples:
+      forecastverify compare quantiles.csv --rule wis --by target_type --format csv
+      forecastverify compare my-hub --cases pairwise --reference baseline --report report.html
+      forecastverify compare old=v1.nc new=v2.nc --obs era5.nc --reference old --along init
+    """
+    tests = {name: options.pop(name) for name in Tests._fields}
+    _run(show=_results.of_comparison, tests=tests, **options)
+
+
+def _run(
+    *,
+    show: _results.Show,
+    files: Sequence[str],
+    obs: Sequence[str],
+    rules: Sequence[str],
+    by: Sequence[str],
+    weights: str | None,
+    join: Any,
+    cases: str,
+    form: str | None,
+    output: str | None,
+    report: str | None,
+    quiet: bool,
+    tests: dict[str, Any] | None = None,
+    **reading: Any,
+) -> None:
+    out, source = Output.of(form, output, report), _input.as_source(files)
+    paths = (
+        [path for own in source.values() for path in own] if isinstance(source, dict) else source
+    )
+    out.spare([*paths, *obs, *filter(None, map(file_of, rules))])
+    # A user's rule may print, which must not end up among the results.
+    with cautions() as warned, contextlib.redirect_stdout(sys.stderr):
+        parsed = [parse_rule(text) for one in rules for text in _split(one)]
+        contents = _input.read(source, obs, [r for r in parsed if isinstance(r, Rule)], **reading)
+        out.spare(contents.files)
+        if contents.obs is None:
+            raise InputError("There are no observations. Pass --obs, or name them with --obs-from.")
+        first = next(iter(contents.forecasts.values()))
+        area = None if weights is None else _input.weights_from(weights, first.coords, contents.obs)
+        chosen = [_for_kind(rule, first) for rule in parsed] or [_usual_rule(first)]
+        table = _computed(
+            fv.compare(
+                contents.forecasts, contents.obs, chosen, weights=area, cases="pairwise", join=join
+            )
+        )
+        groups = [
+            _input.coordinate_name(n.strip(), table.scores) for one in by for n in one.split(",")
+        ]
+        groups = [name for name in dict.fromkeys(groups) if name not in ("model", "rule")]
+        if cases == "common":
+            table = common_within_groups(table, groups)
+        asked = _report.tests_asked(**_with_along(tests, table.scores)) if tests else None
+        findings = _report.summarise(table, [*groups], asked)
+        if not findings.rows["n"].any():
+            raise InputError(
+                "No case was forecast by every model. Pass --cases pairwise, or leave some "
+                "models out with --where."
+            )
+        text = show(findings, out.form)
+    out.write(text, lambda: _report.comparison_page(findings, warned, contents.description))
+
+
+def _split(text: str) -> list[str]:
+    """Plain names may come as one list with commas."""
+    return [text] if "(" in text or file_of(text) else text.split(",")
+
+
+def _usual_rule(forecast: fv.Forecast) -> Rule:
+    name = _USUAL_RULES.get(forecast.kind, "crps")
+    if isinstance(forecast, fv.Categorical):
+        name = "rps" if forecast.ordered else "brier"
+    return getattr(fv.rules, name)
+
+
+def _for_kind(rule: Rule | Metric, forecast: fv.Forecast) -> Rule:
+    return rule if isinstance(rule, Rule) else fv.scoring_rule(rule, kind=forecast.kind)
+
+
+def _computed(table: fv.Comparison) -> fv.Comparison:
+    if table.scores.chunks is None:
+        return table
+    from tqdm.dask import TqdmCallback
+
+    with TqdmCallback(tqdm_class=progress_bar(desc="Scoring", unit=" tasks")):
+        return table.compute()
+
+
+def _with_along(tests: dict[str, Any], scores: xr.DataArray) -> dict[str, Any]:
+    if tests["along"]:
+        return tests | {"along": _input.coordinate_name(tests["along"], scores)}
+    if not tests["reference"]:
+        return tests
+    names = [str(name) for name in {**scores.sizes, **scores.coords} if name not in RESERVED]
+    along = _names.first_of(names, (*_names.START, *_names.VALID, *_names.TIME))
+    if along is None:
+        raise InputError(
+            f"A test needs a sampling dimension. Pass --along with one of {show_some(names, 12)}."
+        )
+    say(f"Testing along {along!r}.")
+    return tests | {"along": along}

@@ -1,0 +1,112 @@
+"""The usual names of columns, dimensions and variables."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+from forecastverify._labels.errors import InputError, show_some
+
+_BRACKET = re.compile(r"(?<=\S)[ _]*[(\[]([^()\[\]]*)[)\]]$")
+
+
+def _vocabulary(text: str) -> tuple[str, ...]:
+    return tuple(name.replace("_", "") for name in text.split())
+
+
+# Within each, the earlier name is preferred.
+MODEL = _vocabulary("model model_id model_name model_abbr forecaster")
+OBS = _vocabulary(
+    "observed observation observations obs oracle_value true_value y_true truth actual actuals "
+    "observed_value outcome realized realised y"
+)
+PROBABILITY = _vocabulary("probability probabilities prob proba y_prob chance pop p")
+VALUE = _vocabulary("predicted prediction forecast fcst pred y_pred yhat value")
+POINT = _vocabulary("point point_forecast mean median")
+MEMBER = _vocabulary(
+    "member realization realisation ensemble_member member_id sample_id number sample draw "
+    "ensemble ens simulation"
+)
+LEVEL = _vocabulary("quantile quantile_level quantiles percentile tau")
+CATEGORY = _vocabulary("category predicted_label class tercile")
+PARAMETER = _vocabulary("parameter param")
+THRESHOLD = _vocabulary("threshold")
+FAMILY = _vocabulary("family distribution")
+
+START = _vocabulary(
+    "init init_time init_date reference_date reference_time forecast_reference_time forecast_date "
+    "origin origin_date issue_date issue_time issued start start_date start_time cutoff"
+)
+LEAD = _vocabulary(
+    "lead lead_time horizon step forecast_period prediction_timedelta lead_hours lead_days h"
+)
+VALID = _vocabulary("valid_time valid_date target_end_date target_date target_time valid")
+TIME = _vocabulary("time date datetime timestamp ds unixtime day week month quarter year")
+PLACE = _vocabulary(
+    "location location_id station station_id site site_id fips zip zone region area country "
+    "state city id unique_id series case"
+)
+TARGET = _vocabulary("target target_type target_variable variable scenario scenario_id age_group")
+LATITUDE, LONGITUDE = _vocabulary("lat latitude"), _vocabulary("lon longitude")
+HEIGHT = _vocabulary("level height depth altitude elevation")
+
+# Columns that tell cases apart. One that the others determine is a coordinate, the last first.
+OF_CASES = (*PLACE, *TARGET, *THRESHOLD, *START, *LEAD, *TIME, *VALID, *LATITUDE, *LONGITUDE)
+OF_CASES += HEIGHT
+USUAL = frozenset(
+    (*MODEL, *OBS, *PROBABILITY, *VALUE, *POINT, *MEMBER, *LEVEL, *CATEGORY, *PARAMETER, *OF_CASES)
+)
+
+
+def tidy(title: object) -> str:
+    """A column's name, whatever its case and spaces: "Target Type" is target_type."""
+    text = unicodedata.normalize("NFKC", str(title)).strip().casefold()
+    return re.sub(r"\s+|(?<=\w)-(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d])", "_", text)
+
+
+def without_unit(name: str) -> str:
+    return _BRACKET.sub("", name)
+
+
+def unit_in(title: str) -> str | None:
+    """The "mm" of "rain (mm)"."""
+    match = _BRACKET.search(title.strip())
+    return match[1].strip() if match else None
+
+
+def bare(name: object) -> str:
+    """The form in which the vocabularies hold a name."""
+    return without_unit(tidy(name)).replace("_", "")
+
+
+def among(names: Iterable[str], vocabulary: tuple[str, ...]) -> list[str]:
+    found = [name for name in names if bare(name) in vocabulary]
+    return sorted(found, key=lambda name: vocabulary.index(bare(name)))
+
+
+def first_of(names: Iterable[str], vocabulary: tuple[str, ...]) -> str | None:
+    return next(iter(among(names, vocabulary)), None)
+
+
+def of_observations(names: Collection[str]) -> list[str]:
+    """The likeliest names for the observations. If there are several, the user must choose."""
+    prefixed = [name for name in names if re.match(r"(obs|observed|actual|rlz)_", tidy(name))]
+    prefixed = [name for name in prefixed if not re.search("date|time", tidy(name))]
+    usual = among(names, OBS)
+    return [name for name in usual if bare(name) not in ("y", "outcome")] or usual[:1] or prefixed
+
+
+def lookup(patterns: Iterable[str], names: Collection[str], option: str, owner: str) -> list[str]:
+    """The names that an option asks for, in its order."""
+    found: list[str] = []
+    for pattern in patterns:
+        wildcards = ".*".join(map(re.escape, tidy(pattern).split("*")))
+        matches = [name for name in names if name == pattern] or [
+            name for name in names if re.fullmatch(wildcards, tidy(name))
+        ]
+        if not matches:
+            raise InputError(
+                f"{option}={pattern!r} names nothing in {owner}, which has "
+                f"{show_some(names, 24)}. Name one of those."
+            )
+        found += matches
+    return list(dict.fromkeys(found))
