@@ -12,7 +12,6 @@ from forecastverify._labels.inputs import CASE_DIM
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._keys import Keys
 from forecastverify.io._labels import Labels, first_rows, joint, n_distinct
-from forecastverify.io._numbers import MISSING
 
 _LEAST_FILL = 0.25
 
@@ -47,7 +46,7 @@ class Frame:
                 axes[apart] = labels[apart].codes
                 coords = coords.assign_coords({apart: labels[apart].index.to_numpy()})
         for name, own in keys.others.items():
-            if own and _has_labels(own) and (own.codes[rows][case_of_row] == own.codes).all():
+            if own and own.has_any() and (own.codes[rows][case_of_row] == own.codes).all():
                 labels[name] = own.take(rows)
                 coords = coords.assign_coords({name: _along_fewest(labels[name], axes, coords)})
         return cls(case_of_row, labels, list(keys.identifying), axes, coords.coords)
@@ -78,16 +77,12 @@ class Frame:
         )
 
 
-def _has_labels(labels: Labels) -> bool:
-    return any(str(label).casefold() not in MISSING for label in labels.index)
-
-
 def _list_of(keys: dict[str, Labels], rows: Array, dim: str) -> xr.Dataset:
-    index = pd.MultiIndex(
-        [own.index for own in keys.values()],
-        [own.codes[rows] for own in keys.values()],
-        names=list(keys),
-    )
+    levels = [
+        index.astype(float) if index.dtype.kind == "i" and (codes < 0).any() else index
+        for codes, index in keys.values()
+    ]
+    index = pd.MultiIndex(levels, [own.codes[rows] for own in keys.values()], names=list(keys))
     return xr.Coordinates.from_pandas_multiindex(index, dim).to_dataset()
 
 

@@ -13,15 +13,9 @@ from forecastverify.io._labels import Labels, first_rows, joint, n_distinct
 from forecastverify.io._names import OF_CASES, bare, lookup
 from forecastverify.io._table import Table
 
-# Usual columns that stay dimensions when they have one label, so that shapes do not vary by file.
-_ALWAYS = (
-    *_names.PLACE,
-    *_names.TARGET,
-    *_names.THRESHOLD,
-    *_names.START,
-    *_names.LEAD,
-    *_names.TIME,
-)
+# The first column of each sort is a key even if the others happen to determine it, so that the
+# dimensions do not vary from file to file.
+_SORTS = (_names.PLACE, _names.TARGET, _names.LEAD, (*_names.START, *_names.TIME, *_names.VALID))
 _SUMMARY = re.compile(r"(grand |sub)?totals?|sum|mean|average|overall", re.I)
 
 
@@ -46,6 +40,8 @@ def find_keys(table: Table, names: list[str], models: Array, ids: Array | None, 
         candidates = [name for name in names if name in needed or not _is_measure(table, name)]
         candidates.sort(key=lambda name: _rank(table, name))
         labels = {name: table.labels(name) for name in candidates}
+        filled = [name for name in candidates if labels[name].has_any()]
+        needed += filter(None, (_names.first_of(filled, sort) for sort in _SORTS))
         keys = _fewest(table, labels, needed, models, ids)
         keys.sort(key=names.index)
     for name in keys:
@@ -100,7 +96,7 @@ def _fewest(
     keys: list[str] = []
     for name, earlier in reversed(list(zip(names, before, strict=False))):
         rest = joint([earlier, after], len(rows))
-        if name in needed or (bare(name) in _ALWAYS and len(labels[name].index) == 1):
+        if name in needed:
             keep = True
         elif n_distinct(rest, codes[name]) == n_distinct(rest):
             keep = False

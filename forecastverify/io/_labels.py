@@ -43,6 +43,9 @@ class Labels(NamedTuple):
         renumbered = np.append(np.cumsum(used[:-1], dtype=np.int32) - 1, np.int32(-1))
         return Labels(renumbered[codes], self.index[used[:-1]])
 
+    def has_any(self) -> bool:
+        return any(str(label).casefold() not in MISSING for label in self.index)
+
     def to_numpy(self) -> Array:
         return pd.api.extensions.take(self.index.to_numpy(), self.codes, allow_fill=True)
 
@@ -54,7 +57,11 @@ def read_labels(sheets: Sequence[Sheet], name: str, options: Options) -> Labels:
         for sheet in sheets
     ]
     columns = [sheet.columns[name] for sheet in sheets]
-    texts = [unicodedata.normalize("NFC", text) for c in columns for text in c.values.tolist()]
+    texts = [
+        unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        for column in columns
+        for text in column.values.tolist()
+    ]
     if bare(name) in (*PLACE, *MODEL):
         labels = _as_text(texts)
     else:

@@ -249,14 +249,14 @@ def _stated_family(table: Table, names: list[str]) -> str | None:
 
 
 def _of_events(table: Table, values: list[str], obs: list[str]) -> bool:
-    """Whether the outcomes are 0 and 1, and the forecasts no larger."""
+    """Whether the outcomes are 0 and 1, and the forecasts mostly lie between."""
     if len(obs) != 1 or (outcomes := table.sample(obs[0])) is None or not outcomes.size:
         return False
     samples = [table.sample(name) for name in values]
-    fractions = [
-        sample is not None and sample.size and np.median(sample) <= 1 for sample in samples
-    ]
-    return set(outcomes) <= {0, 1} and any(fractions)
+    return set(outcomes) <= {0, 1} and any(
+        sample is not None and sample.size and np.mean((sample >= 0) & (sample <= 1)) >= 0.75
+        for sample in samples
+    )
 
 
 def _sum_to_1(table: Table, values: list[str]) -> bool:

@@ -1,0 +1,160 @@
+import netCDF4
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import close, labelled, nothing_computes, refused
+
+import forecastverify as fv
+from forecastverify.io import _datasets
+
+STARTS = pd.date_range("2024-01-01", periods=4)
+MEMBERS = labelled(init=STARTS, lead=[24, 48], lat=[10.1, 20.2], member=[0, 1, 2])
+MEMBERS["lead"].attrs["units"] = "hours"
+DAILY = labelled(time=pd.date_range("2024-01-01", periods=5), lat=[10.1, 20.2], seed=1)
+OBS = fv.at_valid_time(DAILY, MEMBERS)
+CRPS = fv.score(fv.Ensemble(MEMBERS), OBS, "crps").values
+
+
+@pytest.fixture
+def save(tmp_path):
+    def saved(name, encoding=None, **variables):
+        data, path = xr.Dataset(variables), tmp_path / name
+        if name.endswith(".zarr"):
+            data.to_zarr(path, consolidated=False, encoding=encoding)
+        else:
+            data.to_netcdf(path, encoding=encoding)
+        return path
+
+    return saved
+
+
+def scores(contents, rule="crps", order=("init", "lead", "lat")):
+    (forecast,) = contents.forecasts.values()
+    return fv.score(forecast, contents.obs, rule).transpose(*order).values
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".zarr"])
+@pytest.mark.parametrize("dim", ["member", "number", "realization"])
+def test_the_usual_member_dimensions(save, dim, suffix):
+    path = save(f"run{suffix}", t2m=MEMBERS.rename(member=dim), observed=OBS)
+    assert scores(fv.io.read(path)) == close(CRPS)
+
+
+def test_other_names_are_given(save):
+    path = save("run.nc", t2m=MEMBERS.rename(member="run"), msl=MEMBERS, era=OBS)
+    with refused("which of the variables 't2m', 'msl'"):
+        fv.io.read(save("two.nc", t2m=MEMBERS, msl=MEMBERS))
+    options = {"kind": "ensemble", "id_from": "run", "obs_from": "era"}
+    assert scores(fv.io.read(path, **options)) == close(CRPS)
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".zarr"])
+def test_packed_integers_and_fill_values(save, suffix):
+    gappy = (280 + MEMBERS.round(2)).where(MEMBERS < 1)
+    packing = {"dtype": "int16", "scale_factor": 0.01, "add_offset": 280.0, "_FillValue": -32767}
+    contents = fv.io.read(save(f"run{suffix}", {"t2m": packing}, t2m=gappy))
+    assert contents.forecasts["run"].members.values == close(gappy)
+
+
+def test_unwritten_and_invalid_values_are_missing(tmp_path):
+    with netCDF4.Dataset(tmp_path / "run.nc", "w") as file:
+        file.createDimension("member", 5)
+        variable = file.createVariable("rain", "f4", ["member"])
+        variable.setncatts({"valid_min": np.float32(-5), "units": "days"})
+        variable[:4] = [1, -7, 3, -1]
+    members = fv.io.read(tmp_path / "run.nc", missing=[-1]).forecasts["run"].members
+    assert members.values == close([1, np.nan, 3, np.nan, np.nan])
+
+
+@pytest.mark.parametrize("dim", ["init", "member"])
+@pytest.mark.parametrize("as_scalar", [False, True])
+def test_files_are_pieces_along_any_dimension(save, tmp_path, dim, as_scalar):
+    for place in range(MEMBERS.sizes[dim]):
+        save(f"part{9 - place}.nc", t2m=MEMBERS.isel({dim: place if as_scalar else [place]}))
+    contents = fv.io.read(tmp_path / "part*.nc", obs=save("obs.nc", t2m=DAILY))
+    assert scores(contents) == close(CRPS)
+
+
+def test_files_with_the_same_cases_are_models(save):
+    paths = [
+        save("a.nc", t2m=MEMBERS, obs=OBS),
+        save("b.nc", t2m=MEMBERS[1:, ..., :2], obs=OBS[1:]),
+    ]
+    contents = fv.io.read(paths)
+    assert list(contents.forecasts) == ["a", "b"]
+    assert fv.score(contents.forecasts["a"], contents.obs, "crps").values == close(CRPS)
+    assert list(fv.io.read({"old": paths[0], "new": paths[1]}).forecasts) == ["old", "new"]
+    with refused("observations disagree"):
+        fv.io.read([paths[0], save("c.nc", t2m=MEMBERS, obs=OBS + 1)])
+
+
+def test_pieces_in_different_units_are_refused(save):
+    pieces = [save(f"{n}.nc", t2m=MEMBERS[[n]].assign_attrs(units=u)) for n, u in enumerate("KF")]
+    with refused("units differ"):
+        fv.io.read(pieces)
+
+
+def test_a_dimension_of_models(save):
+    both = xr.concat([MEMBERS + 1, MEMBERS], pd.Index(["warm", "fair"], name="model"))
+    path = save("all.nc", t2m=both, obs=OBS)
+    assert list(fv.io.read(path).forecasts) == ["warm", "fair"]
+    assert scores(fv.io.read(path, where=["model=fair", "lead>24"])) == close(CRPS[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "obs", [DAILY.rename(lat="latitude", time="valid_time"), DAILY.to_dataframe("t").reset_index()]
+)
+def test_observations_are_looked_up_by_valid_time(save, obs):
+    assert scores(fv.io.read(save("run.nc", t2m=MEMBERS), obs=obs)) == close(CRPS)
+
+
+def test_a_start_that_is_called_time_is_not_matched_with_the_observations_time(save):
+    run = MEMBERS.rename(init="time", lead="step")
+    run["step"] = pd.to_timedelta([1, 2], "D")
+    with refused("time_is='start'"):
+        fv.io.read(save("plain.nc", t2m=run), obs=DAILY)
+    with_valid = run.assign_coords(valid_time=run["time"] + run["step"])
+    for contents in (
+        fv.io.read(save("grib.nc", t2m=with_valid), obs=DAILY),
+        fv.io.read(save("told.nc", t2m=run), obs=DAILY, time_is="start"),
+    ):
+        assert scores(contents, order=("time", "step", "lat")) == close(CRPS)
+    one_step = fv.io.read(with_valid.isel(step=1), obs=DAILY)
+    assert scores(one_step, order=("time", "lat")) == close(CRPS[:, 1])
+
+
+def test_other_kinds_of_variables(save):
+    mean, spread = MEMBERS.mean("member"), MEMBERS.std("member")
+    levels = MEMBERS.quantile([0.1, 0.9], "member")
+    percentiles = levels.rename(quantile="percentile").assign_coords(percentile=[10, 90])
+    for variables, options, forecast, rule in [
+        ({"mean": mean, "sd": spread}, {}, fv.Normal(mean, spread), "log"),
+        ({"t2m": percentiles}, {}, fv.Quantiles(levels), "wis"),
+        ({"t2m": mean}, {"kind": "point"}, fv.Point(mean), "crps"),
+    ]:
+        contents = fv.io.read(xr.Dataset({**variables, "obs": OBS}), **options)
+        assert scores(contents, rule) == close(fv.score(forecast, OBS, rule))
+
+
+def test_a_stored_forecast(save, tmp_path):
+    forecast = fv.Normal(MEMBERS.mean("member"), 2.0).censor(lower=0)
+    forecast.to_dataset().to_netcdf(tmp_path / "stored.nc")
+    contents = fv.io.read(tmp_path / "stored.nc", obs=DAILY)
+    assert scores(contents) == close(fv.score(forecast, OBS, "crps"))
+
+
+def test_large_data_stay_lazy(save, monkeypatch):
+    monkeypatch.setattr(_datasets, "LAZY_FROM", 100)
+    paths = save("run.zarr", t2m=MEMBERS), save("obs.zarr", t2m=DAILY)
+    with nothing_computes():
+        contents = fv.io.read(paths[0], obs=paths[1])
+    assert contents.forecasts["run"].members.chunks
+    assert scores(contents) == close(CRPS)
+
+
+def test_a_damaged_file_is_refused(save):
+    path = save("run.nc", t2m=MEMBERS)
+    path.write_bytes(path.read_bytes()[:300])
+    with refused("Cannot open .*run.nc"):
+        fv.io.read(path)

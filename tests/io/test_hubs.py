@@ -1,0 +1,131 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import close, refused
+
+import forecastverify as fv
+
+TASK = "reference_date,target,horizon,location,target_end_date,output_type,output_type_id,value\n"
+OUTPUT = {
+    "cases": "quantile,0.25,{0} quantile,0.75,8 sample,s1,{0} sample,s2,8 mean,NA,6 median,,7",
+    "rate": "cdf,1,0.25 cdf,2,0.5",
+    "level": "pmf,high,0.5 pmf,low,0.125 pmf,mid,0.375",
+}
+ORACLE = """\
+location,target_end_date,target,output_type,output_type_id,oracle_value
+01,2024-01-13,cases,quantile,,10
+01,2024-01-13,rate,cdf,1,0
+01,2024-01-13,rate,cdf,2.0,1
+01,2024-01-13,level,pmf,high,0
+01,2024-01-13,level,pmf,mid,1
+US,2024-01-13,cases,quantile,,99
+"""
+SERIES = "date,target,location,observation\n2024-01-13,cases,01,10\n2024-01-13,rate,01,2\n"
+OLDER = "forecast_date,target,target_end_date,location,type,quantile,value\n" + "".join(
+    f"2024-01-0{{0}},1 wk ahead inc death,2024-01-13,01,{row}\n"
+    for row in ("point,NA,5", "quantile,0.25,4", "quantile,0.75,8")
+)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.fixture
+def hub(tmp_path):
+    for model, low in [("team-a", 4), ("team-b", 0)]:
+        rows = [
+            f"2024-01-06,{target},1,01,2024-01-13,{row.format(low)}\n"
+            for target, listed in OUTPUT.items()
+            for row in listed.split()
+        ]
+        path = write(
+            tmp_path / f"model-output/{model}/2024-01-06-{model}.csv", TASK + "".join(rows)
+        )
+    pd.read_csv(path, dtype={"location": str}).to_parquet(path.with_suffix(".parquet"))
+    path.unlink()
+    write(tmp_path / "model-output/README.md", "Submissions")
+    write(tmp_path / "target-data/oracle-output.csv", ORACLE)
+    write(tmp_path / "target-data/time-series.csv", SERIES)
+    task = {
+        "output_type": {"pmf": {"output_type_id": {"required": ["low", "mid", "high"]}}},
+        "target_metadata": [{"target_type": "ordinal"}],
+    }
+    write(tmp_path / "hub-config/tasks.json", json.dumps({"rounds": [{"model_tasks": [task]}]}))
+    return tmp_path
+
+
+def means(contents, rule):
+    return fv.compare(contents.forecasts, contents.obs, rule).mean().score.values.ravel()
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule", "expected"),
+    [
+        (None, "wis", [6 / 4 + 6 / 4, 10 / 4 + 6 / 4]),
+        ("sample", "crps", [4 - 1, 6 - 2]),
+        ("mean", "squared_error", [16, 16]),
+        ("median", "absolute_error", [3, 3]),
+        ("cdf", "brier", [(0.25**2 + 0.5**2) / 2] * 2),
+        ("pmf", "rps", [0.125**2 + 0.5**2] * 2),
+    ],
+)
+def test_each_output_type_against_the_oracle_and_the_time_series(hub, kind, rule, expected):
+    contents = fv.io.read(hub, kind=kind)
+    assert list(contents.forecasts) == ["team-a", "team-b"]
+    assert means(contents, rule) == close(expected)
+    if kind != "pmf":
+        (hub / "target-data/oracle-output.csv").unlink()
+        assert means(fv.io.read(hub, kind=kind), rule) == close(expected)
+
+
+def test_the_other_output_types_are_named(hub):
+    assert "left out 18 rows of others" in fv.io.read(hub).description
+    with refused("no output of kind='normal'. Use one of 'quantiles', 'ensemble'"):
+        fv.io.read(hub, kind="normal")
+
+
+def test_one_submission_finds_its_hub(hub):
+    contents = fv.io.read(hub / "model-output/team-a/2024-01-06-team-a.csv")
+    assert means(contents, "wis") == close([3])
+    assert hub / "target-data/oracle-output.csv" in contents.files
+
+
+def test_categories_have_no_order_unless_the_hub_gives_one(hub):
+    (hub / "hub-config/tasks.json").unlink()
+    assert not fv.io.read(hub, kind="pmf").forecasts["team-a"].ordered
+
+
+def test_a_seasonal_target_has_no_horizon(hub):
+    rows = "".join(f"2024-01-06,peak,NA,01,NA,quantile,{row}\n" for row in ("0.25,1", "0.75,2"))
+    write(hub / "model-output/team-c/2024-01-06-team-c.csv", TASK + rows)
+    write(hub / "target-data/oracle-output.csv", ORACLE + "01,NA,peak,quantile,,2\n")
+    contents = fv.io.read(hub)
+    scores = fv.score(contents.forecasts["team-c"], contents.obs, "wis")
+    assert scores.values == close([np.nan, 0.25])
+
+
+def test_partitioned_target_data_keep_their_labels_as_text(hub):
+    (hub / "target-data/oracle-output.csv").unlink()
+    (folder := hub / "target-data/oracle-output/location=01").mkdir(parents=True)
+    rows = {"target_end_date": [pd.Timestamp("2024-01-13").date()], "oracle_value": 10}
+    pd.DataFrame(rows).to_parquet(folder / "part-0.parquet")
+    assert means(fv.io.read(hub), "wis") == close([3, 4])
+
+
+def test_older_hubs_match_teams_that_ran_on_different_days(tmp_path):
+    for day, model in [(7, "sunday"), (8, "monday")]:
+        write(tmp_path / f"data-processed/{model}/2024-01-0{day}-{model}.csv", OLDER.format(day))
+    truth = "date,location,location_name,value\n2024-01-13,01,Alabama,10\n"
+    write(tmp_path / "data-truth/truth.csv", truth)
+    contents = fv.io.read(tmp_path)
+    assert contents.obs["horizon"].item() == 1
+    assert means(contents, "wis") == close([3, 3])
+    assert means(fv.io.read(tmp_path, kind="point"), "absolute_error") == close([5, 5])
+    write(tmp_path / "data-truth/truth.csv", truth + "2024-01-12,01,Alabama,9\n")
+    with refused("weekly sums"):
+        fv.io.read(tmp_path)
