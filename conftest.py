@@ -1,5 +1,8 @@
 """Settings shared by the tests and the docstrings' examples."""
 
+import os
+from pathlib import Path
+
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
@@ -19,3 +22,11 @@ def _usual_imports_and_no_open_figures(doctest_namespace):
     doctest_namespace.update(fv=fv, np=np, xr=xr)
     yield
     plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Real forecasts with known results. They are other people's, and are not in this project."""
+    if not (path := os.environ.get("FORECASTVERIFY_REFERENCE_DATA")):
+        pytest.skip("set FORECASTVERIFY_REFERENCE_DATA to the folder of reference data")
+    return Path(path).absolute()

@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 import xarray as xr
 from helpers import close
-from test_reference_data import cesm, folder  # noqa: F401
+from test_reference_data import cesm  # noqa: F401
 
 import forecastverify as fv
 
 
 @pytest.fixture(scope="module")
-def flares(folder):  # noqa: F811
-    table = pd.read_csv(folder / "solar_flares/flares_c1.csv", index_col=0)
+def flares(reference_data):
+    table = pd.read_csv(reference_data / "solar_flares/flares_c1.csv", index_col=0)
     return table.where(table >= 0)
 
 
@@ -43,8 +43,8 @@ def test_solar_flare_diebold_mariano(flares, horizon, statistic, p_value):
     assert [result.statistic, result.p_value, result.n] == close([statistic, p_value, 731], 2e-9)
 
 
-def test_hersbach_on_seas5(folder):  # noqa: F811
-    data = xr.load_dataset(folder / "seas5_med/seas5_era5_t2m.nc")
+def test_hersbach_on_seas5(reference_data):
+    data = xr.load_dataset(reference_data / "seas5_med/seas5_era5_t2m.nc")
     result = fv.calibration.crps_decomposition(fv.Ensemble(data.forecast), data.observed)
     assert [result.reliability, result.potential] == close([0.2350607783, 0.9459805637], 1e-9)
 
@@ -55,9 +55,9 @@ def test_hersbach_on_cesm(cesm):  # noqa: F811
     assert [result.score, result.reliability] == close([0.05208271318, 0.01041735403], 1e-7)
 
 
-def test_european_hub(folder):  # noqa: F811
+def test_european_hub(reference_data):
     keys = ["target_type", "location", "forecast_date", "horizon"]
-    rows = pd.read_csv(folder / "euro_covid_hub/quantiles.csv").dropna()
+    rows = pd.read_csv(reference_data / "euro_covid_hub/quantiles.csv").dropna()
     obs = rows.groupby(keys)["observed"].first().to_xarray()
     models = {
         name: fv.Quantiles(

@@ -1,8 +1,5 @@
 """Real forecasts with known results. The data are other people's, and are not in this project."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,16 +11,9 @@ import forecastverify as fv
 TEN_DIGITS = 1e-9
 
 
-@pytest.fixture(scope="module")
-def folder():
-    if not (path := os.environ.get("FORECASTVERIFY_REFERENCE_DATA")):
-        pytest.skip("set FORECASTVERIFY_REFERENCE_DATA to the folder of reference data")
-    return Path(path)
-
-
 @pytest.mark.parametrize("chunks", [None, {"member": 4, "lat": 10}])
-def test_seas5(folder, chunks):
-    with xr.open_dataset(folder / "seas5_med/seas5_era5_t2m.nc") as data:
+def test_seas5(reference_data, chunks):
+    with xr.open_dataset(reference_data / "seas5_med/seas5_era5_t2m.nc") as data:
         data = data.chunk(chunks) if chunks else data
         forecast, obs, area = (
             fv.Ensemble(data.forecast),
@@ -41,16 +31,16 @@ def test_seas5(folder, chunks):
 
 
 @pytest.mark.parametrize(("fair", "expected"), [(False, 0.9779836017), (True, 0.9492738395)])
-def test_meps_stations(folder, fair, expected):
-    data = xr.load_dataset(folder / "meps_stations/meps_t2m.nc")
+def test_meps_stations(reference_data, fair, expected):
+    data = xr.load_dataset(reference_data / "meps_stations/meps_t2m.nc")
     forecast = fv.Ensemble(data.forecast, fair=fair)
     assert fv.score(forecast, data.observed, "crps").count() == 15963
     assert scored(forecast, data.observed, "crps", dim=...) == close(expected, TEN_DIGITS)
 
 
 @pytest.fixture(scope="module")
-def matches(folder):
-    return pd.read_csv(folder / "fivethirtyeight/spi_premier_league.csv")
+def matches(reference_data):
+    return pd.read_csv(reference_data / "fivethirtyeight/spi_premier_league.csv")
 
 
 @pytest.mark.parametrize(
@@ -63,9 +53,9 @@ def test_fivethirtyeight(matches, rule, expected):
 
 
 @pytest.fixture(scope="module")
-def cesm(folder):
-    members = xr.load_dataset(folder / "cesm_decadal/CESM-DP-LE.SST.global.nc").SST
-    obs = xr.load_dataset(folder / "cesm_decadal/ERSSTv4.global.mean.nc").SST.astype(float)
+def cesm(reference_data):
+    members = xr.load_dataset(reference_data / "cesm_decadal/CESM-DP-LE.SST.global.nc").SST
+    obs = xr.load_dataset(reference_data / "cesm_decadal/ERSSTv4.global.mean.nc").SST.astype(float)
     base = slice(1964, 2014)
     forecast = fv.Ensemble(members - members.sel(init=base).mean("init"))
     return forecast, fv.at_valid_time(obs - obs.sel(time=base).mean(), forecast)
@@ -96,11 +86,11 @@ def test_goals_as_poisson(matches, rule, expected):
 
 
 @pytest.fixture(scope="module")
-def flusight(folder):
+def flusight(reference_data):
     def read(path):
         return pd.read_csv(path, dtype={"location": str, "output_type_id": str})
 
-    hub = folder / "flusight_hub"
+    hub = reference_data / "flusight_hub"
     output = pd.concat(map(read, sorted(hub.glob("model-output/PSI-DICE/*.csv"))))
     return output.merge(
         read(hub / "target-data/oracle-output.csv").dropna(subset="output_type_id"), how="left"

@@ -99,7 +99,7 @@ def _with_evident_mark(sheet: Sheet, name: str, options: Options) -> _Reading:
     if mark := options.decimal or _evident_mark(texts[:_SAMPLE], missing):
         return _read(texts, mark, missing)
     point, comma = (_read(texts, mark, missing) for mark in (".", ","))
-    differ = np.abs(point.numbers - comma.numbers) > 0
+    differ = (point.numbers < comma.numbers) | (point.numbers > comma.numbers)
     if not differ.any() or point.unreadable.sum() != comma.unreadable.sum():
         return min(point, comma, key=lambda reading: reading.unreadable.sum())
     marks = {

@@ -51,7 +51,7 @@ class Pivot:
             kind == "categorical"
         ):  # a category that is not listed has no chance, if the rest have all
             array = array.where(array.notnull() | (abs(array.sum(dim) - 1) > 1e-6), 0.0)
-        if kind != "ensemble" or self.vector:
+        if (kind == "ensemble") == bool(self.vector):
             self._mention_gaps(name, array, dim, piece, rows, cases)
         arrays = (
             [array]
@@ -97,7 +97,7 @@ class Pivot:
         row = rows[np.argmax(np.atleast_1d(of_case[tuple(self.frame.axes.values())])[cases])]
         what = f"members of {show(name)}" if self.vector else f"forecasts of {show(name)}"
         self.options.account.caution(
-            f"{int(partial.sum()):,} {what} lack a {within} that others have, the first in "
+            f"Of the {what}, {int(partial.sum()):,} lacked a {within} that others have, first in "
             f"{piece.table.place(row)}. They count as missing wherever it is needed. If they are "
             "of another target, read it apart with where=."
         )

@@ -38,7 +38,7 @@ class Rows:
             )
         if empty.any():
             table.options.account.note(
-                f"The forecast is missing {empty.sum():,} times, first in "
+                f"Missing forecasts, which were left out: {empty.sum():,}, the first in "
                 f"{table.place(np.argmax(empty))}."
             )
             table, values = table.take(~empty), values[~empty]

@@ -252,7 +252,7 @@ def test_a_likely_code_for_missing_values_is_pointed_out(read):
 def test_whatever_is_left_out_is_said(read):
     text = "A title\n" + FORMS["a remark"] + "# a comment\nZoë,2024-02-01,NA,0.9,,3.5,\n"
     said = read(text).description
-    for part in ("Skipped line 1", "comment lines", "missing 1 times, first in", "'note'"):
+    for part in ("Skipped line 1", "comment lines", "left out: 1, the first in", "'note'"):
         assert part in said
 
 

@@ -218,7 +218,7 @@ def test_repeated_rows_can_be_cases_of_their_own():
 
 
 def test_a_forecast_that_lacks_a_level_is_pointed_out():
-    with pytest.warns(UserWarning, match="1 forecasts of 'forecast' lack a quantile.*row 4"):
+    with pytest.warns(UserWarning, match="of 'forecast', 1 lacked a quantile.*row 4"):
         contents = fv.io.read(table(value=QUANTILES, obs=OBS).drop(index=4))
     assert scores_of(contents, "wis").isnull().sum() == 1
 

@@ -1,0 +1,108 @@
+import base64
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from helpers import labelled, refused
+
+import forecastverify as fv
+
+CASES = {"time": pd.date_range("2024-01-01", periods=80), "lead": [1, 2]}
+OBS = labelled(**CASES)
+SHARP, VAGUE = fv.Normal(OBS, 0.3), fv.Normal(0 * OBS, 1)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.figures, self.links = set(), "", [], []
+        self.feed(path.read_text("utf-8"))
+        self.verdict = re.search('class="verdict">(.*?)</p>', path.read_text("utf-8"))[1]
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("href", "src")]
+        if tag == "img":
+            svg = ElementTree.fromstring(base64.b64decode(dict(attrs)["src"].partition(",")[2]))
+            self.figures.append("".join(svg.itertext()))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def page(tmp_path):
+    def written(result, **options):
+        result.to_html(tmp_path / "page.html", **options)
+        return Page(tmp_path / "page.html")
+
+    return written
+
+
+def test_a_comparison_has_its_verdict_tables_figures_cases_and_versions(page):
+    gappy = fv.Normal(OBS.where(OBS.time > OBS.time[4]), 0.3)
+    table = fv.compare({"sharp": gappy, "vague": VAGUE}, OBS, "crps")
+    found = page(table, reference="vague", along="time")
+    assert "is better" in found.verdict
+    assert f"{table.mean().score[0].item():.5f}" in found.text
+    assert "dropped: 10 of 'vague'" in found.text
+    assert f"forecastverify\xa0{fv.__version__}" in found.text
+    assert len(found.figures) == 3
+    assert all(link.startswith("data:") for link in found.links)
+
+
+def test_only_a_test_makes_a_model_better(page):
+    twin = fv.Normal(0.01 * labelled(**CASES, seed=5), 1)
+    table = fv.compare({"twin": twin, "vague": VAGUE}, OBS, "crps")
+    assert "no test was made" in page(table).verdict
+    assert "no clear difference" in page(table, reference="vague", along="time").verdict
+
+
+def test_means_on_different_cases_are_not_ranked(page):
+    easy_only = fv.Normal((0.5 + 0 * OBS).where(abs(OBS) < 0.2), 0.5)
+    table = fv.compare(
+        {"picky": easy_only, "all": fv.Normal(0 * OBS, 0.5)}, OBS, "crps", cases="pairwise"
+    )
+    assert table.scores.mean(["time", "lead"]).idxmin("model") == "picky"
+    assert re.search("not ranked, but .{1,5}all.{1,5} has the lowest ratio", page(table).verdict)
+
+
+def test_groups_and_an_improper_rule(page):
+    found = page(fv.compare({"sharp": SHARP, "vague": VAGUE}, OBS, ["crps", "linear"]), by="lead")
+    assert "in all 4 comparisons" in found.verdict
+    assert "lead = 2" in found.text
+    assert "The rule linear is improper" in found.text
+
+
+def test_labels_stay_text(page):
+    names = ["<script>1</script>", r"$\nope$ & $5", "_hidden", "{{ 7 * 7 }}"]
+    models = {name: fv.Normal(OBS, scale) for scale, name in enumerate(names, 1)}
+    found = page(fv.compare(models, OBS, {"<b>$x$": "crps"}), reference=names[0], along="time")
+    assert not {"script", "b"} & found.tags
+    for name in names:
+        assert name in found.text
+        assert name in found.figures[0]
+    assert all(name in found.figures[-1] for name in names[1:])
+
+
+@pytest.mark.parametrize(
+    ("options", "phrase", "n_figures"),
+    [({}, "is improper", 2), ({"max_calls": 1}, "could not be judged", 0)],
+)
+def test_an_audit(page, options, phrase, n_figures):
+    found = page(fv.audit(lambda p, y: abs(p - y), kind="binary", name="<i>$a$", **options))
+    assert phrase in found.verdict
+    assert len(found.figures) == n_figures
+    assert "<i>$a$" in found.text
+
+
+def test_a_page_replaces_only_a_page(tmp_path):
+    (tmp_path / "data.csv").write_text("precious")
+    table = fv.compare({"vague": VAGUE}, OBS, "crps")
+    with refused("is not an HTML page"):
+        table.to_html(tmp_path / "data.csv")
+    with refused("does not exist"):
+        table.to_html(tmp_path / "absent" / "page.html")
+    assert (tmp_path / "data.csv").read_text() == "precious"
