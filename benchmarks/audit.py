@@ -1,4 +1,4 @@
-"""How long the audit takes on the catalogue of known metrics: `python benchmarks/audit.py`."""
+"""The audit, on the catalogue of known metrics."""
 
 import json
 import runpy
@@ -6,7 +6,7 @@ import statistics
 import time
 from pathlib import Path
 
-from measure import print_row, print_setting
+from measure import print_row
 
 import forecastverify as fv
 
@@ -16,7 +16,6 @@ TESTS = Path(__file__).parents[1] / "tests"
 def main() -> None:
     metrics = runpy.run_path(str(TESTS / "metric_catalogue.py"))["METRICS"]
     cases = json.loads((TESTS / "cases/propriety.json").read_text())
-    print_setting(["forecastverify", "numpy", "scipy"])
     seconds, calls, right = {}, {}, 0
     for case in cases:
         metric, options = metrics[case["id"]]
@@ -36,7 +35,3 @@ def main() -> None:
     )
     for name in sorted(seconds, key=seconds.__getitem__, reverse=True)[:3]:
         print_row([name, f"{seconds[name]:.2f}", f"{calls[name]:,}"])
-
-
-if __name__ == "__main__":
-    main()

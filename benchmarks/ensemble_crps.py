@@ -1,75 +1,82 @@
-"""The ensemble CRPS beside its peers: `python benchmarks/ensemble_crps.py`."""
+"""Ensemble CRPS of 20 million values, beside the fastest peer."""
 
-import argparse
-import warnings
-from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import numpy as np
-import numpy.typing as npt
 import xarray as xr
-from measure import measure, print_row, print_setting
+from measure import Calls, as_ms, on_one_thread, peak_bytes, print_row, require_agreement, seconds
+from peers import properscoring, scores, scoringrules, xskillscore
 
 import forecastverify as fv
 
-with warnings.catch_warnings(action="ignore"):
-    import properscoring
-    import scores.probability
-    import scoringrules
-    import xskillscore
-
-PACKAGES = ["forecastverify", "scoringrules", "properscoring", "xskillscore", "scores"]
+N_VALUES = 20_000_000
+ROUNDS = 9
 
 
-def contenders(members: xr.DataArray, obs: xr.DataArray) -> dict[str, Callable[[], npt.ArrayLike]]:
-    """One call of each package. Of scoringrules' two backends, the faster is reported."""
+def ours(members: xr.DataArray, obs: xr.DataArray, fair: bool) -> xr.DataArray:
+    return fv.score(fv.Ensemble(members, fair=fair), obs, "crps")
+
+
+def peers(members: xr.DataArray, obs: xr.DataArray, fair: bool) -> Calls:
     x, y, axis = members.to_numpy(), obs.to_numpy(), members.dims.index("member")
-    return {
-        "forecastverify": lambda: fv.score(fv.Ensemble(members), obs, "crps"),
-        "scoringrules numba": lambda: scoringrules.crps_ensemble(
-            y, x, axis, estimator="qd", backend="numba"
-        ),
-        "scoringrules numpy": lambda: scoringrules.crps_ensemble(
-            y, x, axis, estimator="qd", backend="numpy"
-        ),
-        "properscoring": lambda: properscoring.crps_ensemble(y, x, axis=axis),
-        "xskillscore": lambda: xskillscore.crps_ensemble(obs, members, dim=[]),
-        "scores": lambda: scores.probability.crps_for_ensemble(
-            members, obs, "member", preserve_dims="all"
-        ),
+    calls = {
+        f"scoringrules {estimator} {backend}": partial(
+            scoringrules.crps_ensemble, y, x, axis, estimator=estimator, backend=backend
+        )
+        for estimator, backend in [
+            *product(["pwm" if fair else "qd"], ["numba", "numpy"]),
+            ("fair" if fair else "nrg", "numba"),
+        ]
     }
+    calls["scores"] = lambda: scores.probability.crps_for_ensemble(
+        members, obs, "member", method="fair" if fair else "ecdf", preserve_dims="all"
+    )
+    if not fair:
+        calls["properscoring"] = lambda: properscoring.crps_ensemble(y, x, axis=axis)
+        calls["xskillscore"] = lambda: xskillscore.crps_ensemble(obs, members, dim=[])
+    return calls
+
+
+def likely_fastest(members: xr.DataArray, obs: xr.DataArray, fair: bool) -> Calls:
+    """Some peers take minutes on large ensembles, so a heat on a few cases picks the finalists."""
+    few = [array.isel(case=slice(obs.size // 100)).copy() for array in (members, obs)]
+    heat = peers(*few, fair)
+    require_agreement({"ours": partial(ours, *few, fair), **heat}, rtol=2e-3)
+    times = seconds(heat, 1)
+    finalists = [name for name, own in times.items() if own <= 2 * min(times.values())]
+    return {name: peers(members, obs, fair)[name] for name in finalists}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=400_000)
-    parser.add_argument("--members", type=int, default=50)
-    parser.add_argument("--rounds", type=int, default=7)
-    options = parser.parse_args()
-
-    warnings.filterwarnings("ignore", "Passing backend=", DeprecationWarning)
-    print_setting([*PACKAGES, "numpy", "numba"])
-    print(
-        f"{options.cases:,} cases of {options.members}: time (extra memory over the input's size)\n"
-    )
-    print_row(["type", "members", *PACKAGES, "speed-up over the fastest peer"], header=True)
+    titles = "type, members, axis, plain, speed-up, fair, speed-up, one thread, speed-up"
+    print_row(f"{titles}, 10% missing, one read, memory, fastest peer".split(", "), header=True)
     rng = np.random.default_rng(0)
-    for dtype, place in product(["float32", "float64"], ["first", "last"]):
-        sizes = [("member", options.members), ("case", options.cases)]
+    for dtype, size, place in product(
+        ["float32", "float64"], [10, 50, 200, 1000], ["first", "last"]
+    ):
+        sizes = [("member", size), ("case", N_VALUES // size)]
         dims, shape = zip(*(sizes if place == "first" else sizes[::-1]), strict=True)
-        members = xr.DataArray(rng.normal(size=shape).astype(dtype), dims=dims)
-        obs = xr.DataArray(rng.normal(size=options.cases).astype(dtype), dims="case")
-        costs = measure(contenders(members, obs), rounds=options.rounds, rtol=1e-4)
-        ours, *peers = best = [
-            min(
-                (c for name, c in costs.items() if name.split()[0] == package),
-                key=lambda c: c.seconds,
-            )
-            for package in PACKAGES
+        members = xr.DataArray(rng.standard_normal(shape, dtype), dims=dims)
+        obs = xr.DataArray(rng.standard_normal(N_VALUES // size, dtype), dims="case")
+        gappy = members.where(rng.random(shape, np.float32) > 0.1)
+        plain = partial(ours, members, obs, False)
+        rivals = {fair: likely_fastest(members, obs, fair) for fair in (False, True)}
+        calls = {
+            "plain": plain,
+            "fair": partial(ours, members, obs, True),
+            "serial": on_one_thread(plain),
+            "gappy": partial(ours, gappy, obs, False),
+            "read": members.to_numpy().max,
+            **{f"{fair} {name}": call for fair in rivals for name, call in rivals[fair].items()},
+        }
+        time = seconds(calls, ROUNDS)
+        best = {fair: min((time[f"{fair} {n}"], n) for n in rivals[fair]) for fair in rivals}
+        cells = [
+            text
+            for name, fair in [("plain", False), ("fair", True), ("serial", False)]
+            for text in (as_ms(time[name]), f"{best[fair][0] / time[name]:.1f}")
         ]
-        cells = [f"{c.seconds * 1e3:,.0f} ms ({c.peak_bytes / members.nbytes:.2f})" for c in best]
-        print_row([dtype, place, *cells, f"{min(c.seconds for c in peers) / ours.seconds:.1f}"])
-
-
-if __name__ == "__main__":
-    main()
+        cells += [f"{time['gappy'] / time['plain']:.2f}", as_ms(time["read"])]
+        memory = f"{peak_bytes(plain) / members.nbytes:.2f}"
+        print_row([dtype, size, place, *cells, memory, best[False][1]])

@@ -6,41 +6,35 @@ import statistics
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
+from unittest import mock
 
 import numpy as np
-import numpy.typing as npt
+
+Calls = Mapping[str, Callable[[], Any]]
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    peak_bytes: int
-
-
-def measure(
-    calls: Mapping[str, Callable[[], npt.ArrayLike]], *, rounds: int, rtol: float
-) -> dict[str, Cost]:
-    """Median times over rounds that take turns, so that a busy moment slows all the calls alike.
-
-    A first, untimed call compiles what needs it and checks that all give the same answer.
-    """
+def require_agreement(calls: Calls, rtol: float) -> None:
+    """This also compiles whatever needs it."""
     first, *others = calls
     expected = np.asarray(calls[first]())
     for name in others:
         np.testing.assert_allclose(np.asarray(calls[name]()), expected, rtol=rtol, err_msg=name)
 
+
+def seconds(calls: Calls, rounds: int) -> dict[str, float]:
+    """Median times over rounds that take turns, so that a busy moment slows all the calls alike."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
             start = time.perf_counter()
             call()
             times[name].append(time.perf_counter() - start)
-    return {name: Cost(statistics.median(times[name]), _peak(call)) for name, call in calls.items()}
+    return {name: statistics.median(own) for name, own in times.items()}
 
 
-def _peak(call: Callable[[], object]) -> int:
+def peak_bytes(call: Callable[[], object]) -> int:
     """NumPy and numba both report their allocations to tracemalloc."""
     tracemalloc.start()
     try:
@@ -50,13 +44,24 @@ def _peak(call: Callable[[], object]) -> int:
         tracemalloc.stop()
 
 
+def on_one_thread(call: Callable[[], Any]) -> Callable[[], Any]:
+    def serial() -> Any:
+        with mock.patch("forecastverify._numerics.threads._thread_limit", return_value=1):
+            return call()
+
+    return serial
+
+
+def as_ms(duration: float) -> str:
+    return f"{duration * 1e3:,.{1 if duration < 0.01 else 0}f} ms"
+
+
 def print_setting(packages: Iterable[str]) -> None:
-    versions = ", ".join(f"{package} {version(package)}" for package in packages)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    print(f"{versions}\n")
+    print(", ".join(f"{package} {version(package)}" for package in packages))
 
 
-def print_row(cells: Sequence[str], *, header: bool = False) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def print_row(cells: Sequence[object], *, header: bool = False) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
     if header:
         print("|---" * len(cells) + "|")

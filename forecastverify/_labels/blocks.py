@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.batches import in_batches
 from forecastverify._numerics.threads import single_threaded
 
 
@@ -50,10 +51,12 @@ def apply_to_cases(
     operands: Sequence[Operand],
     *,
     sample_dims: Sequence[Hashable] = (),
+    undivided: bool = False,
 ) -> xr.DataArray:
     """One float64 for each case, from blocks that broadcast and have their core dimensions last.
 
     `sample_dims` stand whole before every block's core dimensions, and `function` reduces them.
+    An `undivided` function, such as a user's, gets each block whole and on the calling thread.
     """
     sizes = case_sizes(operands)
     sample_sizes = {dim: sizes.pop(dim) for dim in sample_dims}
@@ -69,7 +72,7 @@ def apply_to_cases(
         cores.append([*sample_dims, *own.values()])
     lazy = any(variable.chunks is not None for variable in variables)
     result = xr.apply_ufunc(
-        partial(_run_block, function, [len(core) for core in cores], lazy),
+        partial(_run_block, function, [len(core) for core in cores], lazy, undivided),
         *variables,
         input_core_dims=cores,
         dask="parallelized",
@@ -102,7 +105,11 @@ def finished(result: xr.Dataset) -> xr.Dataset:
 
 
 def _run_block(
-    function: Callable[..., Array], n_core_dims: list[int], lazy: bool, *blocks: Array
+    function: Callable[..., Array],
+    n_core_dims: list[int],
+    lazy: bool,
+    undivided: bool,
+    *blocks: Array,
 ) -> Array:
     arrays = [np.asarray(block) for block in blocks]
     shapes = [a.shape[: a.ndim - n] for a, n in zip(arrays, n_core_dims, strict=True)]
@@ -111,7 +118,8 @@ def _run_block(
         return np.empty(shape)
     # Formulas pass through infinities on purpose, and the callers check what comes out.
     with np.errstate(all="ignore"), single_threaded(lazy):
-        result = np.asarray(function(*arrays), dtype=np.float64)
+        values = function(*arrays) if undivided else in_batches(function, arrays, shapes)
+    result = np.asarray(values, dtype=np.float64)
     if result.shape == shape and result.flags.writeable:
         return result
     return np.broadcast_to(result, shape).copy()

@@ -83,9 +83,11 @@ def integrate_over_line(function: ArrayFunction, breaks: Array, shape: Shape) ->
     width = np.fmax(width, 1e-60 * np.fmax.reduce(distances, axis=0))  # all breaks within reach
 
     def substituted(t: Array) -> Array:
-        z = np.sign(t) / np.tan(np.pi * special.ndtr(-np.abs(t)))
-        # Near the centre that form has an absolute error, where this one has a relative error.
-        z = np.where(np.abs(t) < 1, np.tan(np.pi / 2 * special.erf(t / np.sqrt(2))), z)
+        # Each form has a relative error where it is used, and an absolute one elsewhere.
+        z, central = np.empty(t.shape), np.abs(t) < 1
+        near, far = t[central], t[~central]
+        z[central] = np.tan(np.pi / 2 * special.erf(near / np.sqrt(2)))
+        z[~central] = np.sign(far) / np.tan(np.pi * special.ndtr(-np.abs(far)))
         return function(centre + width * z) * (1 + z * z) * (np.pi * width)
 
     z = (known - centre) / width

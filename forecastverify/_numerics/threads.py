@@ -6,11 +6,14 @@ parallel layers, that is safe to enter from several threads at once, and after a
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from itertools import pairwise
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 # Below this many array elements, starting a thread costs more than it saves.
 _ELEMENTS_PER_THREAD = 2**18
@@ -32,24 +35,33 @@ def single_threaded(active: bool = True) -> Iterator[None]:
 def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_case: int) -> None:
     """Call `task(start, stop)` on ranges that together cover the cases."""
     worthwhile = min(n_cases, n_cases * elements_per_case // _ELEMENTS_PER_THREAD)
-    n_threads = 1 if _serial.get() else min(_thread_limit(), worthwhile)
-    if n_threads <= 1:
+    if worthwhile <= 1 or _serial.get():
         task(0, n_cases)
         return
-    # Threads take parts as they become free, so one that starts late holds nobody up.
-    n_parts = min(worthwhile, _PARTS_PER_THREAD * n_threads)
-    parts = deque(pairwise(n_cases * part // n_parts for part in range(n_parts + 1)))
+    n_parts = min(worthwhile, _PARTS_PER_THREAD * _thread_limit())
+    bounds = pairwise(n_cases * part // n_parts for part in range(n_parts + 1))
+    for_each(lambda part: task(*part), bounds)
+
+
+def for_each(task: Callable[[_Item], None], items: Iterable[_Item]) -> None:
+    """Threads take items as they become free, so one that starts late holds nobody up."""
+    waiting = deque(items)
+    n_helpers = 0 if _serial.get() else min(_thread_limit(), len(waiting)) - 1
 
     def work() -> None:
-        while True:
-            try:
-                start, stop = parts.popleft()
-            except IndexError:
-                return
-            task(start, stop)
+        try:
+            while True:
+                try:
+                    item = waiting.popleft()
+                except IndexError:
+                    return
+                task(item)
+        finally:
+            waiting.clear()  # an error or an interrupt stops the other threads too
 
-    with ThreadPoolExecutor(n_threads - 1) as pool:
-        helpers = [pool.submit(work) for _ in range(n_threads - 1)]
+    with ThreadPoolExecutor(max(1, n_helpers)) as pool:
+        # A copy of the context carries NumPy's error state along.
+        helpers = [pool.submit(copy_context().run, work) for _ in range(n_helpers)]
         work()
         for helper in helpers:
             helper.result()

@@ -62,7 +62,7 @@ def decompose(
             require_plain(sample, "Pass Binary(forecast.probability).")
         target = "mean" if binary else _target_of(found)
         x = sample.probabilities() if binary else sample.summaries(target)
-        values = [x, sample.outcomes(), sample.per_case(found._score)]
+        values = [x, sample.outcomes(), sample.per_case(found._score, found._runs_user_code)]
         result = sample.table(partial(_parts, found, target, binary), values, _PARTS)
         return sample.in_units(result, _PARTS, found._unit_power).assign(n=sample.count(x))
 

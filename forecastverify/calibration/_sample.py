@@ -41,10 +41,12 @@ class Sample:
     dims: list[Hashable]
     units: str | None
 
-    def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
+    def per_case(
+        self, function: Callable[[Law, Array], Array], undivided: bool = False
+    ) -> xr.DataArray:
         """A function of the law and the observation; NaN where either is missing."""
         recipes = self.forecast._recipe(), Recipe.of(self.obs)
-        return evaluate(partial(where_present, function), *recipes)
+        return evaluate(partial(where_present, function), *recipes, undivided=undivided)
 
     def outcomes(self) -> xr.DataArray:
         return self.per_case(lambda _, y: y)

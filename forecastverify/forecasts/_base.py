@@ -141,7 +141,7 @@ class Forecast(ABC):
     def expect(self, fn: ArrayFunction) -> xr.DataArray:
         """E[fn(X)] for an elementwise function of NumPy arrays, by an exact sum or quadrature."""
         expect = partial(where_present, lambda law: law.expect(fn))
-        return evaluate(expect, self._recipe()).rename("expect")
+        return evaluate(expect, self._recipe(), undivided=True).rename("expect")
 
     def exceedance(
         self, threshold: Data, inclusive: bool = True, *, broadcast: bool = False

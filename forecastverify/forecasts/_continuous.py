@@ -72,6 +72,8 @@ class ContinuousLaw(Law):
 
     def with_tails_from_density(self, log_tail: Array, lost: Array, x: Array, side: int) -> Array:
         """Replace the logarithms of some tail probabilities by integrals of the density."""
+        if not lost.any():
+            return log_tail
         lost = lost & np.isfinite(self.logpdf(x)) & np.less(*self.support()) & np.isfinite(x)
         log_tail = np.broadcast_to(log_tail, lost.shape).copy()
         if not lost.any():

@@ -33,10 +33,14 @@ class Recipe(NamedTuple):
 
 
 def evaluate(
-    function: Callable[..., Array], *recipes: Recipe, sample_dims: Sequence[Hashable] = ()
+    function: Callable[..., Array],
+    *recipes: Recipe,
+    sample_dims: Sequence[Hashable] = (),
+    undivided: bool = False,
 ) -> xr.DataArray:
     """Apply a function of laws and arrays to every case, and label the result."""
-    return apply_to_cases(*Recipe.combine(function, recipes), sample_dims=sample_dims)
+    build, operands = Recipe.combine(function, recipes)
+    return apply_to_cases(build, operands, sample_dims=sample_dims, undivided=undivided)
 
 
 def _unchanged(block: Array) -> Array:

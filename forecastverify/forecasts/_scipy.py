@@ -153,7 +153,9 @@ class _Continuous(_SciPyLaw, ContinuousLaw):
         if not lost.any():
             return tail
         far_side = side * (x - self._median) > 0
-        negligible = ~(self.logpdf(x) > -740)
+        negligible = np.ones(lost.shape, bool)
+        doubtful = np.broadcast_to(x, lost.shape)[lost]
+        negligible[lost] = ~(self.select(lost.shape, lost).logpdf(doubtful) > -740)
         known = np.where(lost, np.where(far_side, -np.inf, 0.0), np.log(tail))
         log_tail = self.with_tails_from_density(known, lost & far_side & ~negligible, x, side)
         return np.where(
@@ -163,6 +165,18 @@ class _Continuous(_SciPyLaw, ContinuousLaw):
     @cached_property
     def _median(self) -> Array:
         return self.quantile(np.array(0.5))
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        """SciPy is asked for the smaller of the two alone, and only inside the support."""
+        lower, upper = self.support()
+        x, high = np.broadcast_arrays(x, x > self._median)
+        inside = ~((x <= lower) | (x >= upper))
+        smaller = np.zeros(x.shape)
+        for side, method, chosen in ((-1, "cdf", inside & ~high), (1, "sf", inside & high)):
+            law = self.select(x.shape, chosen)
+            vars(law)["_median"] = np.broadcast_to(self._median, x.shape)[chosen]
+            smaller[chosen] = law._tail(method, x[chosen], side)
+        return np.where(high, 1 - smaller, smaller), np.where(high, smaller, 1 - smaller)
 
     def cdf(self, x: Array) -> Array:
         return self._tail("cdf", x, -1)

@@ -48,6 +48,8 @@ class Rule(ABC):
     _keeps_precision = False
     # False if it gives one number for a whole sample.
     _per_case = True
+    # It calls a user's function, which may not be safe on several threads.
+    _runs_user_code = False
     # The levels of the quantiles that it reads, if it names them.
     _levels: tuple[float, ...] | None = None
     # The one summary of a forecast that it reads, if that is all that it reads.

@@ -56,6 +56,7 @@ class CustomRule(Rule):
     """Hands a function the complete cases, as flat copies in the form that its kind promises."""
 
     propriety = "unknown"
+    _runs_user_code = True
 
     def __init__(
         self,

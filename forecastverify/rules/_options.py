@@ -63,6 +63,7 @@ class RuleWithOptions(Rule):
     def _wrap(self, rule: Rule) -> None:
         """Take on what follows from applying another rule to a function of the values."""
         self._inner, self._levels, self._target = rule, rule._levels, rule._target
+        self._runs_user_code = rule._runs_user_code
         # Strictness would need a function that is one to one.
         self.propriety = "proper" if rule.propriety == "strictly_proper" else rule.propriety
 

@@ -118,6 +118,7 @@ class _Transformed(RuleWithOptions):
         self.name = f"transformed({rule.name}, {getattr(function, '__name__', 'fn')})"
         self.kinds = rule.kinds & (WITH_QUANTILES | WITH_VECTORS) - {"binary"}
         self._function = function
+        self._runs_user_code |= not isinstance(function, np.ufunc)
 
     def _apply(self, x: Array) -> Array:
         values = as_float64(self._function(x))

@@ -198,9 +198,8 @@ def _excess(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
 
 def _evaluate(function: Callable[..., Array], rule: Rule, *forecasts: Forecast) -> xr.DataArray:
     recipes = [forecast._recipe() for forecast in forecasts]
-    return evaluate(
-        function, *recipes, bind(rule, recipes, forecasts[0].units or forecasts[-1].units)
-    )
+    bound = bind(rule, recipes, forecasts[0].units or forecasts[-1].units)
+    return evaluate(function, *recipes, bound, undivided=rule._runs_user_code)
 
 
 def _honest_report(rule: Rule, forecast: Forecast, truth: Forecast) -> Forecast:

@@ -107,10 +107,11 @@ def score(
             dims = resolve_dims(dim, case_sizes([*recipes[0].operands, *recipes[1].operands]))
             _require_plain_sample(rule, dims, weights)
             whole = partial(_score_samples, rule, len(dims), skipna)
-            return evaluate(whole, *recipes, sample_dims=dims).rename(rule.name)
+            return evaluate(whole, *recipes, sample_dims=dims, undivided=True).rename(rule.name)
         units = forecast.units or units_of(obs)
         bound = bind(rule, recipes, units, broadcast=broadcast)
-        scores = labelled_by(rule, evaluate(_score_cases, *recipes, bound), units)
+        losses = evaluate(_score_cases, *recipes, bound, undivided=rule._runs_user_code)
+        scores = labelled_by(rule, losses, units)
         return mean_over(scores, dim, weights=weights, skipna=skipna, join=join)
 
     variables = forecast._by_variable()

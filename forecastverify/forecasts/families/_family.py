@@ -36,9 +36,10 @@ class Parameter:
     whole: bool = False
 
     def excludes(self, values: Array) -> Array:
-        outside = (values < self.lower) | (values > self.upper)
-        if not self.includes_bounds:
-            outside |= (values == self.lower) | (values == self.upper)
+        if self.includes_bounds:
+            outside = (values < self.lower) | (values > self.upper)
+        else:
+            outside = (values <= self.lower) | (values >= self.upper)
         return outside | (values % 1 > 0) if self.whole else outside
 
     def __str__(self) -> str:
@@ -93,6 +94,8 @@ class Family(Forecast):
     def _validated(self, name: str, values: Data) -> xr.DataArray:
         parameter, label = self._parameters[name], f"{type(self).__name__}'s {name}"
         array = as_numbers(as_cases(values, label), label, copy=True)
+        if parameter is LOCATION:  # which may be any finite number
+            return array
         remedy = "Correct it, or use NaN where there is no forecast."
         return refuse(array, parameter.excludes, f"{label} must be {parameter}", remedy)
 

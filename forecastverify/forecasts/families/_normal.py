@@ -38,7 +38,9 @@ class StandardNormal(SymmetricLaw):
         return np.array(1.0)
 
     def abs_error(self, y: Array) -> Array:
-        return y * special.erf(y / np.sqrt(2)) + 2 * normal_density(y)
+        from forecastverify._numerics.normal_kernel import normal_abs_error
+
+        return normal_abs_error(y)
 
     def abs_spread(self) -> Array:
         return 2 / np.sqrt(np.pi)

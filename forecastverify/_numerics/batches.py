@@ -1,0 +1,62 @@
+"""Evaluate a function of many cases in batches that fit the processor's cache, on all cores."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+
+from forecastverify._numerics.arrays import Array, Shape
+from forecastverify._numerics.threads import for_each, single_threaded
+
+_MOST_CASES = 2**15
+_MOST_ELEMENTS = 2**20
+
+
+def in_batches(
+    function: Callable[..., Array], arrays: Sequence[Array], shapes: Sequence[Shape]
+) -> Array:
+    """`function(*arrays)`, where `shapes` are the leading parts of theirs that broadcast as cases.
+
+    The batches depend on the arrays alone, so the result does not depend on the number of threads.
+    """
+    shape = np.broadcast_shapes(*shapes)
+    per_case = max(math.prod(a.shape[len(own) :]) for a, own in zip(arrays, shapes, strict=True))
+    size = max(1, min(_MOST_CASES, _MOST_ELEMENTS // max(1, per_case)))
+    if math.prod(shape) <= size:
+        return function(*arrays)
+
+    largest = max(range(len(arrays)), key=lambda number: arrays[number].size)
+    order = _outermost_first(arrays[largest], shapes[largest], len(shape))
+    result = np.empty([shape[axis] for axis in order]).transpose(np.argsort(order))
+
+    def evaluate(batch: tuple[slice, ...]) -> None:
+        parts = [_part(array, own, batch) for array, own in zip(arrays, shapes, strict=True)]
+        with single_threaded():
+            result[batch] = function(*parts)
+
+    for_each(evaluate, _cut(shape, order, size))
+    return result
+
+
+def _outermost_first(array: Array, cases: Shape, ndim: int) -> list[int]:
+    """The axes by their stride. Those that the array lacks go last, so that a batch shares it."""
+    strides = [abs(step) * (size > 1) for size, step in zip(cases, array.strides, strict=False)]
+    strides = [0] * (ndim - len(cases)) + strides
+    return sorted(range(ndim), key=lambda axis: -strides[axis])
+
+
+def _cut(shape: Shape, order: list[int], size: int) -> list[tuple[slice, ...]]:
+    cuts = {}
+    for axis in reversed(order):
+        length = shape[axis]
+        step = math.ceil(length / math.ceil(length / size))
+        cuts[axis] = [slice(start, start + step) for start in range(0, length, step)]
+        size = max(1, size // length)
+    places = np.argsort(order)
+    return [tuple(one[p] for p in places) for one in product(*(cuts[axis] for axis in order))]
+
+
+def _part(array: Array, cases: Shape, batch: tuple[slice, ...]) -> Array:
+    own = zip(cases, batch[len(batch) - len(cases) :], strict=True)
+    return array[(*(cut if size > 1 else slice(None) for size, cut in own), ...)]
