@@ -11,7 +11,7 @@ from peers import properscoring, scores, scoringrules, xskillscore
 import forecastverify as fv
 
 N_VALUES = 20_000_000
-ROUNDS = 9
+ROUNDS = 7
 
 
 def ours(members: xr.DataArray, obs: xr.DataArray, fair: bool) -> xr.DataArray:
@@ -40,7 +40,7 @@ def peers(members: xr.DataArray, obs: xr.DataArray, fair: bool) -> Calls:
 
 def likely_fastest(members: xr.DataArray, obs: xr.DataArray, fair: bool) -> Calls:
     """Some peers take minutes on large ensembles, so a heat on a few cases picks the finalists."""
-    few = [array.isel(case=slice(obs.size // 100)).copy() for array in (members, obs)]
+    few = [array.isel(case=slice(obs.size // 200)).copy() for array in (members, obs)]
     heat = peers(*few, fair)
     require_agreement({"ours": partial(ours, *few, fair), **heat}, rtol=2e-3)
     times = seconds(heat, 1)

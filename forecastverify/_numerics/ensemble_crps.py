@@ -12,7 +12,7 @@ from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
 
 # A network takes O(m log^2 m) steps. Beyond this size NumPy's O(m log m) sort is the faster.
-LARGEST_NETWORK = 128
+LARGEST_NETWORK = 1024
 
 _CACHE_LINE = 64
 
@@ -28,30 +28,23 @@ def ensemble_crps(members: Array, y: Array, *, fair: bool) -> Array:
 
     # Visit the cases in the order in which they lie in memory.
     axes = sorted(range(members.ndim - 1), key=lambda axis: -_step(members, axis))
-    observed = np.broadcast_to(y, members.shape[:-1]).transpose(axes)
-    observed = np.ascontiguousarray(observed, dtype=np.float64)
+    observed = np.broadcast_to(y, members.shape[:-1]).transpose(axes).reshape(-1)
     members = members.transpose(*axes, -1)
-    scores = np.empty(observed.shape)
-    flat_observed, flat_scores = observed.reshape(-1), scores.reshape(-1)
+    scores = np.empty(members.shape[:-1])
+    flat_scores = scores.reshape(-1)
 
     def sort_in_kernel(start: int, stop: int) -> None:
-        _run_kernel(members, True, fair, flat_observed, flat_scores, start, stop)
+        flat_scores[start:stop] = observed[start:stop]
+        _run_kernel(members, True, fair, flat_scores, start, stop)
 
     def sort_in_numpy(start: int, stop: int) -> None:
+        flat_scores[start:stop] = observed[start:stop]
         step = max(4 * CACHE_SIZED_BLOCK // n_members, 64)
         for first in range(start, stop, step):
             cases = slice(first, min(first + step, stop))
             block = members[np.unravel_index(np.arange(cases.start, cases.stop), scores.shape)]
             block.sort()
-            _run_kernel(
-                block,
-                False,
-                fair,
-                flat_observed[cases],
-                flat_scores[cases],
-                0,
-                len(block),
-            )
+            _run_kernel(block, False, fair, flat_scores[cases], 0, len(block))
 
     task = sort_in_kernel if n_members <= LARGEST_NETWORK else sort_in_numpy
     run_in_parts(task, scores.size, n_members)
@@ -64,7 +57,7 @@ def _step(array: Array, axis: int) -> float:
 
 
 def _run_kernel(
-    members: Array, sort: bool, fair: bool, y: Array, scores: Array, start: int, stop: int
+    members: Array, sort: bool, fair: bool, scores: Array, start: int, stop: int
 ) -> None:
     from forecastverify._numerics.ensemble_kernel import BLOCK, LANES, score_cases
 
@@ -74,10 +67,8 @@ def _run_kernel(
     network = sorting_network(n_blocks if sort else 1)
     tile = _aligned_empty(n_blocks * BLOCK, LANES, members.dtype)
     shape = np.array(members.shape[:-1], np.int64)
-    y = y.view()
-    y.flags.writeable = False  # numba would compile once for each value of this flag
     layout = (origin, shape, strides[:-1], strides[-1], n_members)
-    score_cases(memory, *layout, sort, network, fair, tile, y, scores, start, stop)
+    score_cases(memory, *layout, sort, network, fair, tile, scores, start, stop)
 
 
 def _flat_view(array: Array) -> tuple[Array, int, Array]:

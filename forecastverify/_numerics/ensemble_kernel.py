@@ -272,12 +272,14 @@ def score_cases(
     network: Array,
     fair: bool,
     tile: Array,
-    observed: Array,
     scores: Array,
     start: int,
     stop: int,
 ) -> None:
-    """Fill `scores[start:stop]`, merging the pairs of blocks in `network` if asked to sort."""
+    """Replace the observations in `scores[start:stop]` by their scores.
+
+    To sort, it merges the pairs of blocks in `network`.
+    """
     offsets = np.empty(LANES, np.int64)
     y, sizes, totals = np.zeros(LANES), np.empty(LANES), np.empty(LANES)
     tile[n_members:] = np.inf  # rows that fill the last block sort last, and so stay as they are
@@ -290,7 +292,7 @@ def score_cases(
             length = LANES * n_members if member_stride == 1 else 0
             _sort_tile(tile, network, memory, offsets[count - 1] + n_members, length)
         for lane in range(count):
-            y[lane] = observed[np.uint64(first + lane)]
+            y[lane] = scores[np.uint64(first + lane)]
         _count_members(tile, n_members, sizes)
         _sum_pinball_losses(tile, n_members, sizes, y, shrink, totals)
         for lane in range(count):

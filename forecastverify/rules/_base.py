@@ -81,6 +81,10 @@ class Rule(ABC):
         """Whether a perfect score is other than 0, which makes a ratio of scores meaningless."""
         return False
 
+    def _takes_whole_blocks(self, forecast: Forecast) -> bool:
+        """Whether to spare it the usual batches of cases, which run on several threads."""
+        return self._runs_user_code
+
     def _breaks(self, forecast: Law) -> Array:
         """A stack of the outcomes near which the loss may peak, bend or jump."""
         return forecast.landmarks()

@@ -5,6 +5,8 @@ import numpy as np
 from forecastverify._labels.errors import InputError
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._ensemble import Ensemble
+from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.forecasts._law import Law
 from forecastverify.rules._base import WITH_CDF, WITH_SPREAD, WITH_VECTORS, Rule
 
@@ -26,6 +28,20 @@ class _Crps(Rule):
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return forecast.crps(forecast.as_points(y))
+
+    def _takes_whole_blocks(self, forecast: Forecast) -> bool:
+        """The ensemble kernel shares out its own work."""
+        return isinstance(forecast, Ensemble) and forecast.weights is None
+
+    def _score(self, forecast: Law, y: Array) -> Array:
+        # The kernel marks the missing cases itself, and another pass would cost a third as much.
+        if (
+            isinstance(forecast, EnsembleLaw)
+            and forecast.weights is None
+            and not forecast.propagate
+        ):
+            return self._loss(forecast, y)
+        return super()._score(forecast, y)
 
 
 class _ScaledCrps(Rule):

@@ -110,7 +110,9 @@ def score(
             return evaluate(whole, *recipes, sample_dims=dims, undivided=True).rename(rule.name)
         units = forecast.units or units_of(obs)
         bound = bind(rule, recipes, units, broadcast=broadcast)
-        losses = evaluate(_score_cases, *recipes, bound, undivided=rule._runs_user_code)
+        losses = evaluate(
+            _score_cases, *recipes, bound, undivided=rule._takes_whole_blocks(forecast)
+        )
         scores = labelled_by(rule, losses, units)
         return mean_over(scores, dim, weights=weights, skipna=skipna, join=join)
 

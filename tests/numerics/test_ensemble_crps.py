@@ -29,16 +29,18 @@ def test_small_networks_sort_every_sequence_of_zeros_and_ones(size):
 @pytest.mark.parametrize("fair", [False, True])
 def test_every_size_with_ties_and_gaps(dtype, fair):
     rng = np.random.default_rng(0)
-    for size in [*range(1, LARGEST_NETWORK + 3), 500]:
-        members = (280 + rng.normal(size=(37, size)).round(1)).astype(dtype)
-        members[rng.random(members.shape) < np.linspace(-0.5, 1, 37)[:, None]] = np.nan
-        y = (280 + rng.normal(size=37).round(1)).astype(dtype)
+    for size in [*range(1, 131), 500, LARGEST_NETWORK, LARGEST_NETWORK + 1]:
+        n_cases = 37 if size < 500 else 4
+        members = (280 + rng.normal(size=(n_cases, size)).round(1)).astype(dtype)
+        members[rng.random(members.shape) < np.linspace(-0.5, 1, n_cases)[:, None]] = np.nan
+        y = (280 + rng.normal(size=n_cases).round(1)).astype(dtype)
         expected = crps_by_definition(members, y, fair=fair)
         assert ensemble_crps(members, y, fair=fair) == close(expected, 1e-11, 1e-13)
 
 
-@pytest.mark.parametrize("n_members", [7, 11, LARGEST_NETWORK + 1])
-def test_every_memory_layout(n_members):
+@pytest.mark.parametrize("n_members", [7, 11, 21])
+def test_every_memory_layout(n_members, monkeypatch):
+    monkeypatch.setattr("forecastverify._numerics.ensemble_crps.LARGEST_NETWORK", 20)
     rng = np.random.default_rng(1)
     members, y = rng.normal(size=(3, 2, 135, n_members)), rng.normal(size=(3, 2, 135))
     expected = crps_by_definition(members, y)
