@@ -59,4 +59,4 @@ def _cut(shape: Shape, order: list[int], size: int) -> list[tuple[slice, ...]]:
 
 def _part(array: Array, cases: Shape, batch: tuple[slice, ...]) -> Array:
     own = zip(cases, batch[len(batch) - len(cases) :], strict=True)
-    return array[(*(cut if size > 1 else slice(None) for size, cut in own), ...)]
+    return array[tuple(cut if size > 1 else slice(None) for size, cut in own)] if cases else array
