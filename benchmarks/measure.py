@@ -2,11 +2,13 @@
 
 import os
 import platform
+import resource
 import statistics
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -42,6 +44,14 @@ def peak_bytes(call: Callable[[], object]) -> int:
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def peak_memory() -> float:
+    """The most that this process has held, in MB."""
+    # Linux passes the parent's peak on to getrusage, but not to this file.
+    if (status := Path("/proc/self/status")).exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 def on_one_thread(call: Callable[[], Any]) -> Callable[[], Any]:

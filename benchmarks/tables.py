@@ -1,6 +1,5 @@
 """Read and score a hub's table of quantiles, at a tenth of 5 million rows and at all of them."""
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import print_row
+from measure import peak_memory, print_row
 
 import forecastverify as fv
 
@@ -53,13 +52,6 @@ def in_new_process(name: str, path: Path) -> list[float]:
     """The result, the seconds and the growth of the peak memory in MB."""
     printed = subprocess.check_output([sys.executable, __file__, name, str(path)])
     return [float(number) for number in printed.split()]
-
-
-def peak_memory() -> float:
-    # Linux passes the parent's peak on to getrusage, but not to this file.
-    if (status := Path("/proc/self/status")).exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 def main() -> None:

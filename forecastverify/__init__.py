@@ -1,6 +1,9 @@
 """Verify, compare and audit probabilistic forecasts, on xarray."""
 
-from forecastverify import calibration, io, metrics, plot, risk, rules, samples, testing
+import importlib as _importlib
+import typing as _typing
+
+from forecastverify import rules
 from forecastverify._labels.errors import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
 from forecastverify.comparison._compare import compare
@@ -42,6 +45,20 @@ from forecastverify.scoring._expected import divergence, expected_score
 from forecastverify.scoring._score import score
 
 __version__ = "0.1.0"
+
+if _typing.TYPE_CHECKING:
+    from forecastverify import calibration, io, metrics, plot, risk, samples, testing
+else:
+
+    def __getattr__(name: str) -> object:
+        """The other namespaces are imported on first use, which keeps the import quick."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _importlib.import_module(f"{__name__}.{name}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "GEV",

@@ -61,17 +61,22 @@ def mean_over(
     if not dims:
         return scores
 
-    present = scores.variable.notnull()
-    counted = present & (weight > 0)
+    # Plain arrays, or dask's, spare a small call most of its time.
+    values, axes = scores.data, tuple(scores.dims.index(dim) for dim in dims)
+    shares = weight.set_dims(scores.dims).data
+    present = ~np.isnan(values)
+    counted = present if weights is None else present & (shares > 0)
+    terms = np.where(counted, values, np.float64(0))
     with np.errstate(invalid="ignore"):
-        total = (scores.variable.where(counted, 0.0) * weight).sum(dims, skipna=False)
-    total = require_defined(xr.DataArray(total, case_coords([Operand(scores, tuple(dims))])))
-    total_weight = (present * weight).sum(dims, skipna=False)
+        total = (terms if weights is None else terms * shares).sum(axes)
+    total_weight = (present if weights is None else present * shares).sum(axes)
     defined = total_weight > 0
     if not skipna:
-        defined &= (present | (weight == 0)).all(dims)
-    mean = total.variable / total_weight.where(defined)
-    return xr.DataArray(mean.data, total.coords, mean.dims, scores.name, scores.attrs)
+        defined &= (present | (shares == 0)).all(axes)
+    kept = [dim for dim in scores.dims if dim not in dims]
+    coords = case_coords([Operand(scores, tuple(dims))])
+    mean = require_defined(xr.DataArray(total, coords, kept, scores.name, scores.attrs))
+    return mean.copy(deep=False, data=mean.data / np.where(defined, total_weight, np.nan))
 
 
 def require_defined(totals: xr.DataArray) -> xr.DataArray:

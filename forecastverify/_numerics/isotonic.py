@@ -1,10 +1,8 @@
 """Weighted isotonic regression of outcomes on a forecast, in which tied forecasts stay tied."""
 
-import heapq
-
 import numpy as np
 
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, as_float64
 
 
 def increasing_means(totals: Array, weights: Array) -> Array:
@@ -23,25 +21,14 @@ def isotonic_mean(x: Array, y: Array, weights: Array) -> Array:
 
 
 def isotonic_quantile(x: Array, y: Array, weights: Array, level: float) -> Array:
-    """A non-decreasing function of x with the least pinball loss, at each x.
+    """A non-decreasing function of x with the least pinball loss, at each x."""
+    from forecastverify._numerics.isotonic_kernel import best_caps
 
-    The least loss so far is convex and piecewise linear in a cap on the fit. A heap holds its
-    kinks, highest first. Each group adds its own, and the part that then rises is cut off.
-    """
-    _, group, sizes = np.unique(x, return_inverse=True, return_counts=True)
-    order = np.argsort(group)
-    cases = zip((-y[order]).tolist(), weights[order].tolist(), strict=True)
-    kinks: list[tuple[float, float]] = []
-    best = []
-    for size in sizes.tolist():
-        slope = 0.0
-        for _ in range(size):
-            kink = next(cases)
-            heapq.heappush(kinks, kink)
-            slope += (1 - level) * kink[1]
-        while len(kinks) > 1 and kinks[0][1] <= slope:
-            slope -= heapq.heappop(kinks)[1]
-        place, bend = kinks[0]
-        kinks[0] = place, bend - slope
-        best.append(-place)
-    return np.minimum.accumulate(best[::-1])[::-1][group]
+    sizes = np.unique(x, return_counts=True)[1]
+    if len(sizes) == 1:
+        return np.full(len(x), np.quantile(y, level, weights=weights, method="inverted_cdf"))
+    order = np.argsort(x)
+    best = best_caps(as_float64(y[order]), as_float64(weights[order]), sizes, float(level))
+    fit = np.empty(len(x))
+    fit[order] = np.repeat(np.minimum.accumulate(best[::-1])[::-1], sizes)
+    return fit

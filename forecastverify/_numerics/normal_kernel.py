@@ -5,7 +5,7 @@ as fast as the error function and the exponential of the formula.
 """
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.compilation import compiled_sum
@@ -19,10 +19,10 @@ _END = 8.5
 def _taylor_coefficients() -> Array:
     """The first derivative is erf(y / sqrt 2), and the second is twice the density."""
     y = np.arange(_END * _POINTS_PER_UNIT + 1) / _POINTS_PER_UNIT
-    slope, curvature = special.erf(y / np.sqrt(2)), np.sqrt(2 / np.pi) * np.exp(-0.5 * y * y)
-    higher = [special.eval_hermitenorm(k, -y) * curvature for k in range(_N_TERMS - 2)]
+    slope, curvature = scipy.special.erf(y / np.sqrt(2)), np.sqrt(2 / np.pi) * np.exp(-0.5 * y * y)
+    higher = [scipy.special.eval_hermitenorm(k, -y) * curvature for k in range(_N_TERMS - 2)]
     derivatives = np.column_stack([y * slope + curvature, slope, *higher])
-    return derivatives / special.factorial(np.arange(_N_TERMS))
+    return derivatives / scipy.special.factorial(np.arange(_N_TERMS))
 
 
 _COEFFICIENTS = _taylor_coefficients()

@@ -6,7 +6,7 @@ scale, bounded support and poles of the density vanish from the problem, and tai
 """
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._numerics.arrays import Array, ArrayFunction, Shape, stack_in_front
 from forecastverify._numerics.quadrature import TOLERANCE, Integral, integrate
@@ -86,12 +86,12 @@ def integrate_over_line(function: ArrayFunction, breaks: Array, shape: Shape) ->
         # Each form has a relative error where it is used, and an absolute one elsewhere.
         z, central = np.empty(t.shape), np.abs(t) < 1
         near, far = t[central], t[~central]
-        z[central] = np.tan(np.pi / 2 * special.erf(near / np.sqrt(2)))
-        z[~central] = np.sign(far) / np.tan(np.pi * special.ndtr(-np.abs(far)))
+        z[central] = np.tan(np.pi / 2 * scipy.special.erf(near / np.sqrt(2)))
+        z[~central] = np.sign(far) / np.tan(np.pi * scipy.special.ndtr(-np.abs(far)))
         return function(centre + width * z) * (1 + z * z) * (np.pi * width)
 
     z = (known - centre) / width
-    scores = -np.sign(z) * special.ndtri(np.arctan2(1, np.abs(z)) / np.pi)
+    scores = -np.sign(z) * scipy.special.ndtri(np.arctan2(1, np.abs(z)) / np.pi)
     return expect_over_normal(substituted, scores, shape, lambda t: np.abs(t) <= 26)
 
 
@@ -114,7 +114,7 @@ def _power_law_tail(scores: Array, values: Array) -> Integral:
 
     Three points give two estimates of that power, and their disagreement is the error.
     """
-    tails = special.ndtr(-scores)
+    tails = scipy.special.ndtr(-scores)
     powers = np.diff(np.log(np.abs(values) * tails), axis=0) / np.diff(np.log(tails), axis=0)
     earlier, rest = np.where(powers > 1e-9, values[-1] * tails[-1] / powers, values[-1] * np.inf)
     rest = np.where(values[-1] == 0, 0.0, rest)

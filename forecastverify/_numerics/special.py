@@ -1,7 +1,7 @@
 """Special functions, in forms that keep their digits where the textbook ones cancel."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._numerics.arrays import Array
 
@@ -20,7 +20,7 @@ def stirling_error(n: Array) -> Array:
 def log_gamma_density(shape: Array, x: Array) -> Array:
     """The standard gamma log density at x >= 0; by the saddle point where the shape is large."""
     n = shape - 1
-    plain = special.xlogy(n, x) - x - special.gammaln(shape)
+    plain = scipy.special.xlogy(n, x) - x - scipy.special.gammaln(shape)
     large = n >= _STIRLING_FROM
     if not np.any(large):
         return plain
@@ -32,9 +32,9 @@ def log_gamma_density(shape: Array, x: Array) -> Array:
 
 def log_central_binomial(a: Array) -> Array:
     """ln(C(2a, a) / 4^a) for real a >= 0."""
-    zeta = special.zeta
+    zeta = scipy.special.zeta
     near_zero = [0, -np.log(4), zeta(2), -2 * zeta(3), 3.5 * zeta(4), -6 * zeta(5)]
-    moderate = special.gammaln(a + 0.5) - special.gammaln(a + 1) - 0.5 * np.log(np.pi)
+    moderate = scipy.special.gammaln(a + 0.5) - scipy.special.gammaln(a + 1) - 0.5 * np.log(np.pi)
     large = stirling_error(2 * a) - 2 * stirling_error(a) - 0.5 * np.log(np.pi * a)
     return np.select(
         [a < 1e-3, a < _STIRLING_FROM],
@@ -74,7 +74,7 @@ def generalised_exp(shape: Array, h: Array) -> Array:
 
 def gamma_tails(a: Array, x: Array) -> tuple[Array, Array]:
     """The regularised incomplete gamma functions P and Q."""
-    lower, upper = special.gammainc(a, x), special.gammaincc(a, x)
+    lower, upper = scipy.special.gammainc(a, x), scipy.special.gammaincc(a, x)
     # SciPy's series stops too soon in the lower tail of a large shape. Temme's expansion does not.
     far = (a > 1e5) & (x < a - 4 * np.sqrt(a)) & (x > a / 2)
     if not np.any(far):
@@ -83,7 +83,7 @@ def gamma_tails(a: Array, x: Array) -> tuple[Array, Array]:
     eta = -np.sqrt(2 * (excess - np.log1p(excess)))
     correction = 1 / excess - 1 / eta - (1 / 540 + eta / 288) / a
     tail = (
-        special.ndtr(eta * np.sqrt(a))
+        scipy.special.ndtr(eta * np.sqrt(a))
         - np.exp(-a * eta**2 / 2) / np.sqrt(2 * np.pi * a) * correction
     )
     return np.where(far, tail, lower), np.where(far, 1 - tail, upper)
@@ -93,7 +93,7 @@ def beta_tails(a: Array, b: Array, x: Array, rest: Array) -> tuple[Array, Array]
     """The regularised incomplete beta function and its complement, with `rest` = 1 - x."""
     swap = x > rest
     arguments = np.where(swap, b, a), np.where(swap, a, b), np.minimum(x, rest)
-    near, far = special.betainc(*arguments), special.betaincc(*arguments)
+    near, far = scipy.special.betainc(*arguments), scipy.special.betaincc(*arguments)
     return np.where(swap, far, near), np.where(swap, near, far)
 
 

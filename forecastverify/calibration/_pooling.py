@@ -10,7 +10,7 @@ import xarray as xr
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.errors import InputError, show
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, batches_of
 
 _FIELD = "field of a case"
 
@@ -30,17 +30,19 @@ def pool(
     """
     sizes = values[0].sizes
     kept = [dim for dim in sizes if dim not in dims]
-    fields = xr.Variable.concat([field.set_dims(sizes) for field in (*values, weight)], _FIELD)
-    fields = with_whole_dims(fields, [_FIELD, *(() if additive else dims)])
-    data = fields.transpose(*kept, *dims, _FIELD).data
+    fields = [field.set_dims(sizes).transpose(*kept, *dims) for field in (*values, weight)]
     size = math.prod(shape.values())
-    summarise = partial(_summarise, function, len(dims), size, 0.0 if additive else np.nan)
-    if fields.chunks is None:
-        parts = summarise(data)
+    summarise = partial(_summarise, function, len(dims), size, additive)
+    if all(field.chunks is None for field in fields):
+        parts = summarise([field.to_numpy() for field in fields])
     else:
-        ones = [(1,) * len(chunks) for chunks in data.chunks[len(kept) : -1]]
-        chunks = (*data.chunks[: len(kept)], *ones, (size,))
-        parts = data.map_blocks(summarise, chunks=chunks, meta=np.empty((0,) * data.ndim))
+        joined = xr.Variable.concat(fields, _FIELD)
+        data = with_whole_dims(joined, [_FIELD, *(() if additive else dims)]).data
+        ones = [(1,) * len(chunks) for chunks in data.chunks[1 + len(kept) :]]
+        chunks = (*data.chunks[1 : 1 + len(kept)], *ones, (size,))
+        parts = np.moveaxis(data, 0, -1).map_blocks(
+            partial(_of_stacked, summarise), chunks=chunks, meta=np.empty((0,) * data.ndim)
+        )
     total = parts.sum(axis=tuple(range(len(kept), parts.ndim - 1)))
     return xr.Variable([*kept, *shape], total.reshape((*total.shape[:-1], *shape.values())))
 
@@ -67,15 +69,26 @@ def distinct_values(arrays: Sequence[xr.DataArray], most: int = 2000) -> Array:
     return values[np.linspace(0, len(values) - 1, min(most, len(values))).round().astype(int)]
 
 
+def _of_stacked(summarise: Callable[[Sequence[Array]], Array], block: Array) -> Array:
+    return summarise(list(np.moveaxis(block, -1, 0)))
+
+
 def _summarise(
-    function: Callable[..., Array | float], n_dims: int, size: int, empty: float, block: Array
+    function: Callable[..., Array | float],
+    n_dims: int,
+    size: int,
+    additive: bool,
+    fields: Sequence[Array],
 ) -> Array:
-    kept = block.shape[: block.ndim - 1 - n_dims]
-    result = np.full((*kept, size), empty)
+    kept = fields[0].shape[: fields[0].ndim - n_dims]
+    result = np.full((*kept, size), 0.0 if additive else np.nan)
     for index in np.ndindex(kept):
-        fields = np.moveaxis(block[index], -1, 0).reshape(block.shape[-1], -1)
-        usable = ~np.isnan(fields).any(axis=0) & (fields[-1] > 0)
-        if usable.any():
-            with np.errstate(all="ignore"):
-                result[index] = np.ravel(function(*(fields if usable.all() else fields[:, usable])))
+        flat = [field[(*index, ...)].reshape(-1) for field in fields]
+        for batch in batches_of(len(flat[0]), elements_each=4) if additive else [slice(None)]:
+            cases = np.array([field[batch] for field in flat], float)
+            usable = ~np.isnan(cases).any(axis=0) & (cases[-1] > 0)
+            if usable.any():
+                with np.errstate(all="ignore"):
+                    part = np.ravel(function(*(cases if usable.all() else cases[:, usable])))
+                result[index] = result[index] + part if additive else part
     return result.reshape(*kept, *(1,) * n_dims, size)

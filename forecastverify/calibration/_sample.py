@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.alignment import Cases, Join, align
-from forecastverify._labels.blocks import Operand, case_coords
+from forecastverify._labels.blocks import Operand, case_coords, finished
 from forecastverify._labels.errors import InputError, require_choice, require_flag, show, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import Dims, align_weights, resolve_dims
@@ -149,7 +149,7 @@ class Samples:
 
     def each(self, diagnose: Callable[[Sample], xr.Dataset]) -> xr.Dataset:
         if None in self.by_model:
-            return diagnose(self.by_model[None])
+            return finished(diagnose(self.by_model[None]))
         for sample in self.by_model.values():
             _require_free(["model"], {*sample.forecast.dims, *sample.obs.dims} - {*sample.dims})
         results = [
@@ -165,7 +165,7 @@ class Samples:
             join="outer",
             fill_value={"n": 0},
         )
-        return joined.assign_coords(model=list(self.by_model))
+        return finished(joined.assign_coords(model=list(self.by_model)))
 
 
 def require_plain(sample: Sample, remedy: str) -> None:

@@ -50,10 +50,10 @@ def coverage(
     def diagnose(sample: Sample) -> xr.Dataset:
         sizes = central_intervals(sample.forecast) if given is None else given
         lower, upper = central_bounds(sample.forecast, sizes)
-        y = sample.outcomes()
-        rows = [_coverage(sample, y, lower[..., k], upper[..., k]) for k in range(len(sizes))]
-        joined = xr.concat(rows, "nominal", data_vars="all", coords="minimal", compat="override")
-        result = sample.in_units(joined, ["width"]).assign_coords(nominal=sizes)
+        y = sample.outcomes().drop_vars("nominal", errors="ignore").expand_dims(nominal=len(sizes))
+        result = sample.in_units(_coverage(sample, y, lower, upper), ["width"]).assign_coords(
+            nominal=sizes
+        )
         return result.transpose(..., "nominal")
 
     return Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching).each(diagnose)
@@ -128,10 +128,11 @@ def spread_error(
 def _coverage(
     sample: Sample, y: xr.DataArray, lower: xr.Variable, upper: xr.Variable
 ) -> xr.Dataset:
-    width = xr.ones_like(y).where(y.notnull()) * (upper - lower)
+    width = y.copy(data=(upper - lower + 0 * y.variable).transpose(*y.dims).data)
     # A bound and an observation are compared in the coarser of the types they were stored in.
     coarser = np.float32 if np.float32 in (sample.dtype, sample.obs.dtype) else np.float64
-    y, lower, upper = y.astype(coarser), lower.astype(coarser), upper.astype(coarser)
+    y = y.astype(coarser, copy=False)
+    lower, upper = (bound.astype(coarser, copy=False) for bound in (lower, upper))
     return sample.means(
         coverage=(y >= lower) & (y <= upper),
         interior=(y > lower) & (y < upper),

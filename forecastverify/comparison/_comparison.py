@@ -46,7 +46,7 @@ class Comparison:
         self._all, self._weight, self._has_skill = scores, weight, has_skill
         self.cases = cases
         self.scores = _on_common_cases(scores) if cases == "common" else scores
-        if scores.chunks is None and cases == "common" and scores.isnull().any():
+        if scores.chunks is None and cases == "common" and np.isnan(scores.data).any():
             self._report_dropped()
 
     def __repr__(self) -> str:
@@ -296,4 +296,4 @@ class Comparison:
 
 
 def _on_common_cases(scores: xr.DataArray) -> xr.DataArray:
-    return scores.where(scores.variable.notnull().all("model"))
+    return scores.copy(False, np.where(np.isnan(scores.data).any(axis=0), np.nan, scores.data))

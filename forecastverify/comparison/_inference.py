@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._labels.errors import require_choice, require_count, require_fraction, warn
 from forecastverify._numerics import block_bootstrap, long_run
@@ -97,8 +97,8 @@ class Test:
                 )
                 covariance[failed] = long_run.truncated_covariance(centred[failed], 1)
         statistic = long_run.studentised(difference, covariance[:, 0, 0])
-        critical = special.stdtrit(freedom, (1 + self.level) / 2)
-        return covariance, critical, 2 * special.stdtr(freedom, -np.abs(statistic))
+        critical = scipy.special.stdtrit(freedom, (1 + self.level) / 2)
+        return covariance, critical, 2 * scipy.special.stdtr(freedom, -np.abs(statistic))
 
     def _resample(self, difference: Array, centred: Array) -> tuple[Array, Array, Array]:
         covariance = np.empty((len(centred), 2, 2))

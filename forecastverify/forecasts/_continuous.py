@@ -1,7 +1,7 @@
 """Laws with a density, whose other primitives follow numerically from a few formulas."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._numerics.arrays import (
     Array,
@@ -33,7 +33,10 @@ class ContinuousLaw(Law):
         """The quantile at the level Phi(t)."""
         t = np.asarray(t)
         shape = np.broadcast_shapes(t.shape, self.shape)
-        upper, tail = np.broadcast_to(t > 0, shape), np.broadcast_to(special.ndtr(-abs(t)), shape)
+        upper, tail = (
+            np.broadcast_to(t > 0, shape),
+            np.broadcast_to(scipy.special.ndtr(-abs(t)), shape),
+        )
         x = np.empty(shape)
         x[upper] = self.select(shape, upper).isf(tail[upper])
         x[~upper] = self.select(shape, ~upper).quantile(tail[~upper])
@@ -42,7 +45,7 @@ class ContinuousLaw(Law):
     def score_of(self, x: Array) -> Array:
         """The inverse of `at_score`."""
         below, above = self.tails(x)
-        return np.where(below < above, special.ndtri(below), -special.ndtri(above))
+        return np.where(below < above, scipy.special.ndtri(below), -scipy.special.ndtri(above))
 
     def logcdf(self, x: Array) -> Array:
         return self._unless_underflowed(super().logcdf(x), x, -1)

@@ -1,12 +1,19 @@
 """The law of an ensemble of numbers."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from forecastverify._labels.errors import InputError
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, pick
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    pick,
+    to_common_precision,
+)
 from forecastverify._numerics.ensemble_crps import ensemble_crps
 from forecastverify.forecasts._atoms import TIE, AtomLaw
 from forecastverify.forecasts._law import Kind, Law
@@ -24,6 +31,21 @@ class EnsembleLaw(AtomLaw):
     def atoms(self) -> tuple[Array, Array]:
         weights = 1.0 if self.weights is None else as_float64(self.weights)
         return self.members, np.where(np.isnan(self.members), 0.0, weights)
+
+    @cached_property
+    def _size(self) -> Array:
+        return np.count_nonzero(self.members == self.members, axis=-1)
+
+    def _average(self, function: ArrayFunction) -> Array:
+        if self.weights is None and (self._size == self.members.shape[-1]).all():
+            return function(self.members).mean(axis=-1, dtype=np.float64)
+        return super()._average(function)
+
+    def _share(self, comparison: np.ufunc, x: Array) -> Array:
+        if self.weights is not None:
+            return super()._share(comparison, x)
+        holds = comparison(*to_common_precision(self.members, np.asarray(x)[..., None]))
+        return np.where(np.isnan(x), np.nan, np.count_nonzero(holds, axis=-1) / self._size)
 
     def stated_members(self) -> Array:
         if self.weights is not None:
@@ -58,6 +80,8 @@ class EnsembleLaw(AtomLaw):
 
     def effective_size(self) -> Array:
         """The number of members or, with weights, the effective number."""
+        if self.weights is None:
+            return np.where(self._size > 0, self._size, np.nan)
         weights = self.atoms()[1]
         weights = weights / weights.max(axis=-1, keepdims=True)
         return np.maximum(weights.sum(axis=-1) ** 2 / (weights**2).sum(axis=-1), 1.0)
@@ -73,6 +97,15 @@ class EnsembleLaw(AtomLaw):
         if self.weights is None:
             return ensemble_crps(self.members, np.asarray(y), fair=self.fair)
         return self.abs_error(y) - self.abs_spread() / 2 if self.fair else super().crps(y)
+
+    def quantile_range(self, level: Array) -> tuple[Array, Array]:
+        if self.weights is not None:
+            return super().quantile_range(level)
+        values, size = np.sort(self.members), self._size
+        rank, last = np.nan_to_num(as_float64(level) * size), np.maximum(size - 1, 0)
+        lowest, highest = np.ceil(rank * (1 - TIE)) - 1, np.floor(rank * (1 + TIE))
+        ends = (pick(values, np.clip(end.astype(int), 0, last)) for end in (lowest, highest))
+        return as_float64(next(ends)), as_float64(next(ends))
 
     def quantile(self, level: Array) -> Array:
         """The middle of the values that qualify, so that the median is the usual one."""

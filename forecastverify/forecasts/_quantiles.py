@@ -107,8 +107,10 @@ class Quantiles(Forecast):
                 f"The dimension {level_dim!r} has no labels, so the quantiles' levels are unknown. "
                 "Pass them, as in levels=[0.1, 0.5, 0.9]."
             )
-        labels = as_levels(table[level_dim].to_numpy())
-        table = table.assign_coords({level_dim: labels}).isel({level_dim: np.argsort(labels)})
+        given = table.coords.variables[level_dim].to_numpy()
+        labels = as_levels(given)
+        if given.dtype != float or (np.diff(labels) < 0).any() or level_dim not in table.xindexes:
+            table = table.assign_coords({level_dim: labels}).isel({level_dim: np.argsort(labels)})
         table = as_numbers(table, "the quantiles", copy=True)
         if crossing == "sort":
             table = _sorted_along(table, level_dim)
@@ -125,7 +127,7 @@ class Quantiles(Forecast):
     @property
     def levels(self) -> Array:
         """The levels, in increasing order."""
-        return self.values[self.level_dim].to_numpy().copy()
+        return self.values.coords.variables[self.level_dim].to_numpy().copy()
 
     @property
     def units(self) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._numerics.arrays import Array, join_stacks
 from forecastverify._numerics.normal_scores import normal_density
@@ -71,7 +71,9 @@ class _Truth:
     @classmethod
     def of(cls, sketch: Sketch, *, sparse: bool = False) -> "_Truth":
         scores = _SCORES[:: 4 if sparse else 1]
-        nodes = np.concatenate([law.quantile(special.ndtr(scores)) for law in sketch.components()])
+        nodes = np.concatenate(
+            [law.quantile(scipy.special.ndtr(scores)) for law in sketch.components()]
+        )
         weights = np.outer(sketch.weights, normal_density(scores)).ravel()
         return cls(sketch, nodes, weights / weights.sum(), *centre_and_spread(sketch.law()))
 

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from itertools import combinations_with_replacement, product
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._labels.errors import show_some
 from forecastverify._numerics.arrays import Array, as_float64, weigh
@@ -156,7 +156,9 @@ class DrawGame(AtomGame):
     @cached_property
     def _counts(self) -> tuple[Array, Array]:
         counts = (self._draws[..., None] == np.arange(len(self.outcomes))).sum(axis=1)
-        orders = special.factorial(self._n_members) / special.factorial(counts).prod(axis=1)
+        orders = scipy.special.factorial(self._n_members) / scipy.special.factorial(counts).prod(
+            axis=1
+        )
         return counts, np.ones(len(counts)) if self._ordered else orders
 
     def _chances(self, rows: Array) -> Array:

@@ -1,7 +1,7 @@
 """What spread a metric rewards in an ensemble of random members."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify.forecasts._ensemble_law import EnsembleLaw
 from forecastverify.propriety._probe import Probe
@@ -16,7 +16,7 @@ def best_spread_ratio(probe: Probe, n_members: int, fair: bool, setting: Setting
     from scipy.stats import qmc
 
     exponent = int(np.clip(np.log2(2**23 / n_members**2), 10, 15))
-    draws = special.ndtri(qmc.Sobol(n_members + 1, rng=0).random_base2(exponent))
+    draws = scipy.special.ndtri(qmc.Sobol(n_members + 1, rng=0).random_base2(exponent))
     y = setting.location + setting.scale * draws[:, 0]
 
     def loss(ratio: float) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy import special
+import scipy
 
 from forecastverify._labels.errors import InputError
 from forecastverify._numerics.arrays import Array
@@ -144,8 +144,8 @@ def _moved(parameter: Parameter, value: float, step: float) -> float:
         return value + step
     if not np.isfinite(upper):
         return lower + (value - lower) * math.exp(step)
-    return lower + (upper - lower) * special.expit(
-        special.logit((value - lower) / (upper - lower)) + step
+    return lower + (upper - lower) * scipy.special.expit(
+        scipy.special.logit((value - lower) / (upper - lower)) + step
     )
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, as_float64
@@ -30,16 +30,16 @@ class BetaLaw(ContinuousLaw):
         return np.where((x < 0) | (x > 1), -np.inf, log_beta_density(self.a, self.b, x, 1 - x))
 
     def cdf(self, x: Array) -> Array:
-        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+        return scipy.special.betainc(self.a, self.b, np.clip(x, 0, 1))
 
     def sf(self, x: Array) -> Array:
-        return special.betaincc(self.a, self.b, np.clip(x, 0, 1))
+        return scipy.special.betaincc(self.a, self.b, np.clip(x, 0, 1))
 
     def quantile(self, level: Array) -> Array:
-        return special.betaincinv(self.a, self.b, level)
+        return scipy.special.betaincinv(self.a, self.b, level)
 
     def isf(self, tail: Array) -> Array:
-        return special.betainccinv(self.a, self.b, tail)
+        return scipy.special.betainccinv(self.a, self.b, tail)
 
     def mean(self) -> Array:
         return self.a / (self.a + self.b)

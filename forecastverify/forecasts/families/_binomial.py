@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -31,7 +31,9 @@ class BinomialLaw(CountLaw):
     def log_pmf(self, k: Array) -> Array:
         n, p = self.n, self.p
         general = log_beta_density(k + 1, n - k + 1, p, 1 - p) - np.log1p(n)
-        return np.select([k == 0, k == n], [special.xlog1py(n, -p), special.xlogy(n, p)], general)
+        return np.select(
+            [k == 0, k == n], [scipy.special.xlog1py(n, -p), scipy.special.xlogy(n, p)], general
+        )
 
     def count_tails(self, k: Array) -> tuple[Array, Array]:
         return beta_tails(self.n - k, k + 1, 1 - self.p, self.p)
@@ -52,7 +54,7 @@ class BinomialLaw(CountLaw):
 
     def _power(self, sin2: Array, exponent: Array) -> Array:
         """The squared modulus of one trial's characteristic function, to a power."""
-        return np.exp(special.xlog1py(exponent, -4 * self.p * (1 - self.p) * sin2))
+        return np.exp(scipy.special.xlog1py(exponent, -4 * self.p * (1 - self.p) * sin2))
 
     def abs_spread(self) -> Array:
         exponent = np.maximum(self.n - 1, 0)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -31,10 +31,10 @@ class StandardGamma(ContinuousLaw):
         return self.tails(x)[1]
 
     def quantile(self, level: Array) -> Array:
-        return special.gammaincinv(self.a, level)
+        return scipy.special.gammaincinv(self.a, level)
 
     def isf(self, tail: Array) -> Array:
-        return special.gammainccinv(self.a, tail)
+        return scipy.special.gammainccinv(self.a, tail)
 
     def mean(self) -> Array:
         return self.a

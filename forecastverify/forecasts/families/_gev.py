@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, weigh
@@ -53,37 +53,37 @@ class StandardGev(LogTailLaw):
     def mean(self) -> Array:
         xi = self.xi
         terms = [
-            np.where(xi == 0, np.euler_gamma, special.gamma(1 - xi) / xi),
+            np.where(xi == 0, np.euler_gamma, scipy.special.gamma(1 - xi) / xi),
             weigh(xi != 0, -1 / xi),
         ]
         return self.unless_cancelled(terms, Law.mean, infinite=xi >= 1)
 
     def var(self) -> Array:
         xi = self.xi
-        square = np.where(xi == 0, np.pi**2 / 6, special.gamma(1 - 2 * xi) / xi**2)
-        terms = [square, weigh(xi != 0, -((special.gamma(1 - xi) / xi) ** 2))]
+        square = np.where(xi == 0, np.pi**2 / 6, scipy.special.gamma(1 - 2 * xi) / xi**2)
+        terms = [square, weigh(xi != 0, -((scipy.special.gamma(1 - xi) / xi) ** 2))]
         return self.unless_cancelled(terms, Law.var, infinite=xi >= 0.5)
 
     def abs_spread(self) -> Array:
-        spread = 2 * special.gamma(1 - self.xi) * generalised_exp(self.xi, np.log(2))
+        spread = 2 * scipy.special.gamma(1 - self.xi) * generalised_exp(self.xi, np.log(2))
         return np.where(self.xi >= 1, np.inf, spread)
 
     def crps(self, y: Array) -> Array:
         xi, rate, balance = self.xi, -self.logcdf(y), 2 * self.cdf(y) - 1
-        factor = special.gamma(1 - xi) / xi
+        factor = scipy.special.gamma(1 - xi) / xi
         general = [
             y * balance,
             balance / xi,
-            2 * factor * special.gammainc(1 - xi, rate),
+            2 * factor * scipy.special.gammainc(1 - xi, rate),
             -factor * 2**xi,
         ]
-        gumbel: list[Any] = [-y, np.euler_gamma, 2 * special.exp1(rate), -np.log(2)]
+        gumbel: list[Any] = [-y, np.euler_gamma, 2 * scipy.special.exp1(rate), -np.log(2)]
         terms = [np.where(xi == 0, *pair) for pair in zip(gumbel, general, strict=True)]
         return self.unless_cancelled(terms, Law.crps, y, infinite=xi >= 2)
 
     def density_norm(self) -> Array:
         power = 2 + self.xi
-        return np.where(power <= 0, np.inf, special.gamma(power) / 2**power)
+        return np.where(power <= 0, np.inf, scipy.special.gamma(power) / 2**power)
 
 
 class GEV(Family):

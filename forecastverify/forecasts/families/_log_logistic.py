@@ -1,8 +1,8 @@
 """The log-logistic distribution."""
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -23,7 +23,7 @@ class StandardLogLogistic(Exponentiated):
         return np.where(order * self.spread >= 1, np.inf, 1 / np.sinc(order * self.spread))
 
     def logpdf(self, x: Array) -> Array:
-        at_zero = special.xlogy(1 - self.spread, 0.0)
+        at_zero = scipy.special.xlogy(1 - self.spread, 0.0)
         return np.where(x == 0, at_zero, super().logpdf(x))
 
     def mean(self) -> Array:
@@ -40,15 +40,15 @@ class StandardLogLogistic(Exponentiated):
         s, (below, above) = self.spread, self.tails(y)
         share = np.where(
             below < above,
-            special.betainc(1 + s, 1 - s, below),
-            special.betaincc(1 - s, 1 + s, above),
+            scipy.special.betainc(1 + s, 1 - s, below),
+            scipy.special.betaincc(1 - s, 1 + s, above),
         )
         terms = [y * (below - above), self.mean() * (1 - s), -2 * self.mean() * share]
         return self.unless_cancelled(terms, Law.crps, y, infinite=s >= 2)
 
     def density_norm(self) -> Array:
         s = self.spread
-        return np.where(s >= 2, np.inf, special.beta(2 - s, 2 + s) / s)
+        return np.where(s >= 2, np.inf, scipy.special.beta(2 - s, 2 + s) / s)
 
 
 class LogLogistic(Family):

@@ -1,8 +1,8 @@
 """The log-normal distribution."""
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -26,11 +26,11 @@ class StandardLogNormal(Exponentiated):
         return np.exp(self.spread**2) * np.expm1(self.spread**2)
 
     def abs_spread(self) -> Array:
-        return 2 * self.mean() * special.erf(self.spread / 2)
+        return 2 * self.mean() * scipy.special.erf(self.spread / 2)
 
     def crps(self, y: Array) -> Array:
         def twice_mean_times_cdf(x: Array) -> Array:
-            return 2 * np.exp(self.spread**2 / 2 + special.log_ndtr(x))
+            return 2 * np.exp(self.spread**2 / 2 + scipy.special.log_ndtr(x))
 
         terms = [
             y * (2 * self.cdf(y) - 1),

@@ -1,8 +1,8 @@
 """The logistic distribution."""
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, as_float64
@@ -24,13 +24,13 @@ class StandardLogistic(SymmetricLaw):
         return self.logcdf(x) + self.logcdf(-x)
 
     def cdf(self, x: Array) -> Array:
-        return special.expit(x)
+        return scipy.special.expit(x)
 
     def logcdf(self, x: Array) -> Array:
-        return special.log_expit(x)
+        return scipy.special.log_expit(x)
 
     def quantile(self, level: Array) -> Array:
-        return special.logit(as_float64(level))
+        return scipy.special.logit(as_float64(level))
 
     def from_logcdf(self, log_level: Array) -> Array:
         return log_level - log_one_minus_exp(log_level)

@@ -1,8 +1,8 @@
 """The normal distribution."""
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, as_float64
@@ -17,16 +17,16 @@ class StandardNormal(SymmetricLaw):
         return -0.5 * (x * x + np.log(2 * np.pi))
 
     def cdf(self, x: Array) -> Array:
-        return special.ndtr(x)
+        return scipy.special.ndtr(x)
 
     def logcdf(self, x: Array) -> Array:
-        return special.log_ndtr(x)
+        return scipy.special.log_ndtr(x)
 
     def from_logcdf(self, log_level: Array) -> Array:
-        return special.ndtri_exp(log_level)
+        return scipy.special.ndtri_exp(log_level)
 
     def quantile(self, level: Array) -> Array:
-        return special.ndtri(as_float64(level))
+        return scipy.special.ndtri(as_float64(level))
 
     def at_score(self, t: Array) -> Array:
         return t

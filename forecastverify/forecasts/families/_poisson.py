@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -44,10 +44,10 @@ class PoissonLaw(CountLaw):
         return self._abs_error_from(y, self.mu)
 
     def abs_spread(self) -> Array:
-        return 2 * self.mu * (special.i0e(2 * self.mu) + special.i1e(2 * self.mu))
+        return 2 * self.mu * (scipy.special.i0e(2 * self.mu) + scipy.special.i1e(2 * self.mu))
 
     def density_norm(self) -> Array:
-        return special.i0e(2 * self.mu)
+        return scipy.special.i0e(2 * self.mu)
 
 
 class Poisson(Family):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, weigh
@@ -34,19 +34,21 @@ class StandardSkewNormal(LogTailLaw):
         return StandardSkewNormal(np.asarray(-self.alpha))
 
     def logpdf(self, x: Array) -> Array:
-        return np.log(2 / np.pi) / 2 - x * x / 2 + special.log_ndtr(weigh(self.alpha, x))
+        return np.log(2 / np.pi) / 2 - x * x / 2 + scipy.special.log_ndtr(weigh(self.alpha, x))
 
     def _log_small_cdf(self, x: Array) -> Array:
         """By Owen's T; in the short tail, where that cancels, by the integral that is left over."""
         alpha, x = np.broadcast_arrays(self.alpha, x)
-        result = np.array(np.log(np.maximum(special.ndtr(x) - 2 * special.owens_t(x, alpha), 0)))
+        result = np.array(
+            np.log(np.maximum(scipy.special.ndtr(x) - 2 * scipy.special.owens_t(x, alpha), 0))
+        )
         far = (x < 0) & (np.abs(alpha) * x < -2)
         a, z = np.abs(alpha[far]), x[far]
         nodes, weights = _LAGUERRE
         squares = a[:, None] ** 2 + 2 * nodes / z[:, None] ** 2
         remainder = (weights / (np.sqrt(squares) * (1 + squares))).sum(axis=-1) / (np.pi * z**2)
         short = np.log(remainder) - z**2 * (1 + a**2) / 2
-        long = log_difference(np.log(2) + special.log_ndtr(z), short)
+        long = log_difference(np.log(2) + scipy.special.log_ndtr(z), short)
         result[far] = np.where(alpha[far] > 0, short, long)
         return np.where(np.isinf(x), np.minimum(x, 0), result)
 
@@ -59,7 +61,7 @@ class StandardSkewNormal(LogTailLaw):
 
     def _solve(self, log_level: Array) -> Array:
         """Newton's method, which cannot fail on the concave logarithm of the cdf."""
-        x = self.mean() + self.std() * special.ndtri_exp(log_level)
+        x = self.mean() + self.std() * scipy.special.ndtri_exp(log_level)
         for _ in range(_MOST_NEWTON_STEPS):
             reached = self._log_small_cdf(x)
             step = np.nan_to_num(
@@ -85,7 +87,7 @@ class StandardSkewNormal(LogTailLaw):
         return 1 - self.mean() ** 2
 
     def abs_error(self, y: Array) -> Array:
-        skew_part = self.mean() * special.erf(np.hypot(1, self.alpha) * y / np.sqrt(2))
+        skew_part = self.mean() * scipy.special.erf(np.hypot(1, self.alpha) * y / np.sqrt(2))
         return y * (2 * self.cdf(y) - 1) + 2 * self.pdf(y) - skew_part
 
     def abs_spread(self) -> Array:

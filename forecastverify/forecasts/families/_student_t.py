@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.errors import InputError, show
 from forecastverify._labels.inputs import Data
@@ -54,13 +54,15 @@ class StandardT(SymmetricLaw):
         return np.log(self._peak()) - (self.df + 1) / 2 * self._log_kernel(x)
 
     def cdf(self, x: Array) -> Array:
-        return special.stdtr(self.df, x)
+        return scipy.special.stdtr(self.df, x)
 
     def quantile(self, level: Array) -> Array:
         # Far out the tail is a power law to rounding, whereas SciPy's inverse gives up.
         tail = np.minimum(level, 1 - level)
         ratio = (self._peak() / np.sqrt(self.df) / tail) ** (1 / self.df)
-        size = np.where(ratio > 1e8, np.sqrt(self.df) * ratio, -special.stdtrit(self.df, tail))
+        size = np.where(
+            ratio > 1e8, np.sqrt(self.df) * ratio, -scipy.special.stdtrit(self.df, tail)
+        )
         return np.where(level < 0.5, -size, size)
 
     def mean(self) -> Array:
@@ -86,7 +88,7 @@ class StandardT(SymmetricLaw):
 
     def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
         level, moment, doubled = self.cdf(x), self._upper_moment(x), 2 * self.df - 1
-        last = -self._half_spread() * special.stdtr(doubled, x * np.sqrt(doubled / self.df))
+        last = -self._half_spread() * scipy.special.stdtr(doubled, x * np.sqrt(doubled / self.df))
         return [x * level, moment], [x * level**2, 2 * moment * level, last]
 
 

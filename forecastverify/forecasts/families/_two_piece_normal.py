@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array, weigh
@@ -43,8 +43,8 @@ class StandardTwoPiece(LogTailLaw):
 
     def logcdf(self, x: Array) -> Array:
         scale, z = self._own_side(x)
-        beyond = np.log(2 * scale) + special.log_ndtr(-z)
-        within = np.log(self.left + self.right * special.erf(z / np.sqrt(2)))
+        beyond = np.log(2 * scale) + scipy.special.log_ndtr(-z)
+        within = np.log(self.left + self.right * scipy.special.erf(z / np.sqrt(2)))
         return np.where(x < 0, beyond, np.where(within < -1, within, log_one_minus_exp(beyond)))
 
     def logsf(self, x: Array) -> Array:
@@ -54,7 +54,7 @@ class StandardTwoPiece(LogTailLaw):
         on_left = log_level <= np.log(self.left)
         scale = np.where(on_left, self.left, self.right)
         log_tail = np.where(on_left, log_level, log_one_minus_exp(log_level))
-        x = weigh(scale, special.ndtri_exp(log_tail - np.log(2 * scale)))
+        x = weigh(scale, scipy.special.ndtri_exp(log_tail - np.log(2 * scale)))
         return np.where(on_left, x, -x)
 
     def from_logsf(self, log_tail: Array) -> Array:
@@ -68,7 +68,7 @@ class StandardTwoPiece(LogTailLaw):
 
     def abs_error(self, y: Array) -> Array:
         scale, z = self._own_side(y)
-        overshoot = weigh(2 * scale**2, normal_density(z) - z * special.ndtr(-z))
+        overshoot = weigh(2 * scale**2, normal_density(z) - z * scipy.special.ndtr(-z))
         return np.where(y < 0, -1, 1) * (y - self.mean()) + 2 * overshoot
 
     def abs_spread(self) -> Array:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import xarray as xr
-from scipy import special
 
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -23,7 +23,7 @@ class StandardWeibull(HazardLaw):
     k: Array
 
     def logpdf(self, x: Array) -> Array:
-        density = np.log(self.k) + special.xlogy(self.k - 1, x) + self.logsf(x)
+        density = np.log(self.k) + scipy.special.xlogy(self.k - 1, x) + self.logsf(x)
         return np.where(x < 0, -np.inf, density)
 
     def logsf(self, x: Array) -> Array:
@@ -33,10 +33,10 @@ class StandardWeibull(HazardLaw):
         return np.abs(log_tail) ** (1 / self.k)
 
     def mean(self) -> Array:
-        return special.gamma(1 + 1 / self.k)
+        return scipy.special.gamma(1 + 1 / self.k)
 
     def var(self) -> Array:
-        square = special.gamma(1 + 2 / self.k)
+        square = scipy.special.gamma(1 + 2 / self.k)
         return self.unless_cancelled(
             [square, -(self.mean() ** 2)], Law.var, infinite=np.isinf(square)
         )
@@ -45,7 +45,7 @@ class StandardWeibull(HazardLaw):
         return -2 * self.mean() * np.expm1(-np.log(2) / self.k)
 
     def crps(self, y: Array) -> Array:
-        share = special.gammainc(1 + 1 / self.k, -self.logsf(y))
+        share = scipy.special.gammainc(1 + 1 / self.k, -self.logsf(y))
         terms = [
             y * (2 * self.cdf(y) - 1),
             self.mean() * 2 ** (-1 / self.k),
@@ -55,7 +55,7 @@ class StandardWeibull(HazardLaw):
 
     def density_norm(self) -> Array:
         power = 2 - 1 / self.k
-        return np.where(power <= 0, np.inf, self.k * special.gamma(power) / 2**power)
+        return np.where(power <= 0, np.inf, self.k * scipy.special.gamma(power) / 2**power)
 
 
 class Weibull(Family):

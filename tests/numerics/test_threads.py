@@ -1,0 +1,92 @@
+"""Batches and threads change no result, and kernels run wherever the package is installed."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+import scipy.stats
+from helpers import ROOT, close, labelled, refused, scored
+
+import forecastverify as fv
+from forecastverify._numerics import batches, threads
+
+CASES = {"a": range(5), "b": range(7), "c": range(3)}
+OBS, LOC = labelled(**CASES), labelled(c=CASES["c"], a=CASES["a"], seed=1)
+MEMBERS = labelled(member=range(4), b=CASES["b"], a=CASES["a"], seed=2)
+JOBS = [
+    (fv.Normal(LOC, 1.0), "crps"),
+    (fv.from_scipy(scipy.stats.t, df=3, loc=LOC), "crps"),
+    (fv.Ensemble(MEMBERS), fv.rules.threshold_brier(LOC)),
+    (fv.Ensemble(MEMBERS, vector_dim="b"), "energy"),
+    (fv.Ensemble(MEMBERS, vector_dim="b"), "variogram"),
+]
+
+
+@pytest.mark.parametrize("size", [2, 20])
+@pytest.mark.parametrize(("forecast", "rule"), JOBS)
+def test_any_batches_on_any_number_of_threads(forecast, rule, size, monkeypatch):
+    whole = scored(forecast, OBS, rule)
+    monkeypatch.setattr(batches, "_MOST_CASES", size)
+    results = []
+    for count in (1, 3):
+        monkeypatch.setattr(threads, "_thread_limit", lambda count=count: count)
+        results.append(scored(forecast, OBS, rule))
+    assert (results[0] == results[1]).all()
+    assert results[0] == close(whole, 1e-10)
+
+
+def test_an_error_in_any_batch_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(batches, "_MOST_CASES", 2)
+    with refused("gave nan at -1"):
+        fv.score(fv.Point([1] * 50 + [-1]), 1, fv.rules.transformed("crps", np.sqrt))
+
+
+def test_a_users_rule_gets_all_cases_on_the_calling_thread(monkeypatch):
+    calls = []
+
+    @fv.scoring_rule(kind="point")
+    def loss(x, y):
+        calls.append((len(y), threading.current_thread()))
+        return abs(x - y)
+
+    monkeypatch.setattr(batches, "_MOST_CASES", 2)
+    fv.score(fv.Point(LOC), OBS, fv.rules.transformed(loss, np.exp))
+    assert calls == [(OBS.size, threading.current_thread())]
+
+
+@pytest.mark.parametrize(("forecast", "rule"), JOBS)
+def test_no_task_of_dask_starts_threads(forecast, rule, monkeypatch):
+    expected = scored(forecast, OBS, rule)
+    monkeypatch.setattr(batches, "_MOST_CASES", 4)
+    monkeypatch.setattr(threads, "_ELEMENTS_PER_THREAD", 1)
+    monkeypatch.setattr(threads.ThreadPoolExecutor, "submit", None)
+    lazy = fv.score(forecast, OBS.chunk(a=3), rule)
+    assert lazy.compute(scheduler="sync").values == close(expected, 1e-10)
+
+
+def test_an_installation_with_no_writable_place_for_a_cache(tmp_path):
+    """A file stands where each folder would go, which stops a superuser too."""
+    package = tmp_path / "forecastverify"
+    shutil.copytree(ROOT / "forecastverify", package, ignore=shutil.ignore_patterns("__pycache__"))
+    (blocked := package / "_numerics/__pycache__").touch()
+    before = set(tmp_path.rglob("*"))
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    code = """
+import forecastverify as fv
+print(fv.__file__)
+print(float(fv.score(fv.Ensemble([1, 2, 2, 7]), 3, "crps")))
+"""
+    done = subprocess.run(
+        [sys.executable, "-B", "-W", "error::UserWarning", "-c", code],
+        cwd=tmp_path,
+        env={**os.environ, **places},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout.split() == [str(package / "__init__.py"), "0.875"]
+    assert set(tmp_path.rglob("*")) == before
