@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+# The tests run in a process on each core, where more threads would only get in the way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -60,27 +60,43 @@ def apply_to_cases(
     """
     sizes = case_sizes(operands)
     sample_sizes = {dim: sizes.pop(dim) for dim in sample_dims}
-    variables, cores = [], []
-    for number, (array, core) in enumerate(operands):
-        variable = array.variable
+    arrays, n_core_dims = [], []
+    for array, core in operands:
+        variable, whole = array.variable, (*sample_dims, *core)
         if sample_dims:
             variable = variable.set_dims({**sample_sizes, **array.sizes})
-        variable = with_whole_dims(variable, (*sample_dims, *core))
-        # Two ensembles may differ in size, so each operand's core dimensions are its own.
-        own = {dim: f"core {axis} of operand {number}" for axis, dim in enumerate(core)}
-        variables.append(xr.Variable([own.get(dim, dim) for dim in variable.dims], variable.data))
-        cores.append([*sample_dims, *own.values()])
-    lazy = any(variable.chunks is not None for variable in variables)
-    result = xr.apply_ufunc(
-        partial(_run_block, function, [len(core) for core in cores], lazy, undivided),
-        *variables,
-        input_core_dims=cores,
-        dask="parallelized",
-        keep_attrs=False,
-        dask_gufunc_kwargs={"allow_rechunk": True, "meta": np.empty(0)},
-    )
+        own = [dim for dim in sizes if dim in variable.dims and dim not in whole]
+        data = with_whole_dims(variable, whole).transpose(*own, *whole).data
+        leading = list(sizes).index(own[0]) if own else len(sizes)
+        arrays.append(
+            data[(*(slice(None) if d in own else None for d in list(sizes)[leading:]), ...)]
+        )
+        n_core_dims.append(len(whole))
+    lazy = any(array.chunks is not None for array, _ in operands)
+    run = partial(_run_block, function, n_core_dims, lazy, undivided)
+    result = _blockwise(run, arrays, n_core_dims, len(sizes)) if lazy else run(*arrays)
     coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])
-    return xr.DataArray(result.transpose(*sizes), coords)
+    return xr.DataArray(result, coords, list(sizes))
+
+
+def _blockwise(
+    run: Callable[..., Array], arrays: list[Any], n_core_dims: list[int], ndim: int
+) -> Any:
+    """Dask's `apply_gufunc` would copy each block, once for every rule."""
+    import dask.array as da
+
+    pairs: list[Any] = []
+    for number, (array, n_core) in enumerate(zip(arrays, n_core_dims, strict=True)):
+        # Two ensembles may differ in size, so each operand's core axes are its own.
+        first = ndim + sum(n_core_dims[:number])
+        axes = [*range(ndim - array.ndim + n_core, ndim), *range(first, first + n_core)]
+        pairs += [array if isinstance(array, da.Array) else da.from_array(array, -1), tuple(axes)]
+    return da.blockwise(run, tuple(range(ndim)), *pairs, token="cases", meta=np.empty((0,) * ndim))
+
+
+def _unwrapped(block: Any) -> Array:
+    """Dask puts a block in a list for each of its core axes."""
+    return _unwrapped(block[0]) if isinstance(block, list) else np.asarray(block)
 
 
 def with_whole_dims(variable: xr.Variable, dims: Sequence[Hashable]) -> xr.Variable:
@@ -111,7 +127,7 @@ def _run_block(
     undivided: bool,
     *blocks: Array,
 ) -> Array:
-    arrays = [np.asarray(block) for block in blocks]
+    arrays = [_unwrapped(block) for block in blocks]
     shapes = [a.shape[: a.ndim - n] for a, n in zip(arrays, n_core_dims, strict=True)]
     shape = np.broadcast_shapes(*shapes)
     if 0 in shape:

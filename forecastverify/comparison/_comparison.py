@@ -36,6 +36,9 @@ class Comparison:
         "common" or "pairwise".
     """
 
+    scores: xr.DataArray
+    cases: Literal["common", "pairwise"]
+
     def __init__(
         self,
         scores: xr.DataArray,

@@ -141,7 +141,15 @@ def _require_all(
             "or pass date_format= with a pattern such as '%d/%m/%Y', or as 'text'.",
         )
     zoned = np.array([date is not None and date.tzinfo is not None for date in dates])
-    if not zoned.any():
+    account, has_zone = options.account, bool(zoned.any())
+    if has_zone or any(date and (date.hour or date.minute) for date in dates):
+        account.clocks.setdefault(has_zone, sheet.origin)
+    if len(set(account.clocks.values())) > 1:
+        account.caution(
+            f"The times of {account.clocks[True]} have a time zone and those of "
+            f"{account.clocks[False]} have none, so they were taken to be in UTC."
+        )
+    if not has_zone:
         return dates
     if (naive := ~zoned & ~absent).any():
         sheet.refuse(name, naive, "has no time zone, and other times have one. Write them alike.")

@@ -17,7 +17,7 @@ from forecastverify.io._hub import ORACLE
 from forecastverify.io._join import OCCURRENCE, observations_for
 from forecastverify.io._keys import Keys, find_keys
 from forecastverify.io._labels import Labels, first_rows, joint
-from forecastverify.io._names import lookup
+from forecastverify.io._names import among, lookup
 from forecastverify.io._outcomes import Outcomes, one_for_each
 from forecastverify.io._parts import MODEL, THRESHOLD, Part
 from forecastverify.io._pivot import Pivot
@@ -131,6 +131,11 @@ def _describe(frame: Frame, keys: Keys, forecasts: dict[str, Forecast], table: T
         f"{f'; coordinates: {show_some(coords, 12)}' * bool(coords)}."
     )
     if unused := [name for name in keys.others if name not in coords]:
+        if among(unused, ("weight", "weights")):
+            table.options.account.caution(
+                "The weights vary within a case, and were not used. To weight members, pass them "
+                "to Ensemble yourself."
+            )
         note(f"Not used, being empty or not constant in a case: {table.titles(unused, 12)}.")
 
 

@@ -69,7 +69,7 @@ def _columns_of_values(
     if outcomes.categories is not None and (scores := _titles.final_scores(names)):
         return tuple(scores)
     found = (
-        _names.of_observations(names)
+        [name for name in _names.of_observations(table.names) if name in names]
         or among(names, ("value",))
         or [
             name

@@ -10,6 +10,7 @@ from forecastverify._labels.errors import InputError, show_some
 from forecastverify.io import _kinds, _names, _titles
 from forecastverify.io._kinds import ID_DIMS, OF_EVENTS, POINTS
 from forecastverify.io._names import among, bare, first_of, lookup
+from forecastverify.io._options import Options
 from forecastverify.io._sheet import UNNAMED
 from forecastverify.io._table import Table
 
@@ -47,7 +48,7 @@ def recognise(table: Table, known: Layout | None = None) -> Layout:
     model = _one(table, "model_from") or first_of(_free(table), _names.MODEL)
     obs = _observations(table)
     names = [name for name in _free(table) if name not in (model, *obs)]
-    found = [known] if known else list(_usual_layouts(table, names, obs))
+    found = [known] if known else _until_doubt(_usual_layouts(table, names, obs), options)
     if options.forecast_from and not known:
         layout = _as_named(table, names, obs)
     elif fitting := [one for one in found if options.kind in (None, one.kind) or known]:
@@ -59,9 +60,20 @@ def recognise(table: Table, known: Layout | None = None) -> Layout:
         obs = _titles.final_scores(names) if len(layout.values) == 3 else []
     layout = replace(layout, model=model, obs=tuple(obs))
     others = [name for one in found for name in (*one.values, one.id) if name]
-    others += among(names, (*_names.VALUE, *_names.POINT, *_names.OBS))
+    others += [*among(names, (*_names.VALUE, *_names.POINT)), *_names.of_observations(names)]
     kept = {*layout.columns(), *map(_names.tidy, options.cases_from)}
     return replace(layout, unused=tuple(dict.fromkeys(n for n in others if n not in kept)))
+
+
+def _until_doubt(layouts: Iterator[Layout], options: Options) -> list[Layout]:
+    """Doubt about further columns does not matter once the forecast's are known."""
+    found: list[Layout] = []
+    try:
+        found.extend(layouts)
+    except InputError:
+        if not (options.forecast_from or any(options.kind in (None, one.kind) for one in found)):
+            raise
+    return found
 
 
 def _free(table: Table) -> list[str]:

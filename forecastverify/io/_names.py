@@ -47,11 +47,11 @@ PLACE = _vocabulary(
 )
 TARGET = _vocabulary("target target_type target_variable variable scenario scenario_id age_group")
 LATITUDE, LONGITUDE = _vocabulary("lat latitude"), _vocabulary("lon longitude")
-HEIGHT = _vocabulary("level height depth altitude elevation")
+POSITION = _vocabulary("x y level height depth altitude elevation")
 
 # Columns that tell cases apart. One that the others determine is a coordinate, the last first.
 OF_CASES = (*PLACE, *TARGET, *THRESHOLD, *START, *LEAD, *TIME, *VALID, *LATITUDE, *LONGITUDE)
-OF_CASES += HEIGHT
+OF_CASES += POSITION
 USUAL = frozenset(
     (*MODEL, *OBS, *PROBABILITY, *VALUE, *POINT, *MEMBER, *LEVEL, *CATEGORY, *PARAMETER, *OF_CASES)
 )
@@ -91,7 +91,8 @@ def of_observations(names: Collection[str]) -> list[str]:
     """The likeliest names for the observations. If there are several, the user must choose."""
     prefixed = [name for name in names if re.match(r"(obs|observed|actual|rlz)_", tidy(name))]
     prefixed = [name for name in prefixed if not re.search("date|time", tidy(name))]
-    usual = among(names, OBS)
+    # Beside an x, a y is as likely a place.
+    usual = [name for name in among(names, OBS) if not (name == "y" and "x" in names)]
     return [name for name in usual if bare(name) not in ("y", "outcome")] or usual[:1] or prefixed
 
 

@@ -26,6 +26,8 @@ class Account:
     units: dict[str, str] = field(default_factory=dict)
     # A place where amounts have a % sign, under True, and one where they have none.
     percent_signs: dict[bool, str] = field(default_factory=dict)
+    # Likewise, a file whose times of day have a zone, and one whose times have none.
+    clocks: dict[bool, str] = field(default_factory=dict)
     count_rows: Callable[[int], object] = lambda n_read: None
 
     def note(self, text: str) -> None:

@@ -41,6 +41,12 @@ class CrossValidation(Comparison):
         The mean score in each `split`.
     """
 
+    in_sample: Comparison
+    models: dict[Any, Predictor]
+    risk: xr.DataArray
+    standard_error: xr.DataArray
+    by_split: xr.DataArray
+
     def __init__(
         self,
         held_out: HeldOut,

@@ -278,6 +278,30 @@ def test_what_cannot_be_told_is_refused(rows, options, message):
         fv.io.read(rows, **options)
 
 
+def test_a_y_beside_an_x_is_a_place():
+    grid = labelled(y=[0.5, 1.5], x=[0.5, 1.5, 2.5])
+    assert fv.io.read(table(forecast=grid)).obs is None
+    assert fv.io.read(table(forecast=grid), obs=table(rain=grid + 1)).obs.values == close(grid + 1)
+    assert_scores(fv.io.read(table(y=OBS, y_pred=MEAN)), fv.Point(MEAN), OBS, "crps")
+
+
+def test_doubtful_columns_that_are_not_needed_do_no_harm():
+    rows = table(q1=1, q2=2, sales=MEAN, obs=OBS)
+    assert_scores(fv.io.read(rows, forecast_from="sales"), fv.Point(MEAN), OBS, "crps")
+
+
+def test_what_could_change_the_result_unseen_is_pointed_out():
+    with pytest.warns(UserWarning, match="weights vary within a case"):
+        fv.io.read(table(value=MEMBERS, weight=abs(MEMBERS)))
+
+
+def test_times_with_and_without_a_zone_are_pointed_out(tmp_path):
+    (tmp_path / "obs.csv").write_text("time,obs\n2024-01-01 05:00,1\n2024-01-01 06:00,2\n")
+    rows = pd.DataFrame({"time": [pd.Timestamp("2024-01-01 06:00", tz="CET")], "forecast": 0.5})
+    with pytest.warns(UserWarning, match="taken to be in UTC"):
+        assert fv.io.read(rows, obs=tmp_path / "obs.csv").obs.item() == 1
+
+
 class TestObservationsApart:
     daily = labelled(date=pd.date_range("2024-01-01", periods=8), station=["01", "NA", "25", "X"])
     forecast = labelled(init=CASES["date"], lead=[1, 2], location=["25", "01"], seed=3)
