@@ -13,7 +13,7 @@ from helpers import labelled, nothing_computes, refused
 
 import forecastverify as fv
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 
 CASES = {"time": pd.date_range("2024-01-01", periods=40), "lat": [0.0, 30.0, 60.0]}
 MEMBERS = labelled(**CASES, member=range(6), dtype="f4").round(1)

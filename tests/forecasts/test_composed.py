@@ -155,6 +155,7 @@ def test_a_mixture_of_tables_along_a_dimension():
 
 
 @pytest.mark.parametrize("lower", [None, 0])
+@pytest.mark.slow
 def test_truncation_keeps_point_masses_within_and_on_its_bounds(lower):
     kept = 0.6 * stats.gamma.cdf(3, 2)
     whole = fv.Mixture([fv.Point(0), fv.Gamma(2, 1)], [0.4, 0.6]).truncate(lower, 3)
@@ -275,6 +276,7 @@ def test_a_mixture_of_counts_against_plain_sums(y):
         assert mixture.quantile(0.8) == np.argmax(masses.cumsum() >= 0.8)
 
 
+@pytest.mark.slow
 def test_the_best_mixture_of_counts_is_the_truth():
     truth = fv.Mixture([fv.Poisson(1), fv.Poisson(9)], [0.3, 0.7])
     best = fv.best_forecast("log", truth, family=fv.Mixture([fv.Poisson(2), fv.Poisson(5)]))

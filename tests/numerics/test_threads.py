@@ -68,6 +68,7 @@ def test_no_task_of_dask_starts_threads(forecast, rule, monkeypatch):
     assert lazy.compute(scheduler="sync").values == close(expected, 1e-10)
 
 
+@pytest.mark.slow
 def test_an_installation_with_no_writable_place_for_a_cache(tmp_path):
     """A file stands where each folder would go, which stops a superuser too."""
     package = tmp_path / "forecastverify"

@@ -12,7 +12,12 @@ import forecastverify as fv
 VERDICTS = {case["id"]: case["verdict"] for case in load_cases("propriety")}
 
 
-@pytest.mark.parametrize("name", VERDICTS)
+SLOW = {"den_gaussian_kernel", "q_coverage_width", "den_threshold_weighted_crps"}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in VERDICTS]
+)
 def test_known_verdicts_with_counterexamples_that_hold(name):
     metric, options = METRICS[name]
     result = fv.audit(metric, progress=False, **options)
@@ -29,6 +34,7 @@ def quick_options(name, kind):
 @pytest.mark.parametrize(
     ("name", "kind"), [(n, k) for n, rule in RULES.items() for k in sorted(rule.kinds)]
 )
+@pytest.mark.slow
 def test_built_in_rules_are_as_proper_as_they_declare(name, kind):
     allowed = {
         "strictly_proper": ["no_violation_found"],
@@ -58,6 +64,7 @@ def generated_rule(seed):
     return metric, {"kind": "categorical", "n_categories": size}, verdict
 
 
+@pytest.mark.slow
 def test_generated_rules():
     right = 0
     for seed in range(200):
@@ -123,6 +130,7 @@ def test_a_reversed_sign_is_pointed_out(name):
         ("multivariate", METRICS["mv_energy"][0], {}),
     ],
 )
+@pytest.mark.slow
 def test_the_mean_of_a_proper_rule_is_proper_and_its_root_is_not(kind, metric, options):
     def pooled(power):
         return fv.audit(

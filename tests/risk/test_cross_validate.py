@@ -304,6 +304,7 @@ def test_the_one_standard_error_choice(simplest, choice):
         risk.select(grid, None, [1, 1, 0, 2], "crps", **options)
 
 
+@pytest.mark.slow
 def test_emos_against_the_raw_ensemble_at_stations_it_has_not_seen():
     if not (folder := os.environ.get("FORECASTVERIFY_REFERENCE_DATA")):
         pytest.skip("set FORECASTVERIFY_REFERENCE_DATA to the folder of reference data")

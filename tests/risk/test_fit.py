@@ -88,6 +88,7 @@ def test_lasso_agrees_with_scikit_learn_and_gives_exact_zeros():
     assert (best.params == 0).sum() == (peer.coef_ == 0).sum() > 0
 
 
+@pytest.mark.slow
 def test_lasso_under_a_loss_with_kinks():
     peer = QuantileRegressor(alpha=0.25).fit(X[:, :2], Y)
     penalty = risk.lasso(0.25, unpenalised=0)

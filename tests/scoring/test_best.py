@@ -89,6 +89,7 @@ def test_improper_rules_for_probabilities():
     assert fv.best_forecast("linear", CLASSES).pdf("a") == 1
 
 
+@pytest.mark.slow
 def test_the_linear_score_wants_a_spike_at_the_mode():
     best = fv.best_forecast("linear", SKEWED, family=fv.Normal)
     assert float(best.loc) == close(2, 1e-3)
