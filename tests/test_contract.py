@@ -154,6 +154,7 @@ def test_no_spread_is_a_point_mass(family):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.slow
 def test_each_case_scores_as_it_does_alone(name):
     forecast, obs = EXAMPLES[name]
     place = {"time": forecast.coords["time"][2].values, "site": "b"}

@@ -89,6 +89,7 @@ def test_known_score(case):
 @pytest.mark.parametrize(
     "case", [case for case in CASES if "family" in case["forecast"]], ids=lambda case: case["id"]
 )
+@pytest.mark.slow
 def test_known_score_through_scipy(case):
     check(case, through_scipy=True)
 

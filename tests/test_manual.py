@@ -9,6 +9,7 @@ import forecastverify as fv
 
 TOOLS = runpy.run_path(str(ROOT / "docs/draw_figures.py"))
 PAGES = [*TOOLS["PAGES"], ROOT / "sample_data/README.md"]
+SLOW = ("audit", "audit-gallery", "comparison", "risk")
 
 
 def without_error_bounds(text):
@@ -17,7 +18,12 @@ def without_error_bounds(text):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(TOOLS["examples"](page))], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem in SLOW))
+        for page in PAGES
+        if any(TOOLS["examples"](page))
+    ],
 )
 def test_examples_print_what_the_page_shows(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -11,11 +11,14 @@ from helpers import ROOT
 
 import forecastverify as fv
 
+pytestmark = pytest.mark.slow
+
+PEERS = ["properscoring", "scoringrules", "xskillscore", "scores.continuous", "scores.probability"]
 with warnings.catch_warnings(action="ignore"):
-    import properscoring as ps
-    import scoringrules as sr
-    import xskillscore as xs
-    from scores import continuous, probability
+    ps, sr, xs, continuous, probability = (
+        pytest.importorskip(name, reason="the peers come with the benchmark extra")
+        for name in PEERS
+    )
 
 PAGE = (ROOT / "docs/migration.md").read_text("utf-8")
 MODULES = {"fv": fv, "np": np, "scipy": scipy, "ps": ps, "xs": xs, "sr": sr}

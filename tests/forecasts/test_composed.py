@@ -17,6 +17,7 @@ Y = np.array([-2.0, 0.0, 0.4, 1.0, 6.0])
     ("name", "parameters"),
     [("Normal", [0.5, 1]), ("Logistic", [0.5, 1]), ("StudentT", [4, 0.5, 1])],
 )
+@pytest.mark.slow
 def test_the_usual_bounded_families_need_no_quadrature(name, parameters, how, monkeypatch):
     monkeypatch.setattr(Law, "crps", None)
     for bounds in [(0, np.inf), (-np.inf, 1), (-1, 2)]:

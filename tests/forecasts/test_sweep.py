@@ -113,6 +113,7 @@ def test_scores_agree_with_mpmath(family):
 
 @pytest.mark.parametrize("how", ["truncate", "censor"])
 @pytest.mark.parametrize("family", CONTINUOUS)
+@pytest.mark.slow
 def test_bounded_scores_agree_with_mpmath(family, how):
     for parameters, forecast, rng in list(draws(family))[: N_DRAWS // 2]:
         lower, y, upper = np.sort([draw_value(forecast, rng, 6) for _ in range(3)])

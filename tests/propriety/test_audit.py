@@ -12,7 +12,7 @@ import forecastverify as fv
 VERDICTS = {case["id"]: case["verdict"] for case in load_cases("propriety")}
 
 
-SLOW = {"den_gaussian_kernel", "q_coverage_width", "den_threshold_weighted_crps"}
+SLOW = {name for name in VERDICTS if name.startswith(("den_", "mv_", "count_", "q_coverage"))}
 
 
 @pytest.mark.parametrize(
@@ -239,6 +239,7 @@ def test_assert_proper():
         "ws_auc_independent",
     ],
 )
+@pytest.mark.slow
 def test_every_kind_of_result_can_be_drawn_and_stored(name, tmp_path):
     metric, options = METRICS[name]
     result = fv.audit(metric, name=r"<b>$\oops$", **options)

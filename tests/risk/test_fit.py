@@ -98,6 +98,7 @@ def test_lasso_under_a_loss_with_kinks():
 
 
 @pytest.mark.parametrize("degree", [2, 3])
+@pytest.mark.slow
 def test_collinear_features_do_not_stop_the_search_early(degree):
     years = np.linspace(1990, 2020, 60)
     obs = Y + ((years - 2005) / 8) ** degree
@@ -145,6 +146,7 @@ def test_a_fit_cannot_gain_by_dropping_hard_cases():
         (lambda p: fv.Binary(X[:, 0] > p[0]), Y > 4, "zero_one", {}, "flat"),
     ],
 )
+@pytest.mark.slow
 def test_failure_to_converge_is_reported(build, obs, rule, options, reason):
     with pytest.warns(fv.AccuracyWarning, match=reason):
         assert not risk.fit(build, [1.0], obs, rule, **options).converged

@@ -52,6 +52,7 @@ def test_relative_error_finds_the_median_weighted_by_the_reciprocal():
         (fv.Normal(5, 2), fv.Normal(0, 0), "scale", 2),
     ],
 )
+@pytest.mark.slow
 def test_maximum_likelihood_in_other_families(truth, family, parameter, expected):
     assert float(getattr(fv.best_forecast("log", truth, family=family), parameter)) == close(
         expected, 1e-6
