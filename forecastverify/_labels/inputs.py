@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._labels.checks import refuse
 from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, copied
 
 Data: TypeAlias = xr.DataArray | npt.ArrayLike
 Table: TypeAlias = Data | Mapping[Any, Any]
@@ -115,7 +115,8 @@ def _to_float(values: Array, dtype: np.dtype[Any], name: str, copy: bool) -> Arr
             f"Values of {name} must be real numbers, but found {show(stray)}. "
             "Convert them to numbers, with NaN for those that are missing."
         )
-    return np.ma.filled(values.astype(dtype, copy=copy), np.nan)
+    floats = np.ma.filled(values.astype(dtype, copy=False), np.nan)
+    return copied(floats) if copy and np.may_share_memory(floats, values) else floats
 
 
 def _is_number(value: Any) -> bool:

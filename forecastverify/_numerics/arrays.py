@@ -1,6 +1,7 @@
 """Array types, and small operations that several layers share."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,24 @@ def weigh(weights: Any, values: Any) -> Array:
     with np.errstate(invalid="ignore"):
         product = as_float64(weights * values)
     return np.where(weights == 0, 0.0, product) if np.isnan(product).any() else product
+
+
+def any_of(*flags: Array) -> Array:
+    """The elementwise "or". NumPy's is slow where one side is a single flag, so skip those."""
+    telling = [flag for flag in flags if np.ndim(flag) or flag]
+    return reduce(np.logical_or, telling) if telling else np.array(False)
+
+
+def copied(values: Array) -> Array:
+    """A copy made on all cores, since most of its cost is the first touch of new memory."""
+    if not values.flags.c_contiguous:
+        return values.copy(order="K")
+    copy = np.empty_like(values)
+    source, target = values.reshape(-1), copy.reshape(-1)
+    run_in_parts(
+        lambda start, stop: np.copyto(target[start:stop], source[start:stop]), source.size, 1
+    )
+    return copy
 
 
 def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.threads import for_each, single_threaded
 
-_MOST_CASES = 2**15
+_MOST_CASES = 2**16
 _MOST_ELEMENTS = 2**20
 
 

@@ -7,7 +7,14 @@ from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
 import numpy as np
 
 from forecastverify._labels.errors import InputError
-from forecastverify._numerics.arrays import Array, ArrayFunction, Shape, as_float64, join_stacks
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    Shape,
+    any_of,
+    as_float64,
+    join_stacks,
+)
 from forecastverify._numerics.normal_scores import integrate_over_line
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts._expectation import NO_BREAKS, current_focus, focus_on, trusted
@@ -202,12 +209,13 @@ class Law:
     def missing(self) -> Array:
         """Which cases have no forecast."""
         core_axes = tuple(range(-self.core_ndim, 0))
-        absent = np.array(False)
-        for part in self._parts():
-            absent = absent | (
-                part.missing() if isinstance(part, Law) else np.isnan(part).any(axis=core_axes)
-            )
-        return absent
+
+        def lacking(part: "Array | Law") -> Array:
+            if isinstance(part, Law):
+                return part.missing()
+            return np.asarray(np.isnan(part).any(axis=core_axes) if core_axes else np.isnan(part))
+
+        return any_of(*map(lacking, self._parts()))
 
     def incomplete(self) -> Array:
         """Which cases have a forecast that is enough for some rules and not for others."""

@@ -22,7 +22,7 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ":
 _COMMENTS = ("#", "```")
 _LINES_SEARCHED = 200
 _ROWS_COMPARED = 20
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 8000
 
 
 class _Header(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.errors import InputError, show
-from forecastverify._numerics.arrays import Array, Shape, as_float64
+from forecastverify._numerics.arrays import Array, Shape, any_of, as_float64
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Kind, Law
 from forecastverify.rules._targets import Target
@@ -97,7 +97,7 @@ class Rule(ABC):
         """The loss: NaN where something is missing, and nowhere else."""
         points = y if self._keeps_precision else as_float64(forecast.as_points(y))
         losses = as_float64(self._loss(forecast, points))
-        absent = forecast.missing() | forecast.unobserved(y) | self._missing()
+        absent = any_of(forecast.missing(), forecast.unobserved(y), self._missing())
         failed = np.isnan(losses) & ~absent
         if failed.any() and (failed := failed & ~forecast.incomplete()).any():
             first = outcomes_of(forecast, y, failed.shape)[failed][0]
