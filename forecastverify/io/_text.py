@@ -166,7 +166,7 @@ def _batches(
     lines: Iterable[str], header: _Header, origin: str
 ) -> Iterator[tuple[list[list[str]], Array]]:
     """Rows, with the number of the line on which each begins."""
-    reader, size = _reader(lines, header.separator), 1 + _CELLS_AT_ONCE // len(header.titles)
+    reader, size = _reader(lines, header.separator), max(200, _CELLS_AT_ONCE // len(header.titles))
     while True:
         rows: list[list[str]] = []
         read, first = reader.line_num, header.line + 2 + reader.line_num

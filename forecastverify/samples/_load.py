@@ -38,9 +38,9 @@ def load(name: str) -> Sample:
     """
     require_choice("name", name, names())
     path = _folder() / f"{name}.nc"
-    root = xr.load_dataset(path)
+    root = xr.load_dataset(path, decode_timedelta=False)
     forecasts = {
-        model: from_dataset(xr.load_dataset(path, group=model))
+        model: from_dataset(xr.load_dataset(path, group=model, decode_timedelta=False))
         for model in root.attrs["models"].split()
     }
     return Sample(forecasts, root["obs"], root.attrs["description"], root.attrs["source"])

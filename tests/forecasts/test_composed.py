@@ -100,7 +100,8 @@ def test_thousands_of_components_along_a_dimension(family):
             {},
         ),
         (fv.Poisson(3), [stats.poisson(3)], {}),
-        (fv.Binomial(5, 0.3), [stats.Binomial], {"n": 5, "p": 0.3}),
+        # SciPy 1.15 has no discrete distributions in the new style.
+        (fv.Binomial(5, 0.3), [getattr(stats, "Binomial", stats.binom)], {"n": 5, "p": 0.3}),
     ],
 )
 def test_scipy_distributions_of_every_style(ours, arguments, keywords):

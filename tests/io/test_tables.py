@@ -225,10 +225,8 @@ def test_a_forecast_that_lacks_a_level_is_pointed_out():
 
 def test_probabilities_at_thresholds_are_of_staying_at_or_below():
     rows = pd.DataFrame({"leadtime": [1, 2], "obs": [0, 7], "p0": [0.8, 0.1], "p-5": [0.3, 0]})
-    for source in (
-        rows,
-        rows.melt(["leadtime", "obs"], var_name="threshold").replace({"p0": 0, "p-5": -5}),
-    ):
+    long = rows.rename(columns={"p0": 0, "p-5": -5}).melt(["leadtime", "obs"], var_name="threshold")
+    for source in (rows, long):
         brier = scores_of(fv.io.read(source, kind="cdf"), "brier")
         assert brier.sel(threshold=[-5, 0]).values == close([[0.09, 0.04], [0, 0.01]])
 
