@@ -22,6 +22,7 @@ from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._recipe import Recipe
 from forecastverify.forecasts._rescaled import Rescaled
 
+_MARGIN = 1e-15
 _NEW_NAMES = {"sf": "ccdf", "logsf": "logccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
 
 
@@ -139,7 +140,14 @@ class _SciPyLaw(Law):
 
 class _Continuous(_SciPyLaw, ContinuousLaw):
     def logpdf(self, x: Array) -> Array:
-        return self._call("logpdf", x)
+        density = self._call("logpdf", x)
+        if not np.isposinf(density).any():
+            return density
+        # SciPy may round a point that is just inside the support onto a pole at its bound.
+        lower, upper = self.support()
+        inward = np.clip(x, lower + _MARGIN * np.abs(lower), upper - _MARGIN * np.abs(upper))
+        rounded = np.isposinf(density) & (x > lower) & (x < upper) & ~np.isnan(inward)
+        return np.where(rounded, self._call("logpdf", inward), density)
 
     def _tail(self, method: str, x: Array, side: int) -> Array:
         """SciPy's value, unless that is NaN or is 1 - p with few digits left."""

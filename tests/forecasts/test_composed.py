@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import close, labelled, nothing_computes, refused, scored
 from oracle import continuous_scores
-from scipy import stats
+from scipy import special, stats
 
 import forecastverify as fv
 from forecastverify.forecasts._law import Law
@@ -290,3 +290,8 @@ def test_counts_mix_only_with_counts():
         fv.Mixture([fv.Normal(0, 1), fv.Poisson(1)])
     with refused("whole number.*0.5"):
         fv.Mixture([fv.Point(0.5), fv.Poisson(1)])
+
+
+def test_a_pole_that_scipy_rounds_onto_does_not_make_the_norm_infinite():
+    norm = fv.from_scipy(stats.rdist, c=1.6).density_norm()
+    assert norm == close(special.beta(0.5, 0.6) / special.beta(0.5, 0.8) ** 2, 1e-7)
