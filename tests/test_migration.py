@@ -11,7 +11,9 @@ from helpers import ROOT
 
 import forecastverify as fv
 
-pytestmark = pytest.mark.slow
+# The compiled kernels of scoringrules have crashed when two processes used them, so these tests
+# share one process, and use its NumPy backend unless a row names the other.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("peers")]
 
 PEERS = ["properscoring", "scoringrules", "xskillscore", "scores.continuous", "scores.probability"]
 with warnings.catch_warnings(action="ignore"):
@@ -19,6 +21,7 @@ with warnings.catch_warnings(action="ignore"):
         pytest.importorskip(name, reason="the peers come with the benchmark extra")
         for name in PEERS
     )
+    sr.backends.set_active("numpy")
 
 PAGE = (ROOT / "docs/migration.md").read_text("utf-8")
 MODULES = {"fv": fv, "np": np, "scipy": scipy, "ps": ps, "xs": xs, "sr": sr}
