@@ -99,7 +99,8 @@ def _from_tables(
     columns = {
         name for one in (*sheets, *(p.table.sheets[0] for p in parts)) for name in one.columns
     }
-    names |= columns | ({_hub.OUTPUT_TYPE} if any(map(_is_hub, sheets)) else set())
+    of_hub = any(_hub.is_hub(_hub.as_hubverse(sheet)) for sheet in sheets)
+    names |= columns | ({_hub.OUTPUT_TYPE} if of_hub else set())
     if isinstance(observed, xr.Dataset):
         array = _verifying.observed_variable(observed, (), "the observations", options)
         rows = array.to_dataframe(" obs").reset_index().rename(columns={" obs": "observed"})
@@ -118,11 +119,7 @@ def _from_tables(
     ):
         scales = _hub.ordinal_scales(tasks)
         files.append(tasks)
-    return from_tables(parts, observed, scales, any(map(_is_hub, sheets)))
-
-
-def _is_hub(sheet: Sheet) -> bool:
-    return _hub.is_hub(_hub.as_hubverse(sheet))
+    return from_tables(parts, observed, scales, of_hub)
 
 
 def _selected(observed: Table, of_forecasts: set[str]) -> Table:

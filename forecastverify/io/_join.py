@@ -17,7 +17,6 @@ OCCURRENCE = "occurrence"
 _VERSION = "as_of"
 # Forecasts that differ only in these have the same observation.
 _SHARING = (*_names.THRESHOLD, OCCURRENCE, "scenario", "scenarioid")
-_SYNONYMS = (_names.PLACE, _names.LATITUDE, _names.LONGITUDE, _names.START, _names.LEAD)
 
 
 def observations_for(
@@ -105,7 +104,7 @@ def _pairs(
             pairs[time] = Labels.of(found[0].to_numpy())
             settled += found[1]
     ours = {name: name for name in cases if name in names and name not in pairs}
-    for vocabulary in _SYNONYMS:
+    for vocabulary in _names.SYNONYMS:
         own, theirs = (among(side, vocabulary) for side in (keys, names))
         if len(own) == len(theirs) == 1:
             ours[theirs[0]] = own[0]

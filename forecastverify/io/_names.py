@@ -52,6 +52,8 @@ POSITION = _vocabulary("x y level height depth altitude elevation")
 # Columns that tell cases apart. One that the others determine is a coordinate, the last first.
 OF_CASES = (*PLACE, *TARGET, *THRESHOLD, *START, *LEAD, *TIME, *VALID, *LATITUDE, *LONGITUDE)
 OF_CASES += POSITION
+# Forecasts and observations may each use a different name from one of these.
+SYNONYMS = (PLACE, LATITUDE, LONGITUDE, START, LEAD)
 USUAL = frozenset(
     (*MODEL, *OBS, *PROBABILITY, *VALUE, *POINT, *MEMBER, *LEVEL, *CATEGORY, *PARAMETER, *OF_CASES)
 )

@@ -20,8 +20,6 @@ from forecastverify.io._options import Options
 from forecastverify.io._outcomes import Outcomes
 from forecastverify.io._table import Table
 
-_SYNONYMS = (_names.LATITUDE, _names.LONGITUDE, _names.PLACE, _names.START, _names.LEAD)
-
 
 def observed_variable(
     data: xr.Dataset, like: Sequence[str], owner: str, options: Options
@@ -47,7 +45,7 @@ def observed_variable(
 def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
     """Give the dimensions the forecast's names, and look the times up by start and lead."""
     dims = [str(dim) for dim in forecast._cases_and_components().sizes]
-    for vocabulary in _SYNONYMS:
+    for vocabulary in _names.SYNONYMS:
         ours, theirs = among(dims, vocabulary), among(map(str, obs.dims), vocabulary)
         if len(ours) == len(theirs) == 1 and ours != theirs and ours[0] not in obs.coords:
             obs = obs.rename({theirs[0]: ours[0]})
