@@ -4,11 +4,11 @@ import importlib as _importlib
 import typing as _typing
 
 from forecastverify import rules
-from forecastverify._labels.errors import AccuracyWarning, InputError
+from forecastverify._checks._messages import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
 from forecastverify.comparison._compare import compare
 from forecastverify.comparison._comparison import Comparison
-from forecastverify.forecasts import _bounded, _interpolated  # noqa: F401  (so that from_dataset knows their types)
+from forecastverify.forecasts import _bounded  # noqa: F401  (which registers its types)
 from forecastverify.forecasts._base import Forecast, from_dataset
 from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._categorical import Categorical

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.blocks import Operand, case_coords, case_sizes
-from forecastverify._labels.errors import InputError, show, show_some, warn
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._numerics.arrays import Array
@@ -31,7 +31,7 @@ class Cases:
 
 
 @dataclass(frozen=True)
-class Selection:
+class Reindexer:
     """What to do to each array of one side so that it lines up with the other side."""
 
     positions: Mapping[Hashable, Array | slice]
@@ -48,7 +48,7 @@ class Selection:
 
 def align(
     left: Cases, right: Cases, *, join: Join = "left", broadcast: bool = False
-) -> tuple[Selection, Selection]:
+) -> tuple[Reindexer, Reindexer]:
     """Selections that give both sides the left side's labels, in its order."""
     if not broadcast:
         _refuse_cross_product(left, right)
@@ -66,17 +66,17 @@ def align(
             continue
         found = positions >= 0
         taken[dim] = _as_slice(positions[found])
-        labels[dim] = _index_coords(left.coords, dim)
+        labels[dim] = _own_coords(left.coords, dim)
         if not found.all():
             kept[dim] = _as_slice(np.flatnonzero(found))
             labels[dim] = labels[dim].to_dataset().isel({dim: kept[dim]}).coords
     _warn_of_other_coords(left, right, kept, taken, broadcast)
-    return Selection(kept, {}), Selection(taken, labels)
+    return Reindexer(kept, {}), Reindexer(taken, labels)
 
 
-def align_parts(parts: Mapping[str, Sequence[Operand]]) -> list[Selection]:
+def align_parts(parts: Mapping[str, Sequence[Operand]]) -> list[Reindexer]:
     """Line up the parts of one forecast, which must all have the same labels."""
-    selections: dict[str, Selection] = {}
+    selections: dict[str, Reindexer] = {}
     aligned: list[Operand] = []
     # The widest part goes first, so that a mean by time and place can hold spreads by either.
     for owner in sorted(parts, key=lambda owner: -len(case_sizes(parts[owner]))):
@@ -156,7 +156,7 @@ def _index(coords: xr.Coordinates, dim: Hashable) -> pd.Index:
     return coords.variables[dim].to_index()
 
 
-def _index_coords(coords: xr.Coordinates, dim: Hashable) -> xr.Coordinates:
+def _own_coords(coords: xr.Coordinates, dim: Hashable) -> xr.Coordinates:
     """A dimension's labels, with the levels of a MultiIndex."""
     own = {dim, *_index(coords, dim).names}
     return coords.to_dataset().drop_vars(set(coords) - own).coords

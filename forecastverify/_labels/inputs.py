@@ -8,8 +8,8 @@ import numpy.typing as npt
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some
+from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array, copied
 
 Data: TypeAlias = xr.DataArray | npt.ArrayLike
@@ -28,7 +28,7 @@ def as_cases(data: Any, name: str) -> xr.DataArray:
             f"Cannot tell what the axes of {name}, of shape {values.shape}, stand for. "
             "Name them with xarray.DataArray(values, dims=[...])."
         )
-    coords = _coords(CASE_DIM, data.index) if isinstance(data, pd.Series) else None
+    coords = index_coords(CASE_DIM, data.index) if isinstance(data, pd.Series) else None
     return xr.DataArray(values, coords, dims=[CASE_DIM] * values.ndim)
 
 
@@ -53,7 +53,7 @@ def as_table(
         table = xr.DataArray(values, dims=[*outer, dim][-values.ndim :])
         if isinstance(data, pd.Series | pd.DataFrame):
             for axis, index in zip(table.dims, data.axes, strict=True):
-                table = table.assign_coords(_coords(str(axis), index))
+                table = table.assign_coords(index_coords(str(axis), index))
     if dim not in table.dims:
         raise InputError(
             f"There is no dimension {dim!r} in {name}, whose dimensions are: "
@@ -80,7 +80,7 @@ def with_labels(table: xr.DataArray, dim: str, labels: Any, option: str) -> xr.D
             f"{option}= gives {show_some(index)}, but the data are labelled {show_some(existing)}. "
             f"Leave {option}= out, or relabel the data."
         )
-    return table.assign_coords(_coords(dim, index))
+    return table.assign_coords(index_coords(dim, index))
 
 
 def as_numbers(
@@ -175,7 +175,7 @@ def unmasked(data: Any) -> Array:
     return np.where(data.mask, np.nan, data.data.astype(dtype))
 
 
-def _coords(dim: str, index: pd.Index) -> xr.Coordinates:
+def index_coords(dim: str, index: pd.Index) -> xr.Coordinates:
     if isinstance(index, pd.MultiIndex):
         return xr.Coordinates.from_pandas_multiindex(index, dim)
     return xr.Coordinates({dim: (dim, index.rename(dim))})

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.units import canonical, units_of
 from forecastverify._numerics.arrays import Array
 

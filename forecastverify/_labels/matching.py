@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._numerics.arrays import Array
 
 # Fractions of an axis's largest label: the drift of `arange` and `linspace` in each precision.

@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand, case_coords
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
+from forecastverify._labels.validation import refuse
 
 Dims: TypeAlias = str | Iterable[Hashable] | EllipsisType
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 
 # Symbols are case-sensitive (mm, Mm); the longer spellings are not, and may be plural.
 _SPELLINGS = {

@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.lead_times import add_leads, as_times, is_numeric
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._labels.units import require_same_units, units_of

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from forecastverify._labels.errors import show
+from forecastverify._checks import show
 from forecastverify._report._findings import Findings, Tests
 from forecastverify._report._wording import number
-from forecastverify.plot import _audit
-from forecastverify.plot._layout import legend_below, panels
-from forecastverify.plot._scores import cumulative_difference, draw_by_rule, height_of_rows
-from forecastverify.propriety._result import Audit
+from forecastverify.plot import _audit, cumulative_difference
+from forecastverify.plot.internal import draw_by_rule, height_of_rows, legend_below, panels
+from forecastverify.propriety import Audit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

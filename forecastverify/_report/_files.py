@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 
 
 def as_target(path: str | os.PathLike[str]) -> Path:

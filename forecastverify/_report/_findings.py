@@ -9,13 +9,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison._cases import By, coordinate
-from forecastverify.comparison._comparison import Comparison
-from forecastverify.comparison._display import with_units
-from forecastverify.comparison._inference import Method, Test
-from forecastverify.comparison._union import OWN_DIMS, RESERVED
+from forecastverify.comparison import (
+    OWN_DIMS,
+    RESERVED,
+    By,
+    Comparison,
+    Method,
+    Test,
+    coordinate,
+    with_units,
+)
 
 MEANS = ["score", "n", "n_dropped", "n_infinite"]
 TESTS = ["difference", "lower", "upper", "skill", "p_value", "p_adjusted", "n_steps", "finding"]
@@ -31,7 +36,7 @@ class Tests(NamedTuple):
     horizon: int
 
 
-class Contest(NamedTuple):
+class Ranking(NamedTuple):
     """The models that have scores in one group under one rule, in order if they can be ranked."""
 
     group: dict[Hashable, Any]
@@ -52,9 +57,9 @@ class Findings:
     groups: list[Hashable]
     tests: Tests | None
 
-    def contests(self) -> Iterator[Contest]:
+    def rankings(self) -> Iterator[Ranking]:
         for (*labels, rule), rows in self.rows.groupby([*self.groups, "rule"], sort=False):
-            yield Contest(dict(zip(self.groups, labels, strict=True)), rule, rows)
+            yield Ranking(dict(zip(self.groups, labels, strict=True)), rule, rows)
 
     def rule_titles(self) -> dict[str, str]:
         return {rule.item(): with_units(rule) for rule in self.comparison.scores["rule"]}
@@ -185,5 +190,5 @@ def _ranked(rows: pd.DataFrame, groups: list[Hashable]) -> pd.DataFrame:
             "dates and places."
         )
     merit = rows["score"].where(rows["same cases"], rows.get("relative_skill"))
-    contest = rows.groupby([*groups, "rule"], sort=False, dropna=False).ngroup()
-    return rows.iloc[np.lexsort([merit, contest])].reset_index(drop=True)
+    ranking = rows.groupby([*groups, "rule"], sort=False, dropna=False).ngroup()
+    return rows.iloc[np.lexsort([merit, ranking])].reset_index(drop=True)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from importlib import metadata
 from typing import Any, NamedTuple
 
-from forecastverify._labels.printable import printable
+from forecastverify._checks import printable
 from forecastverify._report import _figures, _tables, _wording
 from forecastverify._report._figures import Picture
-from forecastverify._report._findings import Contest, Findings
-from forecastverify._report._tables import Column
-from forecastverify.propriety._result import Audit
+from forecastverify._report._findings import Findings, Ranking
+from forecastverify._report._tables import TextColumn
+from forecastverify.propriety import Audit
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 # Beyond these, lines cannot be told apart, and a figure for each group is too many to look at.
@@ -23,8 +23,8 @@ class _Part(NamedTuple):
 
     title: str
     verdict: str
-    means: list[Column]
-    tests: list[Column]
+    means: list[TextColumn]
+    tests: list[TextColumn]
     pictures: list[Picture]
 
 
@@ -38,15 +38,15 @@ class _Section(NamedTuple):
 
 def comparison_page(findings: Findings, notes: Sequence[str] = (), source: str = "") -> str:
     """`notes` adds to the cautions, and `source` says what was read."""
-    scores, contests = findings.comparison.scores, list(findings.contests())
-    by_rule = {rule: [c for c in contests if c.rule == rule] for rule in findings.rule_titles()}
+    scores, rankings = findings.comparison.scores, list(findings.rankings())
+    by_rule = {rule: [c for c in rankings if c.rule == rule] for rule in findings.rule_titles()}
     return _render(
         "comparison.html",
         title=f"Comparison of {_wording.counted(len(scores), 'model')}",
         verdict=_wording.verdict(findings),
         notes=[*_wording.notes(findings), *notes],
         sections=[_section(findings, own) for own in by_rule.values() if own],
-        several=len(contests) > 1,
+        several=len(rankings) > 1,
         which_cases=_wording.which_cases(findings),
         sizes=[f"{dim} ({size:,})" for dim, size in list(scores.sizes.items())[2:]],
         weighted=findings.comparison._weight.ndim > 0,
@@ -68,30 +68,30 @@ def audit_page(audit: Audit, notes: Sequence[str] = ()) -> str:
     )
 
 
-def _section(findings: Findings, contests: list[Contest]) -> _Section:
-    rule, tests = contests[0].rule, findings.tests
+def _section(findings: Findings, rankings: list[Ranking]) -> _Section:
+    rule, tests = rankings[0].rule, findings.tests
     rows, title = findings.rows[findings.rows["rule"] == rule], findings.rule_titles()[rule]
     few_models, few_groups = (
         rows["model"].nunique() <= _MOST_LINES,
-        len(contests) <= _MOST_GROUPS_DRAWN,
+        len(rankings) <= _MOST_GROUPS_DRAWN,
     )
-    across = findings.groups[0] if len(findings.groups) == 1 and len(contests) > 1 else None
+    across = findings.groups[0] if len(findings.groups) == 1 and len(rankings) > 1 else None
     # Named groups may differ widely in scale, so they share an axis only if there are many.
     together = (
         across is not None and few_models and (rows[across].dtype.kind in "iufmM" or not few_groups)
     )
     parts = []
-    for contest in contests:
-        tested = contest.rows[contest.rows["finding"] != "reference"] if tests else contest.rows[:0]
+    for ranking in rankings:
+        tested = ranking.rows[ranking.rows["finding"] != "reference"] if tests else ranking.rows[:0]
         apart = few_groups and not together
-        pictures = _figures.of_rows(findings, contest.rows, None) if apart else []
+        pictures = _figures.of_rows(findings, ranking.rows, None) if apart else []
         if tests and not findings.groups and few_models and tested["difference"].notna().any():
             pictures.append(_figures.of_steps(findings, tests, rule))
         parts.append(
             _Part(
-                _wording.group_name(contest.group),
-                _wording.contest_verdict(contest, tests),
-                _tables.of_means(contest.rows, f"mean {title}"),
+                _wording.group_name(ranking.group),
+                _wording.ranking_verdict(ranking, tests),
+                _tables.of_means(ranking.rows, f"mean {title}"),
                 _tables.of_tests(tested, tests) if tests and len(tested) else [],
                 pictures,
             )
@@ -99,7 +99,7 @@ def _section(findings: Findings, contests: list[Contest]) -> _Section:
     return _Section(title, _figures.of_rows(findings, rows, across) if together else [], parts)
 
 
-def _cases(findings: Findings) -> list[Column]:
+def _cases(findings: Findings) -> list[TextColumn]:
     """By model, and by rule too if that makes a difference."""
     totals = findings.rows.groupby(["model", "rule"], sort=False)[["n", "n_dropped"]].sum()
     totals = totals.reset_index()

@@ -6,30 +6,30 @@ import numpy as np
 import pandas as pd
 
 from forecastverify._report._findings import Tests
-from forecastverify.comparison._display import aligned_digits
+from forecastverify.comparison import aligned_digits
 
 _NONE = "-"
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     title: str
     cells: list[str]
     is_text: bool = False
 
 
-def names(title: object, values: pd.Series | list[str]) -> Column:
-    return Column(str(title), [str(value) for value in values], is_text=True)
+def names(title: object, values: pd.Series | list[str]) -> TextColumn:
+    return TextColumn(str(title), [str(value) for value in values], is_text=True)
 
 
-def numbers(title: str, values: pd.Series) -> Column:
-    return Column(title, _where_known(values, aligned_digits(values)))
+def numbers(title: str, values: pd.Series) -> TextColumn:
+    return TextColumn(title, _where_known(values, aligned_digits(values)))
 
 
-def counts(title: str, values: pd.Series) -> Column:
-    return Column(title, [_NONE if pd.isna(value) else f"{value:.0f}" for value in values])
+def counts(title: str, values: pd.Series) -> TextColumn:
+    return TextColumn(title, [_NONE if pd.isna(value) else f"{value:.0f}" for value in values])
 
 
-def of_means(rows: pd.DataFrame, title: str) -> list[Column]:
+def of_means(rows: pd.DataFrame, title: str) -> list[TextColumn]:
     table = [names("model", rows["model"]), numbers(title, rows["score"])]
     if not rows["same cases"].all() and rows["relative_skill"].notna().any():
         table.append(numbers("relative skill", rows["relative_skill"]))
@@ -41,7 +41,7 @@ def of_means(rows: pd.DataFrame, title: str) -> list[Column]:
     ]
 
 
-def of_tests(rows: pd.DataFrame, tests: Tests) -> list[Column]:
+def of_tests(rows: pd.DataFrame, tests: Tests) -> list[TextColumn]:
     """For the rows of the models other than the reference."""
     digits = aligned_digits(rows["difference"], rows["lower"], rows["upper"])
     difference, lower, upper = np.reshape(digits, (3, -1)).tolist()
@@ -51,10 +51,10 @@ def of_tests(rows: pd.DataFrame, tests: Tests) -> list[Column]:
     table = [
         names("model", rows["model"]),
         names("finding", rows["finding"]),
-        Column("difference", _where_known(rows["difference"], difference)),
-        Column(f"{100 * tests.level:g}% interval", _where_known(rows["lower"], intervals)),
-        Column("skill", _where_known(rows["skill"], skills)),
-        Column("adjusted p", _where_known(rows["p_adjusted"], p_values)),
+        TextColumn("difference", _where_known(rows["difference"], difference)),
+        TextColumn(f"{100 * tests.level:g}% interval", _where_known(rows["lower"], intervals)),
+        TextColumn("skill", _where_known(rows["skill"], skills)),
+        TextColumn("adjusted p", _where_known(rows["p_adjusted"], p_values)),
         counts("steps", rows["n_steps"]),
     ]
     return [column for column in table if column.title != "skill" or rows["skill"].notna().any()]

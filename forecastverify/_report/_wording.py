@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from forecastverify import rules
-from forecastverify._labels.errors import show
-from forecastverify._report._findings import Contest, Findings, Tests
-from forecastverify.propriety._result import Audit
+from forecastverify._checks import show
+from forecastverify._report._findings import Findings, Ranking, Tests
+from forecastverify.propriety import Audit
 
 _NO_TEST = "no test was made"
 _MOST_NAMED = 4
@@ -39,33 +39,33 @@ def audit_verdict(audit: Audit) -> str:
 
 
 def verdict(findings: Findings) -> str:
-    contests = list(findings.contests())
-    if len(contests) == 1:
-        return contest_verdict(contests[0], findings.tests)
+    rankings = list(findings.rankings())
+    if len(rankings) == 1:
+        return ranking_verdict(rankings[0], findings.tests)
     if findings.tests:
         return _of_many_tests(findings.rows, findings.tests)
-    return _of_many_means(contests)
+    return _of_many_means(rankings)
 
 
-def contest_verdict(contest: Contest, tests: Tests | None) -> str:
-    rows = contest.rows
+def ranking_verdict(ranking: Ranking, tests: Tests | None) -> str:
+    rows = ranking.rows
     if not rows["n"].any():
-        return f"The models have no case in common under {contest.rule}, so none is ranked."
+        return f"The models have no case in common under {ranking.rule}, so none is ranked."
     if len(rows) == 1:
         return (
-            f"Only {_names(rows['model'])} was scored, with a mean {contest.rule} of "
+            f"Only {_names(rows['model'])} was scored, with a mean {ranking.rule} of "
             f"{number(rows['score'].item())} over {counted(rows['n'].item(), 'case')}."
         )
     if tests is None:
-        return f"{_ranking(contest)}; {_NO_TEST}."
+        return f"{_ranking(ranking)}; {_NO_TEST}."
     if "reference" not in set(rows["finding"]):
-        return f"{_ranking(contest)}; {_NO_TEST}, since {show(tests.reference)} has no score here."
+        return f"{_ranking(ranking)}; {_NO_TEST}, since {show(tests.reference)} has no score here."
     clauses = [
         f"{_names(models)} {verbs[len(models) > 1]}"
         for finding, verbs in _FINDINGS.items()
         if len(models := rows["model"][rows["finding"] == finding])
     ]
-    against = f"Under {contest.rule}, against {show(tests.reference)}"
+    against = f"Under {ranking.rule}, against {show(tests.reference)}"
     return f"{against}: {'; '.join(clauses)} {_terms(tests)}."
 
 
@@ -140,32 +140,32 @@ def per_model(counts: pd.Series) -> str:
     return _listed([f"{count:,} of {show(model)}" for model, count in counts.items() if count], 8)
 
 
-def _leaders(contest: Contest) -> list[Any]:
+def _leaders(ranking: Ranking) -> list[Any]:
     """The models with the lowest mean or, if their cases differ, the lowest relative skill."""
-    merit = contest.rows["score" if contest.same_cases else "relative_skill"]
+    merit = ranking.rows["score" if ranking.same_cases else "relative_skill"]
     if merit.count() < 2 or not merit.min() < np.inf:
         return []
-    return list(contest.rows["model"][np.isclose(merit, merit.min(), rtol=_TIE, atol=0)])
+    return list(ranking.rows["model"][np.isclose(merit, merit.min(), rtol=_TIE, atol=0)])
 
 
-def _ranking(contest: Contest) -> str:
-    leaders, first = _leaders(contest), contest.rows.iloc[0]
+def _ranking(ranking: Ranking) -> str:
+    leaders, first = _leaders(ranking), ranking.rows.iloc[0]
     has = f"{_names(leaders)} {'share' if len(leaders) > 1 else 'has'}"
-    if not contest.same_cases:
-        unranked = f"The models' cases differ, so their means of {contest.rule} are not ranked"
+    if not ranking.same_cases:
+        unranked = f"The models' cases differ, so their means of {ranking.rule} are not ranked"
         if not leaders:
             return unranked
         return f"{unranked}, but {has} the lowest ratio to the others on the cases they share"
     if not leaders:
-        return f"Every model's mean {contest.rule} is infinite"
+        return f"Every model's mean {ranking.rule} is infinite"
     return (
-        f"{has} the lowest mean {contest.rule} ({number(first['score'])}) "
+        f"{has} the lowest mean {ranking.rule} ({number(first['score'])}) "
         f"over {counted(first['n'], 'common case')}"
     )
 
 
-def _of_many_means(contests: list[Contest]) -> str:
-    ranked = [(one, leaders) for one in contests if (leaders := _leaders(one))]
+def _of_many_means(rankings: list[Ranking]) -> str:
+    ranked = [(one, leaders) for one in rankings if (leaders := _leaders(one))]
     if not ranked:
         return f"The scores allow no ranking of models; {_NO_TEST}."
     merit = "mean score"
@@ -176,21 +176,21 @@ def _of_many_means(contests: list[Contest]) -> str:
     rest = {
         "other models in": sole.iloc[_MOST_NAMED:].sum(),
         "a tie in": len(ranked) - sole.sum(),
-        "no ranking in": len(contests) - len(ranked),
+        "no ranking in": len(rankings) - len(ranked),
     }
     parts = {
-        "group": any(one.group for one in contests),
-        "rule": len({c.rule for c in contests}) > 1,
+        "group": any(one.group for one in rankings),
+        "rule": len({c.rule for c in rankings}) > 1,
     }
     each = f"one for each {' and '.join(name for name, varies in parts.items() if varies)}"
     if len(sole) == 1 and not any(rest.values()):
         return (
-            f"{show(sole.index[0])} has the lowest {merit} in all {len(contests)} comparisons "
+            f"{show(sole.index[0])} has the lowest {merit} in all {len(rankings)} comparisons "
             f"({each}); {_NO_TEST}."
         )
     shares += [f"{text} {count}" for text, count in rest.items() if count]
     return (
-        f"In {len(contests)} comparisons ({each}), the lowest {merit} goes to "
+        f"In {len(rankings)} comparisons ({each}), the lowest {merit} goes to "
         f"{_listed(shares, len(shares))}; {_NO_TEST}."
     )
 
@@ -221,10 +221,10 @@ def _terms(tests: Tests) -> str:
 def _absences(findings: Findings) -> str:
     places: dict[Any, dict[str, None]] = {model: {} for model in findings.comparison._models()}
     several_rules = findings.rows["rule"].nunique() > 1
-    for contest in findings.contests():
-        where = [f"for {group_name(contest.group)}"] * bool(contest.group)
-        where += [f"under {contest.rule}"] * several_rules
-        for model in places.keys() - set(contest.rows["model"]):
+    for ranking in findings.rankings():
+        where = [f"for {group_name(ranking.group)}"] * bool(ranking.group)
+        where += [f"under {ranking.rule}"] * several_rules
+        for model in places.keys() - set(ranking.rows["model"]):
             places[model][" ".join(where) or "at all"] = None
     absent = [f"{show(model)} {_listed(where, 2)}" for model, where in places.items() if where]
     if not absent:

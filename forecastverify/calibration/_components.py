@@ -6,15 +6,14 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.forecasts._law import Law
-from forecastverify.rules._distance import crps
-from forecastverify.rules._lookup import RuleLike, as_rule
-from forecastverify.rules._quantile import wis
+from forecastverify.rules import crps, wis
+from forecastverify.rules.internal import RuleLike, as_rule
 
 _PARTS = ("overprediction", "underprediction", "dispersion")
 

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array
@@ -14,8 +14,7 @@ from forecastverify._numerics.isotonic import isotonic_mean
 from forecastverify._numerics.ranking import area_under_roc
 from forecastverify.calibration._pooling import as_grid, distinct_values
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.rules._base import WITH_QUANTILES
-from forecastverify.rules._targets import Target, as_target
+from forecastverify.rules.internal import WITH_QUANTILES, Target, as_target
 
 
 def roc(

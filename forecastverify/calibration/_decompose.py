@@ -6,18 +6,22 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
+from forecastverify._laws import BinaryLaw, PointLaw
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.isotonic import isotonic_mean, isotonic_quantile
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
-from forecastverify.forecasts._binary import BinaryLaw
-from forecastverify.forecasts._point import PointLaw
-from forecastverify.rules._base import WITH_QUANTILES, Rule
-from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
-from forecastverify.rules._options import RuleWithOptions
-from forecastverify.rules._targets import Target
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
+    WITH_QUANTILES,
+    RuleLike,
+    RuleWithOptions,
+    Target,
+    as_rule,
+    require_fit,
+)
 
 _PARTS = ("score", "miscalibration", "discrimination", "uncertainty")
 _ROUNDING = 1e-9

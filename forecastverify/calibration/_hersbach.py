@@ -7,14 +7,13 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
+from forecastverify._laws import EnsembleLaw, Law
 from forecastverify._numerics.arrays import Array, to_common_precision
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Ensemble
 
 _PARTS = ("score", "reliability", "potential", "resolution", "uncertainty")
 _GAP, _SIDE = "gap between members", "side of the observation"

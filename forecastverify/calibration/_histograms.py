@@ -6,15 +6,14 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, as_generator, require_count
+from forecastverify._checks import InputError, as_generator, require_count
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
+from forecastverify._laws import EnsembleLaw, Law
 from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.rules._base import WITH_SPREAD
+from forecastverify.forecasts import Ensemble
+from forecastverify.rules.internal import WITH_SPREAD
 
 # In widths of a bin: the rounding error of a rank that is computed from probabilities.
 _ROUNDING = 1e-9

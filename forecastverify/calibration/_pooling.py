@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, show
 from forecastverify._labels.blocks import with_whole_dims
-from forecastverify._labels.errors import InputError, show
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._numerics.arrays import Array, batches_of
 

@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import as_seed, require_count, require_fraction
+from forecastverify._checks import as_seed, require_count, require_fraction
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array

@@ -8,20 +8,18 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_choice, require_flag, show, show_some
 from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand, case_coords, finished
-from forecastverify._labels.errors import InputError, require_choice, require_flag, show, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import Dims, align_weights, resolve_dims
 from forecastverify._labels.units import raised_to, require_same_units, units_of
+from forecastverify._laws import CONVERSIONS, Kind, Law
 from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._pooling import pool
-from forecastverify.forecasts._base import Forecast, as_forecast, where_present
-from forecastverify.forecasts._law import CONVERSIONS, Kind, Law
-from forecastverify.forecasts._recipe import Recipe, evaluate
-from forecastverify.rules._base import WITH_SPREAD
-from forecastverify.rules._targets import Target, summary_of
-from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
+from forecastverify.forecasts import Forecast, Recipe, as_forecast, evaluate, where_present
+from forecastverify.rules.internal import WITH_SPREAD, Target, summary_of
+from forecastverify.scoring import ForecastLike, as_named_forecasts
 
 Forecasts: TypeAlias = ForecastLike | Mapping[str, ForecastLike]
 

@@ -6,17 +6,15 @@ from typing import Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_count, show_some
+from forecastverify._checks import InputError, require_count, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims
+from forecastverify._laws import EnsembleLaw, Law
 from forecastverify._numerics.arrays import Array
 from forecastverify.calibration._pooling import as_grid
 from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._quantiles import Quantiles
-from forecastverify.rules._base import WITH_QUANTILES, WITH_SPREAD
+from forecastverify.forecasts import Forecast, Quantiles
+from forecastverify.rules.internal import WITH_QUANTILES, WITH_SPREAD
 
 _USUAL_INTERVALS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 # Stands for the spread of one member, since a NaN from a complete case is taken for a failure.

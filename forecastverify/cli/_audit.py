@@ -9,12 +9,12 @@ import pandas as pd
 
 import forecastverify as fv
 from forecastverify import _report
+from forecastverify._laws import Kind
 from forecastverify.cli import _output
 from forecastverify.cli._console import IMPROPER, cautions
 from forecastverify.cli._output import Output, as_csv, as_json, with_options
 from forecastverify.cli._rules import file_of, parse_rule
-from forecastverify.forecasts._law import Kind
-from forecastverify.propriety._result import brief_form
+from forecastverify.propriety import brief_form
 
 
 def _levels(text: str) -> list[float]:

@@ -13,8 +13,7 @@ from typing import Any
 
 import click
 
-from forecastverify._labels.errors import InputError
-from forecastverify._labels.printable import printable, printable_lines
+from forecastverify._checks import InputError, printable, printable_lines
 
 IMPROPER, BAD_INPUT = 1, 2
 # Python and click would give 1 for these, which a build would take for a verdict.

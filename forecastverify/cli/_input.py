@@ -8,13 +8,11 @@ import click
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify.cli._console import progress_bar, say
 from forecastverify.io import Contents, _names
-from forecastverify.io._gather import gather
-from forecastverify.io._kinds import families
-from forecastverify.io._options import Account, Options
-from forecastverify.rules._base import Rule
+from forecastverify.io.internal import Account, Options, families, gather
+from forecastverify.rules import Rule
 
 # What the reader calls each kind of forecast, the richest first.
 _READ_AS = {

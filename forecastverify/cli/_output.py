@@ -16,11 +16,8 @@ import click
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError
-from forecastverify._labels.printable import printable
-from forecastverify._report import _files
-from forecastverify._report._tables import Column
-from forecastverify._report._wording import label
+from forecastverify._checks import InputError, printable
+from forecastverify._report import TextColumn, _files, label
 from forecastverify.cli._console import say
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
@@ -82,7 +79,7 @@ class Output:
             say(f"Wrote {self.report}")
 
 
-def as_text(columns: Sequence[Column]) -> str:
+def as_text(columns: Sequence[TextColumn]) -> str:
     aligned = []
     for title, cells, is_text in columns:
         texts = [printable(cell) for cell in (title, *cells)]

@@ -7,9 +7,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.printable import printable
-from forecastverify._report import _tables, _wording
-from forecastverify._report._findings import MEANS, TESTS, Findings
+from forecastverify._checks import printable
+from forecastverify._report import MEANS, TESTS, Findings, _tables, _wording
 from forecastverify.cli._console import say
 from forecastverify.cli._output import as_csv, as_json, as_text
 
@@ -29,7 +28,7 @@ def of_scores(findings: Findings, form: str) -> str:
     table = [_labels(name, rows[name]) for name in ("model", *findings.groups)]
     table.append(_tables.names("rule", rows["rule"].map(findings.rule_titles())))
     table += [
-        _tables.Column("score", [_number(v) for v in rows["score"]]),
+        _tables.TextColumn("score", [_number(v) for v in rows["score"]]),
         _tables.counts("cases", rows["n"]),
     ]
     return "\n".join([as_text(table), *map(_paragraph, notes)])
@@ -47,7 +46,9 @@ def of_cases(findings: Findings, form: str) -> str:
     if form != "table":
         return _for_machines(rows, [], form)
     table = [_labels(name, rows[name]) for name in rows.columns[:-1]]
-    return as_text([*table, _tables.Column("score", [_number(value) for value in rows["score"]])])
+    return as_text(
+        [*table, _tables.TextColumn("score", [_number(value) for value in rows["score"]])]
+    )
 
 
 def of_comparison(findings: Findings, form: str) -> str:
@@ -56,11 +57,11 @@ def of_comparison(findings: Findings, form: str) -> str:
         names = ["model", *findings.groups, "rule", *MEANS, "relative_skill", *TESTS]
         return _for_machines(findings.rows.filter(names), [verdict, *notes], form)
     blocks = []
-    for contest in findings.contests():
-        rows, group = contest.rows, _wording.group_name(contest.group)
+    for ranking in findings.rankings():
+        rows, group = ranking.rows, _wording.group_name(ranking.group)
         heading = f"{printable(group)}\n" * bool(group)
         blocks.append(
-            heading + as_text(_tables.of_means(rows, findings.rule_titles()[contest.rule]))
+            heading + as_text(_tables.of_means(rows, findings.rule_titles()[ranking.rule]))
         )
         if tests and len(tested := rows[rows["finding"] != "reference"]):
             blocks.append(as_text(_tables.of_tests(tested, tests)))
@@ -72,7 +73,7 @@ def _for_machines(rows: pd.DataFrame, notes: list[str], form: str) -> str:
     return as_csv(rows) if form == "csv" else as_json(rows)
 
 
-def _labels(name: object, values: pd.Series) -> _tables.Column:
+def _labels(name: object, values: pd.Series) -> _tables.TextColumn:
     plain = values.to_numpy()
     return _tables.names(name, ["" if pd.isna(v) else _wording.label(v) for v in plain])
 

@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from forecastverify import rules
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import Metric
-from forecastverify.rules._lookup import as_rule
+from forecastverify._checks import InputError, show_some
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import Metric, as_rule
 
 _IN_FILE = re.compile(r"(.+\.py)(?::([^/\\]*))?", re.S | re.I)
 _TRANSFORMS = {"log": np.log, "log1p": np.log1p, "sqrt": np.sqrt}

@@ -10,16 +10,16 @@ import xarray as xr
 
 import forecastverify as fv
 from forecastverify import _report
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify._report._findings import Tests, common_within_groups
+from forecastverify._checks import InputError, show_some
+from forecastverify._report import Tests, common_within_groups
 from forecastverify.cli import _input, _output, _results
 from forecastverify.cli._console import cautions, progress_bar, say
 from forecastverify.cli._output import Output, with_options
 from forecastverify.cli._rules import file_of, parse_rule
-from forecastverify.comparison._union import RESERVED
+from forecastverify.comparison import RESERVED
 from forecastverify.io import _names
-from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import Metric
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import Metric
 
 _USUAL_RULES = {"quantiles": "wis", "binary": "brier", "multivariate": "energy"}
 _WHAT = [

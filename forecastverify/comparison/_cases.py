@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand, case_coords, finished
-from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.reduction import require_defined
 from forecastverify.comparison._groups import Groups, sum_within
 from forecastverify.comparison._union import OWN_DIMS, RESERVED

@@ -5,7 +5,7 @@ from typing import Literal
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice, show_some
+from forecastverify._checks import InputError, require_choice, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import align_weights
 from forecastverify._labels.units import units_of
@@ -17,10 +17,9 @@ from forecastverify.comparison._fairness import (
     warn_of_unequal_ensembles,
 )
 from forecastverify.comparison._union import stack_models
-from forecastverify.rules._base import Rule
-from forecastverify.rules._lookup import Rules, as_named_rules
-from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
-from forecastverify.scoring._score import score
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import Rules, as_named_rules
+from forecastverify.scoring import ForecastLike, as_named_forecasts, score
 
 
 def compare(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, as_seed, require_choice, show, show_some
+from forecastverify._checks import InputError, as_seed, require_choice, show, show_some
 from forecastverify._labels.reduction import Dims, resolve_dims
 from forecastverify.comparison import _display, _summaries
 from forecastverify.comparison._cases import By, Pool, case_dims, coordinate

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import show
-from forecastverify._labels.printable import printable
+from forecastverify._checks import printable, show
 
 if TYPE_CHECKING:
     from forecastverify.comparison._comparison import Comparison

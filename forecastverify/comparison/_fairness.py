@@ -6,22 +6,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.checks import refuse_together
-from forecastverify._labels.errors import InputError, show, show_some, warn
+from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.units import require_same_units
+from forecastverify._labels.validation import refuse_together
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._quantiles import Quantiles
-from forecastverify.rules._base import WITH_CATEGORIES, Rule
-from forecastverify.rules._category import brier
-from forecastverify.rules._density import log
-from forecastverify.rules._distance import crps, energy
-from forecastverify.rules._lookup import require_fit, require_one_measure
-from forecastverify.rules._options import RuleWithOptions
-from forecastverify.rules._weighted import threshold_weighted
+from forecastverify.forecasts import Ensemble, Forecast, Quantiles
+from forecastverify.rules import Rule, brier, crps, energy, log, threshold_weighted
+from forecastverify.rules.internal import (
+    WITH_CATEGORIES,
+    RuleWithOptions,
+    require_fit,
+    require_one_measure,
+)
 
 
 def require_comparable(models: dict[str, Forecast], rules: dict[str, Rule]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 import scipy
 
-from forecastverify._labels.errors import require_choice, require_count, require_fraction, warn
+from forecastverify._checks import require_choice, require_count, require_fraction, warn
 from forecastverify._numerics import block_bootstrap, long_run
 from forecastverify._numerics.arrays import Array
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand, case_coords, case_sizes
-from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify._labels.inputs import _coords
+from forecastverify._labels.inputs import index_coords
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify.comparison._inference import Outcome
 
@@ -118,7 +118,7 @@ def _spread(part: xr.DataArray, dim: Hashable, union: pd.Index) -> xr.DataArray:
     numbered = part.drop_vars(list(part.xindexes.get_all_coords(dim)))
     numbered = numbered.assign_coords({dim: np.arange(part.sizes[dim])})
     spread = numbered.reindex({dim: positions}).drop_vars([dim])
-    spread = spread.assign_coords(_coords(str(dim), union))
+    spread = spread.assign_coords(index_coords(str(dim), union))
     spread[dim].attrs.update(attrs)
     return spread
 

@@ -4,27 +4,24 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_flag, require_package, show_some
 from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, require_flag, show_some
-from forecastverify._labels.extras import require_package
 from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
 from forecastverify._labels.units import raised_to, require_same_units, units_of
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
 from forecastverify.forecasts import _storage
-from forecastverify.forecasts._law import Kind, Law
-from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.forecasts._law import Recipe, evaluate, where_present
 from forecastverify.forecasts._summary import summarise
 
-if TYPE_CHECKING:
-    from forecastverify.forecasts._binary import Binary
-
+# Each type by its stored name. Methods find here the subclasses that they return.
 _TYPES: dict[str, type["Forecast"]] = {}
 
 
@@ -145,13 +142,11 @@ class Forecast(ABC):
 
     def exceedance(
         self, threshold: Data, inclusive: bool = True, *, broadcast: bool = False
-    ) -> "Binary":
-        """The forecast of the event value >= threshold, or value > threshold if not `inclusive`.
+    ) -> Any:
+        """The `Binary` of the event value >= threshold, or value > threshold if not `inclusive`.
 
         Float32 values are compared in float32, so that a stored 0.1 meets a threshold of 0.1.
         """
-        from forecastverify.forecasts._binary import Binary
-
         chance = partial(_exceedance, require_flag("inclusive", inclusive))
         forecast, thresholds = self._paired(threshold, "the threshold", broadcast=broadcast)
         probability = evaluate(
@@ -159,22 +154,18 @@ class Forecast(ABC):
             forecast._recipe(),
             Recipe.of(forecast._as_points(thresholds, "the threshold")),
         )
-        return Binary(probability, n_members=forecast._sample_size())
+        return _TYPES["Binary"](probability, n_members=forecast._sample_size())
 
     def truncate(self, lower: Data | None = None, upper: Data | None = None) -> "Forecast":
         """The distribution given that the value lies between the bounds, which may vary by case."""
-        from forecastverify.forecasts._bounded import Truncated
-
-        return Truncated(self, lower, upper)
+        return _TYPES["Truncated"](self, lower, upper)
 
     def censor(self, lower: Data | None = None, upper: Data | None = None) -> "Forecast":
         """The distribution of the value clipped to the bounds, with a point mass on each.
 
         On a bound, the log score is that of the point mass.
         """
-        from forecastverify.forecasts._bounded import Censored
-
-        return Censored(self, lower, upper)
+        return _TYPES["Censored"](self, lower, upper)
 
     @abstractmethod
     def _recipe(self) -> Recipe:
@@ -322,19 +313,6 @@ def as_forecast(forecast: Any, name: str = "the forecast") -> Forecast:
         "Categorical(probabilities), Quantiles(values) or Point(values). "
         "The forecast comes before the observations."
     )
-
-
-def where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
-    absent, values = law.missing(), primitive(law, *points)
-    for x in points:
-        absent = absent | law.unobserved(x)
-    failed = np.isnan(values) & ~absent
-    if failed.any() and (failed := failed & ~law.incomplete()).any():
-        raise InputError(
-            f"The result is undefined for {failed.sum()} complete case(s). For expect(), make the "
-            "function defined wherever the forecast has probability, as by .truncate()."
-        )
-    return np.where(absent, np.nan, values)
 
 
 def _call_primitive(name: str, law: Law, *points: Array) -> Array:

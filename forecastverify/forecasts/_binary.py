@@ -1,6 +1,5 @@
 """The probability of an event."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,49 +8,13 @@ import xarray as xr
 
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import BinaryLaw
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._categorical import CategoryLaw, restate_over
+from forecastverify.forecasts._categorical import restate_over
+from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_probabilities
-from forecastverify.forecasts._recipe import Recipe
-
-
-def squared_miss(miss: Array, sample_size: Array | None) -> Array:
-    """The square of the probability given to what did not happen; unbiased, if from a sample."""
-    if sample_size is None:
-        return miss**2
-    return np.where(sample_size > 1, miss * (sample_size * miss - 1) / (sample_size - 1), np.nan)
-
-
-@dataclass(frozen=True, eq=False)
-class BinaryLaw(CategoryLaw):
-    kind = "binary"
-
-    n_members: Array | None = None
-
-    @classmethod
-    def of(cls, probability: Array, n_members: Array | None = None) -> "BinaryLaw":
-        p = as_float64(probability)
-        sizes = None if n_members is None else as_float64(n_members)[..., None]
-        return cls(np.stack([1 - p, p], axis=-1), np.array([0.0, 1.0]), n_members=sizes)
-
-    def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
-        """There is one event, not two categories."""
-        return squared_miss(self.pdf(1 - y), self.sample_size())[..., None]
-
-    def sample_size(self) -> Array | None:
-        return None if self.n_members is None else self.n_members[..., 0]
-
-    def crps(self, y: Array) -> Array:
-        return self.event_errors(y)[..., 0]
-
-    def logpdf(self, x: Array) -> Array:
-        return np.where(x == 0, np.log1p(-self.probabilities[..., 1]), super().logpdf(x))
-
-    def incomplete(self) -> Array:
-        return np.array(False) if self.n_members is None else self.n_members[..., 0] <= 1
 
 
 class Binary(Forecast):

@@ -5,17 +5,16 @@ from abc import abstractmethod
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse_together
-from forecastverify._labels.errors import InputError
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.validation import refuse_together
+from forecastverify._laws import CONVERSIONS, Law, censored, truncated
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._bounded_laws import censored, truncated
-from forecastverify.forecasts._law import CONVERSIONS, Law
-from forecastverify.forecasts._recipe import Recipe
+from forecastverify.forecasts._law import Recipe
 
 
 def as_interval(

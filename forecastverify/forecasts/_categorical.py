@@ -1,105 +1,29 @@
 """Probabilities of categories."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, require_flag, show_some, warn
 from forecastverify._labels.blocks import Operand, apply_to_cases
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, require_flag, show_some, warn
 from forecastverify._labels.inputs import Table, as_table, with_labels
 from forecastverify._labels.matching import find_labels, require_unique
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import (
+    CategoryLaw,
+    refuse_names,
+)
 from forecastverify._numerics.arrays import (
     Array,
-    ArrayFunction,
     as_float64,
-    pick,
-    to_common_precision,
 )
-from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts._atoms import AtomLaw
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._expectation import NO_BREAKS
-from forecastverify.forecasts._law import Kind, Law
+from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
-from forecastverify.forecasts._recipe import Recipe
-
-
-@dataclass(frozen=True, eq=False)
-class CategoryLaw(AtomLaw):
-    """Outcomes are the categories' own numbers or, if they have `names`, their positions."""
-
-    kind: ClassVar[Kind] = "categorical"
-
-    probabilities: Array
-    outcomes: Array
-    ordered: bool = True
-    names: str = ""
-
-    def atoms(self) -> tuple[Array, Array]:
-        if self.names:
-            _refuse_names(self.names)
-        return self.outcomes, self.probabilities
-
-    def stated_probabilities(self) -> Array:
-        return self.probabilities
-
-    def indicators(self, y: Array) -> Array:
-        return np.equal(*to_common_precision(self.outcomes, np.asarray(y)[..., None]))
-
-    def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
-        if not cumulative:
-            return (self.probabilities - self.indicators(y)) ** 2
-        self._require_order()
-        # The last cumulative event is certain, whatever rounding did to the probabilities' sum.
-        return np.cumsum((self.probabilities - self.indicators(y))[..., :-1], axis=-1) ** 2
-
-    def pdf(self, x: Array) -> Array:
-        return (self.probabilities * self.indicators(x)).sum(axis=-1)
-
-    def logpdf(self, x: Array) -> Array:
-        return np.log(self.pdf(x))
-
-    def density_norm(self) -> Array:
-        return (self.probabilities**2).sum(axis=-1)
-
-    def quantile(self, level: Array) -> Array:
-        return self.quantile_range(level)[0]
-
-    def mode(self) -> Array:
-        return pick(self.outcomes, np.argmax(self.probabilities, axis=-1))
-
-    def mapped(self, function: ArrayFunction) -> Law:
-        values, weights = self.atoms()
-        return EnsembleLaw(function(np.where(weights > 0, values, np.nan)), weights)
-
-    def landmarks(self) -> Array:
-        return self.outcomes
-
-    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
-        return AtomLaw.integrate(self._by_position(), function)
-
-    def _by_position(self) -> "CategoryLaw":
-        """The same law, with named categories treated as the numbers that stand for them."""
-        return CategoryLaw(self.probabilities, self.outcomes) if self.names else self
-
-    def _share(self, comparison: np.ufunc, x: Array) -> Array:
-        if self.names:
-            self._require_order()
-        return AtomLaw._share(self._by_position(), comparison, x)
-
-    def _require_order(self) -> None:
-        if not self.ordered:
-            raise InputError(
-                "This needs categories that have an order. If they stand in their order, pass "
-                "ordered=True to Categorical; if they have none, use 'brier' or 'log'."
-            )
 
 
 class Categorical(Forecast):
@@ -180,7 +104,7 @@ class Categorical(Forecast):
 
     def _require_numbers(self) -> None:
         if not _are_numbers(self.categories):
-            _refuse_names(show_some(self.categories))
+            refuse_names(show_some(self.categories))
 
     def _as_truth(self, truth: Forecast) -> Forecast:
         table = restate_over(truth, self.categories, self.category_dim)
@@ -224,13 +148,6 @@ def _with_valid_categories(table: xr.DataArray, dim: str, ordered: bool) -> xr.D
         )
         return table.sortby(dim)
     return table
-
-
-def _refuse_names(names: str) -> NoReturn:
-    raise InputError(
-        f"The categories ({names}) are not numbers, so they have no mean, quantiles or distances. "
-        "Use 'log', 'brier', 'rps' or 'zero_one', or label the categories with numbers."
-    )
 
 
 def _are_numbers(labels: pd.Index) -> bool:

@@ -2,25 +2,25 @@
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
+import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.inputs import CASE_DIM, Data, Table, as_numbers, as_table
 from forecastverify._labels.reduction import as_weights
 from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import EnsembleLaw, Kind, VectorLaw
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Kind
-from forecastverify.forecasts._recipe import Recipe, evaluate
-from forecastverify.forecasts._vectors import VectorLaw
+from forecastverify.forecasts._law import Recipe, evaluate
+from forecastverify.forecasts._mixture import Mixture
+from forecastverify.forecasts.families._normal import Normal
 
-if TYPE_CHECKING:
-    from forecastverify.forecasts._mixture import Mixture
+_BANDWIDTH_FACTORS = {"silverman": 0.9, "scott": 1.06}
 
 
 class Ensemble(Forecast):
@@ -98,15 +98,28 @@ class Ensemble(Forecast):
     def kind(self) -> Kind:  # type: ignore[override]
         return "ensemble" if self.vector_dim is None else "multivariate"
 
-    def smooth(self, bandwidth: Data | Literal["silverman", "scott"] = "silverman") -> "Mixture":
+    def smooth(self, bandwidth: Data | Literal["silverman", "scott"] = "silverman") -> Mixture:
         """A density: a normal kernel on each member, whose deviation is `.components.scale`.
 
         The bandwidth is in the data's units, or is 0.9 ("silverman") or 1.06 ("scott") times
         min(sd, IQR / 1.34) / m^(1/5) in each case. Smoothing adds its square to the variance.
         """
-        from forecastverify.forecasts._smoothing import smooth
-
-        return smooth(self, bandwidth)
+        self._require_numbers()
+        recipe, dim = self._recipe(), self.member_dim
+        members = recipe.operands[0].array
+        if isinstance(bandwidth, str):
+            require_choice("bandwidth", bandwidth, _BANDWIDTH_FACTORS)
+            widths = _BANDWIDTH_FACTORS[bandwidth] * evaluate(EnsembleLaw.kernel_width, recipe)
+        else:
+            _, widths = self._paired(bandwidth, "the bandwidth")
+        weights = (
+            xr.ones_like(members, float) if self.weights is None else self.weights.astype(float)
+        )
+        weights = weights.drop_attrs().where(
+            members.notnull().variable, 0.0 if self.missing == "omit" else np.nan
+        )
+        total = weights.sum(dim, skipna=False)
+        return Mixture(Normal(members, widths), weights / total.where(total > 0), component_dim=dim)
 
     @property
     def units(self) -> str | None:

@@ -1,290 +1,70 @@
-"""The primitives that rules ask of a forecast, on plain arrays."""
+"""How labelled arrays become a law, block by block."""
 
-import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 
-from forecastverify._labels.errors import InputError
-from forecastverify._numerics.arrays import (
-    Array,
-    ArrayFunction,
-    Shape,
-    any_of,
-    as_float64,
-    join_stacks,
-)
-from forecastverify._numerics.normal_scores import integrate_over_line
-from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts._expectation import NO_BREAKS, current_focus, focus_on, trusted
-
-Kind: TypeAlias = Literal[
-    "binary",
-    "categorical",
-    "counts",
-    "distribution",
-    "ensemble",
-    "multivariate",
-    "point",
-    "quantiles",
-]
-
-# A formula may lose four digits. Beyond that, its integral is the more accurate.
-_MOST_CANCELLATION = 1e4
-
-# What turns each kind into one with more primitives, at the price of an assumption.
-CONVERSIONS: dict[Kind, str] = {
-    "ensemble": "For a density, use .smooth(); for an event, .exceedance(threshold).",
-    "quantiles": "For a whole distribution, use .interpolate().",
-    "multivariate": "To score each component alone, leave vector_dim out.",
-    "point": "For a density, give it a spread, as in Normal(values, scale).",
-    "distribution": "For an event, use .exceedance(threshold).",
-    "counts": "For an event, use .exceedance(threshold).",
-}
+from forecastverify._checks import InputError
+from forecastverify._labels.blocks import Operand, apply_to_cases
+from forecastverify._laws import Law
+from forecastverify._numerics.arrays import Array
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Law:
-    """The distributions of a block of cases. Primitives broadcast their argument with the cases.
+class Recipe(NamedTuple):
+    """Aligned arrays, and the function to call with a block of each.
 
-    Subclasses are dataclasses whose fields are arrays over the cases, other laws, or options.
-    They override the primitives that they have; the rest raise an `InputError`.
+    Dask ships `build` to its workers, so it holds options and never the data.
     """
 
-    kind: ClassVar[Kind]
-    # How many trailing axes of each array field belong to one case.
-    core_ndim: ClassVar[int] = 0
+    build: Callable[..., Any]
+    operands: Sequence[Operand]
 
-    def cdf(self, x: Array) -> Array:
-        """P(X <= x)."""
-        self._lacks("distribution function")
+    @classmethod
+    def of(cls, array: xr.DataArray, core_dims: tuple[Hashable, ...] = ()) -> "Recipe":
+        return cls(_unchanged, [Operand(array, core_dims)])
 
-    def sf(self, x: Array) -> Array:
-        """P(X > x), accurate where it is tiny."""
-        self._lacks("distribution function")
+    @classmethod
+    def combine(cls, function: Callable[..., Any], recipes: Sequence["Recipe"]) -> "Recipe":
+        """Call `function` with what each of the recipes builds."""
+        steps = [(recipe.build, len(recipe.operands)) for recipe in recipes]
+        operands = [operand for recipe in recipes for operand in recipe.operands]
+        return cls(partial(_build_all, function, steps), operands)
 
-    def tails(self, x: Array) -> tuple[Array, Array]:
-        return self.cdf(x), self.sf(x)
 
-    def logcdf(self, x: Array) -> Array:
-        below, above = self.tails(x)
-        return np.where(below < above, np.log(below), np.log1p(-above))
+def evaluate(
+    function: Callable[..., Array],
+    *recipes: Recipe,
+    sample_dims: Sequence[Hashable] = (),
+    undivided: bool = False,
+) -> xr.DataArray:
+    """Apply a function of laws and arrays to every case, and label the result."""
+    build, operands = Recipe.combine(function, recipes)
+    return apply_to_cases(build, operands, sample_dims=sample_dims, undivided=undivided)
 
-    def logsf(self, x: Array) -> Array:
-        below, above = self.tails(x)
-        return np.where(below < above, np.log1p(-below), np.log(above))
 
-    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
-        """The probabilities of not reaching a threshold and of reaching it, or of passing it."""
-        x = self.as_points(threshold)
-        on = self.mass(x) if inclusive else 0.0
-        return np.maximum(self.cdf(x) - on, 0.0), np.minimum(self.sf(x) + on, 1.0)
+def _unchanged(block: Array) -> Array:
+    return block
 
-    def mass(self, x: Array) -> Array:
-        """P(X = x)."""
-        self._lacks("distribution function")
 
-    def log_mass(self, x: Array) -> Array:
-        return np.log(self.mass(x))
+def _build_all(
+    function: Callable[..., Any], steps: list[tuple[Callable[..., Any], int]], *blocks: Array
+) -> Any:
+    remaining = iter(blocks)
+    return function(*(build(*islice(remaining, count)) for build, count in steps))
 
-    def logpdf(self, x: Array) -> Array:
-        self._lacks("density")
 
-    def pdf(self, x: Array) -> Array:
-        return np.exp(self.logpdf(x))
-
-    def density_norm(self) -> Array:
-        """The integral, or the sum, of the squared density."""
-        return trusted(self.integrate(self.pdf, self.landmarks()))
-
-    def quantile(self, level: Array) -> Array:
-        self._lacks("quantiles")
-
-    def isf(self, tail: Array) -> Array:
-        """The value exceeded with probability `tail`; laws with long tails keep its digits."""
-        return self.quantile(1 - tail)
-
-    def from_logcdf(self, log_level: Array) -> Array:
-        return self.quantile(np.exp(log_level))
-
-    def from_logsf(self, log_tail: Array) -> Array:
-        return self.isf(np.exp(log_tail))
-
-    def mode(self) -> Array:
-        self._lacks("most likely value")
-
-    def mean(self) -> Array:
-        return self.expect(lambda x: x)
-
-    def mean_from(self, origin: Array) -> Array:
-        """E[X - origin]."""
-        return self.mean() - origin
-
-    def var(self) -> Array:
-        mean = self.mean()
-        return self.expect(lambda x: (x - mean) ** 2)
-
-    def std(self) -> Array:
-        return np.sqrt(self.var())
-
-    def abs_error(self, y: Array) -> Array:
-        """E|X - y|."""
-        return self._over_line(lambda below, above, x: np.where(x < y, below, above), y)
-
-    def abs_spread(self) -> Array:
-        """E|X - X'| for two independent draws."""
-        return 2 * self._over_line(lambda below, above, x: below * above)
-
-    def crps(self, y: Array) -> Array:
-        """The integral of (F(x) - 1[y <= x])^2, which is finite for some laws with no mean."""
-        return self._over_line(lambda below, above, x: np.where(x < y, below, above) ** 2, y)
-
-    def variogram(self, y: Array, order: float) -> Array:
-        self._lacks("vector components")
-
-    def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
-        """The squared error of each category's probability, or of each cumulative probability."""
-        self._lacks("categories")
-
-    def indicators(self, y: Array) -> Array:
-        """True, along a last axis of categories, at the one that y stands for."""
-        self._lacks("categories")
-
-    def stated_probabilities(self) -> Array:
-        self._lacks("categories")
-
-    def stated_members(self) -> Array:
-        """Equally likely members, NaN where missing."""
-        self._lacks("members")
-
-    def stated_vectors(self) -> tuple[Array, Array]:
-        """Members by components, and the members' probabilities."""
-        self._lacks("vector components")
-
-    def mapped(self, function: ArrayFunction) -> "Law":
-        """The law of function(X), for the kinds that are a list of values."""
-        self._lacks("values to transform")
-
-    def stated_quantiles(self) -> tuple[Array, Array]:
-        """Quantiles along a last axis, and their levels."""
-        self._lacks("levels of its own")
-
-    def expect(self, function: ArrayFunction) -> Array:
-        """E[function(X)], for an elementwise function whose result broadcasts with the cases."""
-
-        def focused(x: Array) -> Array:
-            with focus_on(x):
-                return function(x)
-
-        return trusted(self.integrate(focused, current_focus(self.shape)))
-
-    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
-        """`expect` with its error. `breaks` is a stack of points where the function is rough."""
-        self._lacks("expectations")
-
-    def landmarks(self) -> Array:
-        """A stack of the points near which this law's functions bend, peak or jump."""
-        return NO_BREAKS
-
-    def support(self) -> tuple[Array, Array]:
-        """The lowest and the highest possible value."""
-        return self.quantile(np.array(0.0)), self.quantile(np.array(1.0))
-
-    def as_points(self, x: Array) -> Array:
-        """Stored values, which may be float32, in the form that the primitives take."""
-        return as_float64(x)
-
-    def as_stored(self, x: Array) -> Array:
-        """This law's own values, back in the precision in which it holds them."""
-        return x
-
-    def unobserved(self, y: Array) -> Array:
-        return np.isnan(y)
-
-    def sample_size(self) -> Array | None:
-        """The number of random draws behind each case, if scores are to allow for it."""
-        return None
-
-    def missing(self) -> Array:
-        """Which cases have no forecast."""
-        core_axes = tuple(range(-self.core_ndim, 0))
-
-        def lacking(part: "Array | Law") -> Array:
-            if isinstance(part, Law):
-                return part.missing()
-            return np.asarray(np.isnan(part).any(axis=core_axes) if core_axes else np.isnan(part))
-
-        return any_of(*map(lacking, self._parts()))
-
-    def incomplete(self) -> Array:
-        """Which cases have a forecast that is enough for some rules and not for others."""
-        return np.array(False)
-
-    @property
-    def shape(self) -> Shape:
-        return np.broadcast_shapes(*(self._case_shape(part) for part in self._parts()))
-
-    def select(self, shape: Shape, index: Any) -> Self:
-        """The law of some cases: broadcast to `shape`, then index. What all share stays shared."""
-
-        def choose(part: Any) -> Any:
-            if isinstance(part, tuple):
-                return tuple(map(choose, part))
-            if isinstance(part, Law):
-                return part.select(shape, index)
-            if not isinstance(part, np.ndarray):
-                return part
-            cases = self._case_shape(part)
-            core = part.shape[len(cases) :]
-            if np.prod(cases) == 1:
-                return part.reshape(core)
-            return np.broadcast_to(part, shape + core)[index]
-
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return dataclasses.replace(self, **{name: choose(part) for name, part in fields.items()})
-
-    def unless_cancelled(
-        self,
-        terms: Sequence[Array],
-        fallback: Callable[..., Array],
-        *points: Array,
-        infinite: Array | bool = False,
-    ) -> Array:
-        """The sum of a formula's terms or, where they cancel or fail, `fallback(law, *points)`."""
-        total, size = as_float64(sum(terms)), sum(map(np.abs, terms))
-        doubtful = ~((size <= _MOST_CANCELLATION * np.abs(total)) & np.isfinite(total) | infinite)
-        total = np.where(infinite, np.inf, total)
-        if not doubtful.any():
-            return total
-        shape = np.broadcast_shapes(total.shape, self.shape, *map(np.shape, points))
-        doubtful = np.broadcast_to(doubtful & ~self.missing() & np.isfinite(sum(points)), shape)
-        total = np.broadcast_to(total, shape).copy()
-        if doubtful.any():
-            chosen = (np.broadcast_to(x, shape)[doubtful] for x in points)
-            total[doubtful] = fallback(self.select(shape, doubtful), *chosen)
-        return total
-
-    def unless_infinite(self, infinite: Array, compute: Callable[..., Array]) -> Array:
-        """`compute(law)`, on those cases alone where the result is not known to be infinite."""
-        return self.unless_cancelled([np.array(np.nan)], compute, infinite=infinite)
-
-    def _over_line(self, function: Callable[[Array, Array, Array], Array], *points: Array) -> Array:
-        """The integral of `function(cdf(x), sf(x), x)`, which may jump at the points."""
-        breaks = join_stacks([self.landmarks(), *(np.asarray(x)[None] for x in points)])
-        shape = np.broadcast_shapes(self.shape, breaks.shape[1:])
-        return trusted(integrate_over_line(lambda x: function(*self.tails(x), x), breaks, shape))
-
-    def _parts(self) -> Iterator["Array | Law"]:
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            for part in value if isinstance(value, tuple) else (value,):
-                if isinstance(part, np.ndarray | np.floating | Law):
-                    yield part  # type: ignore[misc]
-
-    def _case_shape(self, part: "Array | Law") -> Shape:
-        return part.shape if isinstance(part, Law) else part.shape[: part.ndim - self.core_ndim]
-
-    def _lacks(self, what: str) -> NoReturn:
-        remedy = CONVERSIONS.get(self.kind, "")
-        raise InputError(f"A forecast of kind {self.kind!r} has no {what}. {remedy}".strip())
+def where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
+    absent, values = law.missing(), primitive(law, *points)
+    for x in points:
+        absent = absent | law.unobserved(x)
+    failed = np.isnan(values) & ~absent
+    if failed.any() and (failed := failed & ~law.incomplete()).any():
+        raise InputError(
+            f"The result is undefined for {failed.sum()} complete case(s). For expect(), make the "
+            "function defined wherever the forecast has probability, as by .truncate()."
+        )
+    return np.where(absent, np.nan, values)

@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, show_some
 from forecastverify._labels.inputs import Data, Table, as_cases, as_table
 from forecastverify._labels.units import require_same_units
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import Kind, Law, StackedMixtureLaw, mix, normalised, of_kind
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._count_mixture import of_kind
-from forecastverify.forecasts._law import Kind, Law
-from forecastverify.forecasts._mixture_law import StackedMixtureLaw, mix, normalised
+from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
-from forecastverify.forecasts._recipe import Recipe
 from forecastverify.forecasts.families._binomial import Binomial
 from forecastverify.forecasts.families._normal import Normal
 

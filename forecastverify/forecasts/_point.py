@@ -1,32 +1,13 @@
 """Point forecasts."""
 
-import numpy as np
 import xarray as xr
 
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._laws import PointLaw
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._recipe import Recipe
-
-
-class PointLaw(EnsembleLaw):
-    kind = "point"
-
-    @classmethod
-    def at(cls, values: Array) -> "PointLaw":
-        return cls(values[..., None])
-
-    def crps(self, y: Array) -> Array:
-        return np.abs(self.mean() - y)
-
-    def mean(self) -> Array:
-        return as_float64(self.mode())
-
-    def mode(self) -> Array:
-        return self.members[..., 0]
+from forecastverify.forecasts._law import Recipe
 
 
 class Point(Forecast):

@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.checks import refuse
 from forecastverify._labels.inputs import as_numbers
+from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array, as_float64
 
 # Even float64 probabilities have often been through float32, or a file with six decimals.

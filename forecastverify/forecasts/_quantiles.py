@@ -1,67 +1,21 @@
 """Forecasts given as a set of quantiles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_choice, show_some
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, require_choice, show, show_some
 from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
 from forecastverify._labels.units import units_of
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, pick
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
+from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._recipe import Recipe
-
-# Levels this close, relative to their tail probability, are spellings of one level.
-_SAME_LEVEL = 1e-6
-
-
-@dataclass(frozen=True, eq=False)
-class QuantileLaw(Law):
-    kind = "quantiles"
-    core_ndim = 1
-
-    values: Array
-    levels: Array
-
-    def quantile(self, level: Array) -> Array:
-        level = as_float64(level)
-        nearest = np.abs(self.levels - level[..., None]).argmin(axis=-1)
-        absent = ~_same_level(self.levels[nearest], level) & ~np.isnan(level)
-        if absent.any():
-            raise InputError(
-                f"The forecast has no quantile at the level {show(level[absent][0])}, only at "
-                f"{show_some(self.levels, 25)}. Use one of those, or .interpolate()."
-            )
-        return as_float64(pick(self.values, nearest))
-
-    def stated_quantiles(self) -> tuple[Array, Array]:
-        return as_float64(self.values), self.levels
-
-    def mapped(self, function: ArrayFunction) -> Law:
-        before, after = as_float64(self.values), function(as_float64(self.values))
-        changes = np.sign(np.diff(before, axis=-1)) * np.sign(np.diff(after, axis=-1))
-        if (changes < 0).any() or (function(before + 1e-6 * np.abs(before)) < after).any():
-            raise InputError(
-                "Quantiles stay quantiles only under a function that never decreases, and this "
-                "one does. Use one that rises, such as -1 / x in place of 1 / x."
-            )
-        return QuantileLaw(after, self.levels)
-
-    def landmarks(self) -> Array:
-        return np.moveaxis(as_float64(self.values), -1, 0)
-
-    def missing(self) -> Array:
-        return np.asarray(np.isnan(self.values).all(axis=-1))
-
-    def incomplete(self) -> Array:
-        return np.asarray(np.isnan(self.values).any(axis=-1))
+from forecastverify.forecasts._law import Recipe
 
 
 class Quantiles(Forecast):
@@ -140,8 +94,6 @@ class Quantiles(Forecast):
         "mass" puts what is left on those quantiles. Equal quantiles make a point mass. A case that
         lacks any level is missing.
         """
-        from forecastverify.forecasts._interpolated import InterpolatedQuantiles
-
         return InterpolatedQuantiles(self, tails)
 
     def _recipe(self) -> Recipe:
@@ -151,31 +103,6 @@ class Quantiles(Forecast):
     def _honest_report(self, truth: Forecast) -> Forecast:
         levels = xr.DataArray(self.levels, {self.level_dim: self.levels})
         return self._replace(values=truth.quantile(levels))
-
-
-def as_levels(labels: Sequence[float] | Array) -> Array:
-    """Distinct levels strictly between 0 and 1, from numbers or from text such as "0.05"."""
-    given = np.atleast_1d(labels)
-    try:
-        # Through its shortest decimal, a float32 0.1 becomes the level 0.1.
-        levels = given.astype(str).astype(float)
-    except ValueError:
-        levels = np.array([np.nan])
-    if levels.ndim != 1 or not levels.size or not ((levels > 0) & (levels < 1)).all():
-        raise InputError(
-            f"Quantile levels must be numbers between 0 and 1, but are {show(given)}. "
-            "Write them as fractions, such as 0.9 for the 90th percentile."
-        )
-    in_order = np.sort(levels)
-    repeated = in_order[1:][_same_level(in_order[1:], in_order[:-1])]
-    if repeated.size:
-        raise InputError(f"The level {show(repeated[0])} occurs more than once. Keep one of them.")
-    return levels
-
-
-def _same_level(first: Array, second: Array) -> Array:
-    tail = np.minimum(first, 1 - first)
-    return (np.abs(first - second) <= _SAME_LEVEL * tail) | (first.astype(np.float32) == second)
 
 
 def _decreases(values: Array) -> Array:
@@ -201,3 +128,31 @@ def _sort_present(values: Array) -> Array:
     result = values.copy()
     result[present] = in_order[~np.isnan(in_order)]
     return result
+
+
+class InterpolatedQuantiles(Forecast):
+    """What `Quantiles.interpolate` returns."""
+
+    kind = "distribution"
+
+    quantiles: Quantiles
+    tails: Literal["exponential", "mass"]
+
+    def __init__(self, quantiles: Quantiles, tails: Literal["exponential", "mass"]) -> None:
+        require_choice("tails", tails, ("exponential", "mass"))
+        if len(quantiles.levels) < 2:
+            raise InputError(
+                f"Cannot interpolate the one level {show_some(quantiles.levels)}. "
+                "Give at least two, or use Point."
+            )
+        if quantiles.crossing == "keep":
+            quantiles = Quantiles(quantiles.values, quantiles.level_dim)
+        super().__init__(quantiles=quantiles, tails=tails)
+
+    @property
+    def units(self) -> str | None:
+        return self.quantiles.units
+
+    def _recipe(self) -> Recipe:
+        build = partial(law_from_quantiles, self.quantiles.levels, self.tails == "exponential")
+        return Recipe(build, self.quantiles._recipe().operands)

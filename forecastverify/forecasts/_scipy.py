@@ -1,29 +1,27 @@
 """Any SciPy distribution as a forecast."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse, refuse_together
-from forecastverify._labels.errors import InputError, show, show_some
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of
+from forecastverify._labels.validation import refuse, refuse_together
+from forecastverify._laws import (
+    SciPyLaw,
+    is_discrete,
+    is_old_style,
+    scipy_law,
+)
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._continuous import ContinuousLaw
-from forecastverify.forecasts._counts import CountLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._recipe import Recipe
-from forecastverify.forecasts._rescaled import Rescaled
-
-_MARGIN = 1e-15
-_NEW_NAMES = {"sf": "ccdf", "logsf": "logccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
+from forecastverify.forecasts._law import Recipe
 
 
 def from_scipy(distribution: Any, /, **parameters: Data) -> Forecast:
@@ -61,7 +59,7 @@ def from_scipy(distribution: Any, /, **parameters: Data) -> Forecast:
         return Categorical(distribution.pk, categories=distribution.xk + shift, ordered=True)
     name = getattr(distribution, "name", None) or getattr(distribution, "__name__", "")
     listed = getattr(stats, str(name), None)
-    same = listed is distribution or (_is_old_style(listed) and type(listed) is type(distribution))
+    same = listed is distribution or (is_old_style(listed) and type(listed) is type(distribution))
     return SciPyDistribution(name if same else distribution, **parameters)
 
 
@@ -85,7 +83,7 @@ class SciPyDistribution(Forecast):
 
     @property
     def kind(self) -> Any:  # type: ignore[override]
-        return "counts" if _is_discrete(_family_of(self.distribution)) else "distribution"
+        return "counts" if is_discrete(_family_of(self.distribution)) else "distribution"
 
     @property
     def units(self) -> str | None:
@@ -98,126 +96,7 @@ class SciPyDistribution(Forecast):
     def _recipe(self) -> Recipe:
         arrays = self._arrays()
         operands = [Operand(array) for array in arrays.values()] or [Operand(xr.DataArray(0.0))]
-        return Recipe(partial(_build_law, _family_of(self.distribution), tuple(arrays)), operands)
-
-
-@dataclass(frozen=True, eq=False)
-class _SciPyLaw(Law):
-    family: Any
-    names: tuple[str, ...]
-    values: tuple[Array, ...]
-
-    @cached_property
-    def _instance(self) -> Any:
-        return self.family(**self._keywords()) if isinstance(self.family, type) else self.family
-
-    def _keywords(self) -> dict[str, Array]:
-        return dict(zip(self.names, self.values, strict=True))
-
-    def _call(self, method: str, *points: Array) -> Array:
-        if _is_old_style(self.family):
-            return as_float64(getattr(self.family, method)(*points, **self._keywords()))
-        return as_float64(getattr(self._instance, _NEW_NAMES.get(method, method))(*points))
-
-    def support(self) -> tuple[Array, Array]:
-        if _is_old_style(self.family):
-            return self.family.support(**self._keywords())
-        return self._instance.support()
-
-    def mean(self) -> Array:
-        mean = self._call("mean")
-        if (np.isnan(mean) & ~self.missing()).any():
-            raise InputError(
-                "SciPy gives no mean for this distribution. "
-                "Use a rule that needs none, such as 'crps', 'log' or 'absolute_error'."
-            )
-        return mean
-
-    def var(self) -> Array:
-        variance = self._call("var")
-        return np.where(np.isnan(variance) & ~self.missing(), np.inf, variance)
-
-
-class _Continuous(_SciPyLaw, ContinuousLaw):
-    def logpdf(self, x: Array) -> Array:
-        density = self._call("logpdf", x)
-        if not np.isposinf(density).any():
-            return density
-        # SciPy may round a point that is just inside the support onto a pole at its bound.
-        lower, upper = self.support()
-        inward = np.clip(x, lower + _MARGIN * np.abs(lower), upper - _MARGIN * np.abs(upper))
-        rounded = np.isposinf(density) & (x > lower) & (x < upper) & ~np.isnan(inward)
-        return np.where(rounded, self._call("logpdf", inward), density)
-
-    def _tail(self, method: str, x: Array, side: int) -> Array:
-        """SciPy's value, unless that is NaN or is 1 - p with few digits left."""
-        tail = self._call(method, x)
-        if (impossible := tail[np.abs(tail - 0.5) > 0.501]).size:
-            raise InputError(
-                f"SciPy gave a probability of {show(impossible[0])}, so this is "
-                "no distribution on the line. For a circular one, use GriddedDensity on one turn."
-            )
-        lost = np.isnan(tail) | ((tail < 1e-7) & (1 - (1 - tail) == tail))
-        if not lost.any():
-            return tail
-        far_side = side * (x - self._median) > 0
-        negligible = np.ones(lost.shape, bool)
-        doubtful = np.broadcast_to(x, lost.shape)[lost]
-        negligible[lost] = ~(self.select(lost.shape, lost).logpdf(doubtful) > -740)
-        known = np.where(lost, np.where(far_side, -np.inf, 0.0), np.log(tail))
-        log_tail = self.with_tails_from_density(known, lost & far_side & ~negligible, x, side)
-        return np.where(
-            lost & far_side, np.exp(log_tail), np.where(np.isnan(tail), 1.0, np.abs(tail))
-        )
-
-    @cached_property
-    def _median(self) -> Array:
-        return self.quantile(np.array(0.5))
-
-    def tails(self, x: Array) -> tuple[Array, Array]:
-        """SciPy is asked for the smaller of the two alone, and only inside the support."""
-        lower, upper = self.support()
-        x, high = np.broadcast_arrays(x, x > self._median)
-        inside = ~((x <= lower) | (x >= upper))
-        smaller = np.zeros(x.shape)
-        for side, method, chosen in ((-1, "cdf", inside & ~high), (1, "sf", inside & high)):
-            law = self.select(x.shape, chosen)
-            vars(law)["_median"] = np.broadcast_to(self._median, x.shape)[chosen]
-            smaller[chosen] = law._tail(method, x[chosen], side)
-        return np.where(high, 1 - smaller, smaller), np.where(high, smaller, 1 - smaller)
-
-    def cdf(self, x: Array) -> Array:
-        return self._tail("cdf", x, -1)
-
-    def sf(self, x: Array) -> Array:
-        return self._tail("sf", x, 1)
-
-    def quantile(self, level: Array) -> Array:
-        return self._call("ppf", level)
-
-    def isf(self, tail: Array) -> Array:
-        return self._call("isf", tail)
-
-    def abs_error(self, y: Array) -> Array:
-        return Law.abs_error(self, y)
-
-
-class _Discrete(_SciPyLaw, CountLaw):
-    def log_pmf(self, k: Array) -> Array:
-        return self._call("logpmf", k)
-
-    def count_tails(self, k: Array) -> tuple[Array, Array]:
-        return self._call("cdf", k), self._call("sf", k)
-
-
-def _build_law(family: Any, names: tuple[str, ...], *blocks: Array) -> Law:
-    values = dict(zip(names, map(as_float64, blocks), strict=False))
-    if _is_discrete(family):
-        return _Discrete(family, tuple(values), tuple(values.values()))
-    loc, scale = np.array(0.0), np.array(1.0)
-    if _is_old_style(family):
-        loc, scale = values.pop("loc", loc), values.pop("scale", scale)
-    return Rescaled(_Continuous(family, tuple(values), tuple(values.values())), loc, scale)
+        return Recipe(partial(scipy_law, _family_of(self.distribution), tuple(arrays)), operands)
 
 
 def _family_of(distribution: Any) -> Any:
@@ -232,22 +111,13 @@ def _family_of(distribution: Any) -> Any:
     return family
 
 
-def _is_old_style(family: Any) -> bool:
-    return hasattr(family, "ppf")
-
-
-def _is_discrete(family: Any) -> bool:
-    classes = (family if isinstance(family, type) else type(family)).__mro__
-    return any(cls.__name__ in ("rv_discrete", "DiscreteDistribution") for cls in classes)
-
-
 def _shape_names(family: Any) -> list[str]:
     return (family.shapes or "").replace(",", " ").split()
 
 
 def _require_usable(family: Any, names: list[str]) -> None:
-    if _is_old_style(family):
-        shapes, others = _shape_names(family), ["loc"] + ["scale"] * (not _is_discrete(family))
+    if is_old_style(family):
+        shapes, others = _shape_names(family), ["loc"] + ["scale"] * (not is_discrete(family))
         if set(names) - set(others) != set(shapes):
             raise InputError(
                 f"{family.name} takes the parameters {show_some(shapes + others)}, but got: "
@@ -268,19 +138,19 @@ def _require_usable(family: Any, names: list[str]) -> None:
 def _validated(family: Any, arrays: dict[str, xr.DataArray]) -> dict[str, xr.DataArray]:
     remedy = "Correct it, or use NaN where there is no forecast."
     names, checked = list(arrays), dict(arrays)
-    if _is_old_style(family):
+    if is_old_style(family):
         names = _shape_names(family)
         if "scale" in arrays:
             checked["scale"] = refuse(
                 arrays["scale"], lambda s: s < 0, "'scale' must be at least 0", remedy
             )
-        if "loc" in arrays and _is_discrete(family):
+        if "loc" in arrays and is_discrete(family):
             checked["loc"] = refuse(
                 arrays["loc"], lambda s: s % 1 > 0, "'loc' must be whole", remedy
             )
 
     def invalid(*values: Array) -> Array:
-        law = _SciPyLaw(family, tuple(names), tuple(map(as_float64, values)))
+        law = SciPyLaw(family, tuple(names), tuple(map(as_float64, values)))
         with np.errstate(all="ignore"):
             return np.isnan(law.support()[0]) & ~law.missing()
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.plain_labels import from_plain_labels, to_plain_labels
 
 FORMAT_VERSION = 1

@@ -8,23 +8,26 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, require_choice, show_some
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, require_choice, show_some
 from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
 from forecastverify._labels.matching import require_unique
 from forecastverify._labels.units import units_of
-from forecastverify._numerics.arrays import Array, as_float64, weigh
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import (
+    CDF_NOISE,
+    law_from_bins,
+    law_from_cdf,
+    law_from_density,
+)
+from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._piecewise import PiecewiseLaw
+from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
-from forecastverify.forecasts._recipe import Recipe
 
 # A grid may leave out this much probability: what rounding, or cutting off a far tail, explains.
 _MOST_LEFT_OUT = 0.01
-_NOISE = 1e-6  # of a cumulative sum in float32
-_NO_TAILS = np.zeros(2)
 
 
 class _Gridded(Forecast):
@@ -77,7 +80,7 @@ class GriddedDensity(_Gridded):
         super().__init__(values=table, grid_dim=grid_dim)
 
     def _recipe(self) -> Recipe:
-        build = partial(_from_density, self.values[self.grid_dim].to_numpy())
+        build = partial(law_from_density, self.values[self.grid_dim].to_numpy())
         return Recipe(build, [Operand(self.values, (self.grid_dim,))])
 
 
@@ -115,13 +118,13 @@ class GriddedCDF(_Gridded):
         require_choice("ends", ends, ("raise", "mass"))
         table = refuse(
             as_numbers(_on_grid(values, "the cdf", grid_dim, grid), "the cdf", copy=True),
-            lambda cdf: np.abs(cdf - 0.5) > 0.5 + _NOISE,
+            lambda cdf: np.abs(cdf - 0.5) > 0.5 + CDF_NOISE,
             "A cdf must lie from 0 to 1",
             "Divide percentages by 100.",
         )
         table = refuse(
             table,
-            lambda cdf: (cdf < np.fmax.accumulate(cdf, axis=-1) - _NOISE).sum(axis=-1) > 0,
+            lambda cdf: (cdf < np.fmax.accumulate(cdf, axis=-1) - CDF_NOISE).sum(axis=-1) > 0,
             "A cdf must not decrease",
             "For chances of exceeding each value, pass 1 - values.",
             across=grid_dim,
@@ -129,7 +132,7 @@ class GriddedCDF(_Gridded):
         if ends == "raise":
             table = refuse(
                 table,
-                lambda cdf: np.maximum(cdf[..., 0], 1 - cdf[..., -1]) > _MOST_LEFT_OUT + _NOISE,
+                lambda cdf: np.maximum(cdf[..., 0], 1 - cdf[..., -1]) > _MOST_LEFT_OUT + CDF_NOISE,
                 "The cdf must run from 0 to 1",
                 'Widen the grid, or pass ends="mass" to put the rest on its first and last point.',
                 across=grid_dim,
@@ -137,7 +140,7 @@ class GriddedCDF(_Gridded):
         super().__init__(values=table, grid_dim=grid_dim, ends=ends)
 
     def _recipe(self) -> Recipe:
-        build = partial(_from_cdf, self.values[self.grid_dim].to_numpy())
+        build = partial(law_from_cdf, self.values[self.grid_dim].to_numpy())
         return Recipe(build, [Operand(self.values, (self.grid_dim,))])
 
 
@@ -185,7 +188,9 @@ class Histogram(Forecast):
 
     def _recipe(self) -> Recipe:
         bins, edges = (self.bin_dim,), (f"{self.bin_dim}_edge",)
-        return Recipe(_from_bins, [Operand(self.probabilities, bins), Operand(self.edges, edges)])
+        return Recipe(
+            law_from_bins, [Operand(self.probabilities, bins), Operand(self.edges, edges)]
+        )
 
 
 def _on_grid(values: Table, name: str, dim: str, grid: Any) -> xr.DataArray:
@@ -236,26 +241,3 @@ def _as_edges(edges: Any, dim: str, count: int, case_dims: set[Any]) -> xr.DataA
         "For bins without an end, use an ordered Categorical.",
         across=dim,
     )
-
-
-def _with_empty_tails(cells: Array) -> Array:
-    return np.pad(cells / cells.sum(axis=-1, keepdims=True), [(0, 0)] * (cells.ndim - 1) + [(1, 1)])
-
-
-def _from_density(grid: Array, density: Array) -> PiecewiseLaw:
-    left, right = as_float64(density[..., :-1]), as_float64(density[..., 1:])
-    masses = _with_empty_tails((left + right) * np.diff(as_float64(grid)))
-    return PiecewiseLaw(grid, masses, weigh(right - left, 1 / (left + right)), _NO_TAILS)
-
-
-def _from_cdf(grid: Array, cdf: Array) -> PiecewiseLaw:
-    cdf = np.maximum.accumulate(np.clip(as_float64(cdf), 0, 1), axis=-1)
-    # A sum that misses an end by rounding leaves no point mass there.
-    cdf = np.where(cdf > 1 - _NOISE, np.where(cdf == cdf[..., -1:], 1.0, cdf), cdf)
-    masses = np.diff(cdf, axis=-1, prepend=0.0, append=1.0)
-    return PiecewiseLaw(grid, masses, np.zeros(len(grid) - 1), _NO_TAILS)
-
-
-def _from_bins(probabilities: Array, edges: Array) -> PiecewiseLaw:
-    masses = _with_empty_tails(as_float64(probabilities))
-    return PiecewiseLaw(edges, masses, np.zeros(probabilities.shape[-1]), _NO_TAILS)

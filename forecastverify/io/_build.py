@@ -4,13 +4,8 @@ from collections.abc import Sequence
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._point import Point
-from forecastverify.forecasts._quantiles import Quantiles
+from forecastverify._checks import InputError, show
+from forecastverify.forecasts import Binary, Categorical, Ensemble, Forecast, Point, Quantiles
 from forecastverify.io._kinds import ID_DIMS, OF_EVENTS, POINTS, families, parameters_of
 from forecastverify.io._options import Options
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify.io._labels import positions, typed
 from forecastverify.io._names import tidy
 from forecastverify.io._parts import Part

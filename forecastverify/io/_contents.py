@@ -5,7 +5,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts import Forecast
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify._labels.extras import require_package
+from forecastverify._checks import InputError, require_package, show_some
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify.io._conditions import all_hold
 from forecastverify.io._options import Options
@@ -68,7 +67,7 @@ def joined(datasets: Sequence[xr.Dataset], owner: str) -> xr.Dataset:
         ) from None
 
 
-def are_rivals(datasets: Sequence[xr.Dataset], apart: Sequence[str]) -> bool:
+def share_cases(datasets: Sequence[xr.Dataset], apart: Sequence[str]) -> bool:
     """Whether the files share their variables and most cases, whatever their members."""
     first, *others = datasets
 

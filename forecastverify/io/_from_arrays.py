@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.units import units_of
-from forecastverify.forecasts._base import Forecast, from_dataset
-from forecastverify.forecasts._storage import is_stored_forecast
+from forecastverify.forecasts import Forecast, from_dataset, is_stored_forecast
 from forecastverify.io import _kinds, _names
 from forecastverify.io._build import build
 from forecastverify.io._kinds import ID_DIMS

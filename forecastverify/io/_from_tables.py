@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts import Forecast
 from forecastverify.io import _kinds
 from forecastverify.io._build import at_or_below
 from forecastverify.io._categories import find_categories

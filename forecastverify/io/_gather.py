@@ -7,8 +7,8 @@ from typing import Any
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify.forecasts._base import Forecast
+from forecastverify._checks import InputError, show, show_some
+from forecastverify.forecasts import Forecast
 from forecastverify.io import _datasets, _hub, _names, _verifying
 from forecastverify.io._build import at_or_below
 from forecastverify.io._contents import Contents
@@ -165,7 +165,7 @@ def _by_model(items: Sequence[Item], options: Options) -> Iterator[tuple[str, st
     for model, group in groups.items():
         datasets, first = [data for _, data in group], group[0][0]
         within = _names.among(map(str, datasets[0].coords), (*_names.MEMBER, *_names.LEVEL))
-        if _datasets.are_rivals(datasets, within):
+        if _datasets.share_cases(datasets, within):
             if model:
                 raise InputError(
                     f"The files of {show(model)} repeat each other's cases. Name fewer."

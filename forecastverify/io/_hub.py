@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify.io._kinds import ID_DIMS
 from forecastverify.io._layout import Layout
 from forecastverify.io._sheet import TEXT, Column, Sheet

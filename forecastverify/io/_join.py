@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._numerics.arrays import Array
 from forecastverify.io import _hub, _names, _times, _titles
 from forecastverify.io._labels import Labels, joint, n_distinct, positions

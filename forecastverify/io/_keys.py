@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array
 from forecastverify.io import _names
 from forecastverify.io._labels import Labels, first_rows, joint, n_distinct

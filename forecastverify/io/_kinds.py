@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify.forecasts._base import _TYPES
-from forecastverify.forecasts.families._family import Family
+from forecastverify._checks import InputError, show_some
+from forecastverify.forecasts import _TYPES, Family
 from forecastverify.io._names import bare, first_of
 
 # The dimension that holds the several numbers of one forecast.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify.io import _kinds, _names, _titles
 from forecastverify.io._kinds import ID_DIMS, OF_EVENTS, POINTS
 from forecastverify.io._names import among, bare, first_of, lookup
@@ -48,7 +48,7 @@ def recognise(table: Table, known: Layout | None = None) -> Layout:
     model = _one(table, "model_from") or first_of(_free(table), _names.MODEL)
     obs = _observations(table)
     names = [name for name in _free(table) if name not in (model, *obs)]
-    found = [known] if known else _until_doubt(_usual_layouts(table, names, obs), options)
+    found = [known] if known else _certain_layouts(_usual_layouts(table, names, obs), options)
     if options.forecast_from and not known:
         layout = _as_named(table, names, obs)
     elif fitting := [one for one in found if options.kind in (None, one.kind) or known]:
@@ -65,7 +65,7 @@ def recognise(table: Table, known: Layout | None = None) -> Layout:
     return replace(layout, unused=tuple(dict.fromkeys(n for n in others if n not in kept)))
 
 
-def _until_doubt(layouts: Iterator[Layout], options: Options) -> list[Layout]:
+def _certain_layouts(layouts: Iterator[Layout], options: Options) -> list[Layout]:
     """Doubt about further columns does not matter once the forecast's are known."""
     found: list[Layout] = []
     try:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 
 _BRACKET = re.compile(r"(?<=\S)[ _]*[(\[]([^()\[\]]*)[)\]]$")
 

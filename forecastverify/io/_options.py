@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from forecastverify._labels.errors import InputError, require_choice, require_flag, warn
+from forecastverify._checks import InputError, require_choice, require_flag, warn
 from forecastverify._labels.units import canonical
 from forecastverify.io._conditions import Condition
 from forecastverify.io._kinds import as_kind

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some
 from forecastverify.io import _hub, _kinds, _names
 from forecastverify.io._conditions import Condition
 from forecastverify.io._labels import joint, n_distinct

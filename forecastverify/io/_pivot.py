@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._checks import InputError, show
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts import Forecast
 from forecastverify.io import _kinds
 from forecastverify.io._build import build
 from forecastverify.io._categories import Categories

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._numerics.arrays import Array
 from forecastverify.io import _kinds
 from forecastverify.io._categories import Categories

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._checks import InputError, show
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._names import tidy
 

@@ -12,8 +12,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify._labels.extras import require_package
+from forecastverify._checks import InputError, require_package, show_some
 from forecastverify.io import _hub
 from forecastverify.io._names import tidy
 from forecastverify.io._options import Options

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._conditions import Condition, all_hold
 from forecastverify.io._labels import Labels, read_labels

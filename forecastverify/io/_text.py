@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._names import USUAL, bare
 from forecastverify.io._options import Options

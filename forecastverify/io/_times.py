@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Mapping
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._labels.lead_times import add_leads
 from forecastverify._labels.units import units_of
 from forecastverify.io import _names

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify.io._names import without_unit
 
 _NUMBER = r"(-?\d*[.,]?\d+%?)"

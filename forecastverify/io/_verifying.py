@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.lead_times import as_times
 from forecastverify._labels.valid_time import at_valid_time
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._categorical import Categorical
+from forecastverify.forecasts import Categorical, Forecast
 from forecastverify.io import _names, _times
 from forecastverify.io._join import observations_for
 from forecastverify.io._labels import Labels

@@ -11,14 +11,12 @@ from typing import NamedTuple, Unpack
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import CONVERSIONS
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.ranking import area_under_roc
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._law import CONVERSIONS
-from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.forecasts import Binary, Categorical, Recipe, evaluate
 from forecastverify.metrics._pair import Options, Pair, Prediction, as_prediction, ratio
 
 

@@ -5,14 +5,13 @@ from typing import Literal, TypeAlias, TypedDict
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
+from forecastverify._checks import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import Dims, align_weights, mean_over, resolve_dims
 from forecastverify._labels.units import units_of
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast, as_forecast, where_present
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._recipe import Recipe, evaluate
+from forecastverify.forecasts import Forecast, Recipe, as_forecast, evaluate, where_present
 
 Prediction: TypeAlias = Forecast | xr.Dataset | Data
 

@@ -5,12 +5,11 @@ from typing import Unpack
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify.forecasts._point import Point
+from forecastverify.forecasts import Point
 from forecastverify.metrics._pair import Options, Pair, Prediction, as_prediction, ratio
-from forecastverify.rules._base import Rule
-from forecastverify.rules._lookup import require_fit
-from forecastverify.rules._point import absolute_error, squared_error
-from forecastverify.scoring._score import labelled_by
+from forecastverify.rules import Rule, absolute_error, squared_error
+from forecastverify.rules.internal import require_fit
+from forecastverify.scoring import labelled_by
 
 # Observations that vary by less than this share of their mean are constant, up to rounding.
 _ROUNDING = 1e-13

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Forecast
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
 from forecastverify.plot._layout import GUIDE, heading, panels, title
 from forecastverify.plot._style import BETTER_TO_WORSE, INK, TRUTH_FILL, literal
-from forecastverify.propriety._result import Audit, Landscape
-from forecastverify.rules._base import WITH_CATEGORIES
+from forecastverify.propriety import Audit, Landscape
+from forecastverify.rules.internal import WITH_CATEGORIES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

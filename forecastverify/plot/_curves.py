@@ -7,7 +7,7 @@ import numpy as np
 from forecastverify import calibration
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import units_of
-from forecastverify.calibration._sample import Forecasts
+from forecastverify.calibration.internal import Forecasts
 from forecastverify.plot._layout import (
     GUIDE,
     in_order,
@@ -19,7 +19,7 @@ from forecastverify.plot._layout import (
     with_unit,
 )
 from forecastverify.plot._style import INK, restyled
-from forecastverify.rules._targets import Target
+from forecastverify.rules.internal import Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Forecast
 from forecastverify.plot._style import TRUTH_FILL, literal
 
 if TYPE_CHECKING:

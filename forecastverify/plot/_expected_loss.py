@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.units import raised_to
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts import Forecast
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
 from forecastverify.plot._layout import grid, row_height, wrapped
 from forecastverify.plot._style import INK, literal, model_colours, tidy
-from forecastverify.rules._base import WITH_CATEGORIES
-from forecastverify.rules._lookup import Rules, as_named_rules
-from forecastverify.scoring._expected import (
+from forecastverify.rules.internal import WITH_CATEGORIES, Rules, as_named_rules
+from forecastverify.scoring import (
     ForecastLike,
     as_named_forecasts,
     as_truth,

@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.units import units_of
-from forecastverify.calibration._pooling import as_grid
-from forecastverify.calibration._sample import Forecasts
-from forecastverify.calibration._spread import central_bounds, central_intervals
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._quantiles import Quantiles
+from forecastverify.calibration.internal import (
+    Forecasts,
+    as_grid,
+    central_bounds,
+    central_intervals,
+)
+from forecastverify.forecasts import Forecast, Quantiles
 from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
 from forecastverify.plot._style import INK, model_colours
-from forecastverify.scoring._expected import as_named_forecasts
+from forecastverify.scoring import as_named_forecasts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

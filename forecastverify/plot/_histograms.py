@@ -7,7 +7,7 @@ import xarray as xr
 
 from forecastverify import calibration
 from forecastverify._labels.inputs import Data
-from forecastverify.calibration._sample import Forecasts
+from forecastverify.calibration.internal import Forecasts
 from forecastverify.plot._layout import GUIDE, heading, models_of, panels, wrapped
 from forecastverify.plot._style import TRUTH_FILL
 

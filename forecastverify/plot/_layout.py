@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify._labels.printable import printable
+from forecastverify._checks import InputError, printable, show_some
 from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array
 from forecastverify.plot._style import INK, SHIELD, literal, model_lines, tidy

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify.comparison._display import with_units
+from forecastverify._checks import InputError, show, show_some
+from forecastverify.comparison import with_units
 from forecastverify.plot._layout import (
     described,
     heading,

@@ -8,7 +8,7 @@ import xarray as xr
 from forecastverify import calibration
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import units_of
-from forecastverify.calibration._sample import Forecasts
+from forecastverify.calibration.internal import Forecasts
 from forecastverify.plot._layout import (
     GUIDE,
     legend,
@@ -20,7 +20,7 @@ from forecastverify.plot._layout import (
     with_unit,
 )
 from forecastverify.plot._style import INK, TRUTH_FILL, restyled
-from forecastverify.rules._lookup import RuleLike
+from forecastverify.rules.internal import RuleLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
-from forecastverify.comparison._comparison import Comparison
-from forecastverify.comparison._union import OWN_DIMS
+from forecastverify._checks import InputError
+from forecastverify.comparison import OWN_DIMS, Comparison
 
 
 def as_comparison(table: Any) -> Comparison:

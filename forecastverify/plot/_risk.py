@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice
+from forecastverify._checks import InputError, require_choice
 from forecastverify._numerics.arrays import Array
 from forecastverify.plot._layout import heading, in_order, legend, panels, set_x, title
 from forecastverify.plot._style import literal, model_lines, restyled

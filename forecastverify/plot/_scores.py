@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import show
-from forecastverify.comparison._comparison import Comparison
-from forecastverify.comparison._display import with_units
-from forecastverify.comparison._series import STEP, steps
+from forecastverify._checks import show
+from forecastverify.comparison import STEP, Comparison, steps, with_units
 from forecastverify.plot._layout import (
     GUIDE,
     heading,

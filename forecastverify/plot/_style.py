@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from forecastverify._labels.printable import printable_lines
+from forecastverify._checks import printable_lines
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

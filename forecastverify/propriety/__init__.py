@@ -1,1 +1,6 @@
 """The audit: look for a report that beats the truth, or ties with it."""
+
+from forecastverify.propriety._audit import audit
+from forecastverify.propriety._result import Audit, Landscape, brief_form
+
+__all__ = ["Audit", "Landscape", "audit", "brief_form"]

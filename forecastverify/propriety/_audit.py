@@ -5,19 +5,26 @@ from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, as_generator, require_flag, show_some
+from forecastverify._checks import InputError, as_generator, require_flag, show_some
 from forecastverify._labels.inputs import as_cases, as_numbers
-from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._law import Kind
+from forecastverify._laws import Kind
+from forecastverify.forecasts import Forecast, as_forecast
 from forecastverify.propriety._plans import Plan
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._result import Audit
 from forecastverify.propriety._search import Setting
 from forecastverify.propriety._verdict import judge
-from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import OPTION_KINDS, CustomRule, Metric, RuleOptions, as_count
-from forecastverify.rules._lookup import RuleLike, as_rule
-from forecastverify.scoring._expected import ForecastLike
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
+    OPTION_KINDS,
+    CustomRule,
+    Metric,
+    RuleLike,
+    RuleOptions,
+    as_count,
+    as_rule,
+)
+from forecastverify.scoring import ForecastLike
 
 _DEFAULT_KINDS: tuple[Kind, ...] = (
     "distribution",

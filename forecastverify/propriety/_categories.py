@@ -9,6 +9,7 @@ import numpy as np
 
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import minimise_on_simplex, simplex_neighbours
+from forecastverify.forecasts import expectation
 from forecastverify.propriety._games import Game
 from forecastverify.propriety._probe import (
     NOISE_STEPS,
@@ -26,7 +27,6 @@ from forecastverify.propriety._search import (
     is_tie,
 )
 from forecastverify.propriety._ties import find_tied_weights
-from forecastverify.scoring._finite import expectation
 
 _N_RANDOM = 1200
 _N_EXPLORED = 120

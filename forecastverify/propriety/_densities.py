@@ -8,11 +8,11 @@ from functools import cached_property, partial
 import numpy as np
 import scipy
 
+from forecastverify._laws import Rescaled
 from forecastverify._numerics.arrays import Array, join_stacks
 from forecastverify._numerics.normal_scores import normal_density
 from forecastverify._numerics.optimise import minimise
-from forecastverify.forecasts._rescaled import Rescaled
-from forecastverify.forecasts.families._normal import Normal
+from forecastverify.forecasts import MixtureParameters, Normal, centre_and_spread
 from forecastverify.propriety._probe import (
     NOISE_STEPS,
     InconclusiveError,
@@ -30,16 +30,15 @@ from forecastverify.propriety._search import (
     shifts_and_widths,
 )
 from forecastverify.propriety._ties import find_tied_weights
-from forecastverify.scoring._sketch import Sketch, centre_and_spread
 
 # Weights, means and standard deviations. Many defects show on no symmetric truth.
-_NORMAL = Sketch.of_normals((1.0, 0.0, 1.0))
-_RIGHT_SKEWED = Sketch.of_normals((0.8, 0.0, 1.0), (0.2, 4.0, 1.0))
-_LEFT_SKEWED = Sketch.of_normals((0.3, -1.5, 1.5), (0.7, 0.5, 0.6))
-_BIMODAL = Sketch.of_normals((0.5, -0.8, 0.6), (0.5, 0.8, 0.6))
-_SPLIT = Sketch.of_normals((0.4, -2.0, 0.5), (0.6, 2.0, 0.7))
-_HEAVY_TAILED = Sketch.of_normals((0.9, 0.0, 0.7), (0.1, 0.0, 3.0))
-_OUTLIER = Sketch.of_normals((0.99, 0.0, 1.0), (0.01, 10.0, 2.0))
+_NORMAL = MixtureParameters.of_normals((1.0, 0.0, 1.0))
+_RIGHT_SKEWED = MixtureParameters.of_normals((0.8, 0.0, 1.0), (0.2, 4.0, 1.0))
+_LEFT_SKEWED = MixtureParameters.of_normals((0.3, -1.5, 1.5), (0.7, 0.5, 0.6))
+_BIMODAL = MixtureParameters.of_normals((0.5, -0.8, 0.6), (0.5, 0.8, 0.6))
+_SPLIT = MixtureParameters.of_normals((0.4, -2.0, 0.5), (0.6, 2.0, 0.7))
+_HEAVY_TAILED = MixtureParameters.of_normals((0.9, 0.0, 0.7), (0.1, 0.0, 3.0))
+_OUTLIER = MixtureParameters.of_normals((0.99, 0.0, 1.0), (0.01, 10.0, 2.0))
 _SHAPES = (_NORMAL, _RIGHT_SKEWED, _LEFT_SKEWED, _BIMODAL, _SPLIT, _HEAVY_TAILED, _OUTLIER)
 # Further locations and scales, for metrics with a threshold or a floor built in; and how many
 # of the shapes to put at each.
@@ -62,30 +61,32 @@ _N_CONFIRMED = 3
 class _Truth:
     """A truth with fixed nodes and weights, which give a quick, rough expectation."""
 
-    sketch: Sketch
+    mixture: MixtureParameters
     nodes: Array
     weights: Array
     centre: float
     spread: float
 
     @classmethod
-    def of(cls, sketch: Sketch, *, sparse: bool = False) -> "_Truth":
+    def of(cls, mixture: MixtureParameters, *, sparse: bool = False) -> "_Truth":
         scores = _SCORES[:: 4 if sparse else 1]
         nodes = np.concatenate(
-            [law.quantile(scipy.special.ndtr(scores)) for law in sketch.components()]
+            [law.quantile(scipy.special.ndtr(scores)) for law in mixture.components()]
         )
-        weights = np.outer(sketch.weights, normal_density(scores)).ravel()
-        return cls(sketch, nodes, weights / weights.sum(), *centre_and_spread(sketch.law()))
+        weights = np.outer(mixture.weights, normal_density(scores)).ravel()
+        return cls(mixture, nodes, weights / weights.sum(), *centre_and_spread(mixture.law()))
 
-    def moment_matched(self) -> Sketch:
-        law = self.sketch.law()
-        return Sketch.of_normals((1.0, float(law.mean()), float(law.std())))
+    def moment_matched(self) -> MixtureParameters:
+        law = self.mixture.law()
+        return MixtureParameters.of_normals((1.0, float(law.mean()), float(law.std())))
 
 
 class DensitySearch(Search):
     """Truths in groups of like location and scale. Each group shares a pool of reports."""
 
-    def __init__(self, probe: Probe, setting: Setting, truths: Sequence[Sketch] | None) -> None:
+    def __init__(
+        self, probe: Probe, setting: Setting, truths: Sequence[MixtureParameters] | None
+    ) -> None:
         self._probe = probe
         here = setting.location, setting.scale
         self._thresholds = np.array(setting.thresholds)
@@ -109,7 +110,7 @@ class DensitySearch(Search):
         bulk = truth.nodes[truth.weights > 0.05 * truth.weights.max()]
         lines = (
             np.stack(
-                [self._probe(report.law(), bulk) for report in _line_from(truth.sketch, truth)]
+                [self._probe(report.law(), bulk) for report in _line_from(truth.mixture, truth)]
             )
             for _ in range(2)
         )
@@ -119,7 +120,7 @@ class DensitySearch(Search):
         """An infinite gain is not believed: far in a tail, the metric's arithmetic may fail."""
         for group in self._groups + self._far_groups:
             thorough = group in self._groups
-            truths = [_Truth.of(sketch, sparse=not thorough) for sketch in group]
+            truths = [_Truth.of(mixture, sparse=not thorough) for mixture in group]
             for truth, report in self._suspects(truths, thorough=thorough):
                 if is_gain(found := self._compare(truth, report)):
                     with suppress(InconclusiveError):
@@ -141,7 +142,7 @@ class DensitySearch(Search):
             y = loc + spread * np.linspace(-1, 1, 8 * size + 16) * (size / 2 + 2)
 
             def losses(
-                rows: Array, blend: Callable[[Array], Sketch] = blend, y: Array = y
+                rows: Array, blend: Callable[[Array], MixtureParameters] = blend, y: Array = y
             ) -> Array:
                 return np.stack([self._probe(blend(row).law(), y) for row in rows])
 
@@ -153,8 +154,8 @@ class DensitySearch(Search):
         return None
 
     def landscape(self, example: Counterexample | None) -> Landscape:
-        truth = _Truth.of(Sketch.of(example.truth)) if example else self._working
-        law, points = truth.sketch.law(), shifts_and_widths(truth.spread)
+        truth = _Truth.of(MixtureParameters.of(example.truth)) if example else self._working
+        law, points = truth.mixture.law(), shifts_and_widths(truth.spread)
         moved = (
             Rescaled(law, np.array(truth.centre * (1 - w) + s), np.array(w))
             for s, w in [(0, 1), *points]
@@ -162,21 +163,29 @@ class DensitySearch(Search):
         expected = np.array([self._probe(report, truth.nodes) @ truth.weights for report in moved])
         own = np.array([0.0, 1.0])
         return Landscape(
-            truth.sketch.forecast(), points, expected[1:] - expected[0], own, tuple(SHIFT_AND_WIDTH)
+            truth.mixture.forecast(),
+            points,
+            expected[1:] - expected[0],
+            own,
+            tuple(SHIFT_AND_WIDTH),
         )
 
-    def _rough(self, truth: _Truth, report: Sketch) -> float:
+    def _rough(self, truth: _Truth, report: MixtureParameters) -> float:
         loss = float(self._probe(report.law(), truth.nodes) @ truth.weights)
         return loss if np.isfinite(loss) else np.inf
 
-    def _suspects(self, truths: list[_Truth], *, thorough: bool) -> list[tuple[_Truth, Sketch]]:
+    def _suspects(
+        self, truths: list[_Truth], *, thorough: bool
+    ) -> list[tuple[_Truth, MixtureParameters]]:
         """The truths that seem beaten, each with the best report seen; plain ones first."""
         first = truths[0]
         pool = [
-            *(truth.sketch for truth in truths),
-            *(truth.moment_matched() for truth in truths if truth.sketch.families != (Normal,)),
+            *(truth.mixture for truth in truths),
+            *(truth.moment_matched() for truth in truths if truth.mixture.families != (Normal,)),
             *(
-                Sketch.of_normals((1.0, shift, width)).rescaled(first.centre, first.spread)
+                MixtureParameters.of_normals((1.0, shift, width)).rescaled(
+                    first.centre, first.spread
+                )
                 for shift in ((0.0, -1.5, 1.5) if thorough else (-1.0, 1.0))
                 for width in ((0.2, 0.5, 2.0, 5.0) if thorough else (0.3, 3.0))
             ),
@@ -204,13 +213,15 @@ class DensitySearch(Search):
 
     def _nearby(
         self, truth: _Truth, honest: float, thorough: bool
-    ) -> Iterator[tuple[float, Sketch]]:
+    ) -> Iterator[tuple[float, MixtureParameters]]:
         """Steps in location, scale, shape and weight; a parabola finds the tiniest defects."""
-        roles = np.array(truth.sketch.roles)
+        roles = np.array(truth.mixture.roles)
         for role in dict.fromkeys(roles):
 
-            def attempt(step: float, direction: Array = roles == role) -> tuple[float, Sketch]:
-                report = truth.sketch.stepped(step * direction, truth.spread)
+            def attempt(
+                step: float, direction: Array = roles == role
+            ) -> tuple[float, MixtureParameters]:
+                report = truth.mixture.stepped(step * direction, truth.spread)
                 return self._rough(truth, report), report
 
             yield from map(attempt, _LONG_STEPS[: None if thorough else 2])
@@ -222,31 +233,31 @@ class DensitySearch(Search):
             if 0 < bend < np.inf:
                 yield attempt(float(np.clip(_SHORT_STEP * (down[0] - up[0]) / (2 * bend), -1, 1)))
 
-    def _improved(self, truth: _Truth, report: Sketch) -> Sketch:
+    def _improved(self, truth: _Truth, report: MixtureParameters) -> MixtureParameters:
         """Optimise within reach of the fixed nodes, then round as far as keeps most gain."""
 
-        def moved(step: Array) -> Sketch:
+        def moved(step: Array) -> MixtureParameters:
             return report.stepped(np.clip(step, -0.7, 0.7), truth.spread)
 
         step, _ = minimise(lambda x: self._rough(truth, moved(x)), len(report.roles), 150, 1e-3)
         best = moved(step)
         least = self._rough(truth, best)
-        enough = least + 0.1 * (self._rough(truth, truth.sketch) - least)
+        enough = least + 0.1 * (self._rough(truth, truth.mixture) - least)
         rounded = (best.rounded(digits, truth.spread) for digits in range(1, 7))
         return next((one for one in rounded if self._rough(truth, one) <= enough), best)
 
-    def _compare(self, truth: _Truth, report: Sketch) -> Counterexample:
+    def _compare(self, truth: _Truth, report: MixtureParameters) -> Counterexample:
         """Integrate the difference adaptively: on fixed nodes, a loss with a jump fakes a gain."""
-        honest, other = truth.sketch.law(), report.law()
+        honest, other = truth.mixture.law(), report.law()
         breaks = join_stacks([honest.landmarks(), other.landmarks(), self._thresholds])
         loss = honest.integrate(lambda y: self._probe(honest, y), breaks)
         gain = honest.integrate(lambda y: self._probe(honest, y) - self._probe(other, y), breaks)
         nearby = [
-            [self._rough(truth, r) for r in _line_from(s, truth)] for s in (truth.sketch, report)
+            [self._rough(truth, r) for r in _line_from(s, truth)] for s in (truth.mixture, report)
         ]
         error = self.precision.tolerance(2 * loss.magnitude + gain.magnitude)
         return Counterexample(
-            truth.sketch.forecast(),
+            truth.mixture.forecast(),
             report.forecast(),
             float(loss.value),
             float(loss.value - gain.value),
@@ -255,13 +266,13 @@ class DensitySearch(Search):
         )
 
 
-def _line_from(sketch: Sketch, truth: _Truth) -> list[Sketch]:
-    direction = np.ones(len(sketch.roles))
-    return [sketch.stepped(step * direction, truth.spread) for step in NOISE_STEPS]
+def _line_from(mixture: MixtureParameters, truth: _Truth) -> list[MixtureParameters]:
+    direction = np.ones(len(mixture.roles))
+    return [mixture.stepped(step * direction, truth.spread) for step in NOISE_STEPS]
 
 
-def _blend(weights: Array, loc: float, scale: float) -> Sketch:
+def _blend(weights: Array, loc: float, scale: float) -> MixtureParameters:
     """Normal components a unit apart. Unequal widths rule out ties that rest on symmetry."""
     means = np.arange(len(weights)) - len(weights) // 2
     components = [(float(w), float(m), 0.6 + 0.02 * m) for w, m in zip(weights, means, strict=True)]
-    return Sketch.of_normals(*components).rescaled(loc, scale)
+    return MixtureParameters.of_normals(*components).rescaled(loc, scale)

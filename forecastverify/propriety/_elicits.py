@@ -4,15 +4,14 @@ from typing import Literal
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
-from forecastverify.forecasts._point import Point, PointLaw
+from forecastverify._checks import InputError
+from forecastverify._laws import PointLaw
+from forecastverify.forecasts import Point
 from forecastverify.propriety._audit import audit
 from forecastverify.propriety._probe import Probe
-from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import CustomRule, Metric
-from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
-from forecastverify.rules._targets import Target
-from forecastverify.scoring._expected import require_per_case
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import CustomRule, Metric, RuleLike, Target, as_rule, require_fit
+from forecastverify.scoring import require_per_case
 
 _STEP = 1e-4
 

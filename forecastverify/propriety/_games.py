@@ -9,22 +9,22 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import scipy
 
-from forecastverify._labels.errors import show_some
+from forecastverify._checks import show_some
+from forecastverify._laws import CategoryLaw, EnsembleLaw, Law, PointLaw, QuantileLaw, VectorLaw
 from forecastverify._numerics.arrays import Array, as_float64, weigh
 from forecastverify._numerics.optimise import simplex_neighbours
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical, CategoryLaw
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._point import Point, PointLaw
-from forecastverify.forecasts._quantiles import QuantileLaw, Quantiles
-from forecastverify.forecasts._vectors import VectorLaw
+from forecastverify.forecasts import (
+    Binary,
+    Categorical,
+    Ensemble,
+    Forecast,
+    Point,
+    Quantiles,
+    Simplex,
+)
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._search import expected_matrix
-from forecastverify.rules._targets import Target, summary_of
-from forecastverify.scoring._finite import Simplex
+from forecastverify.rules.internal import Target, summary_of
 
 
 class Game(ABC):

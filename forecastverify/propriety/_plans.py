@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
+from forecastverify._laws import EnsembleLaw, Kind, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Kind, Law
+from forecastverify.forecasts import Binary, Categorical, Forecast, MixtureParameters
 from forecastverify.propriety._categories import CategorySearch
 from forecastverify.propriety._densities import DensitySearch
 from forecastverify.propriety._games import (
@@ -27,8 +24,7 @@ from forecastverify.propriety._probe import InconclusiveError, Probe, require_re
 from forecastverify.propriety._samples import SampleSearch
 from forecastverify.propriety._search import Search, Setting
 from forecastverify.propriety._values import ValueSearch
-from forecastverify.rules._targets import Target
-from forecastverify.scoring._sketch import Sketch
+from forecastverify.rules.internal import Target
 
 _CATEGORY_COUNTS = (3, 2, 5)
 _COUNT_GRIDS = ([0, 1, 2], [0, 1, 2, 3, 4], [0, 3, 10, 40])
@@ -62,8 +58,8 @@ class Plan:
         if not self.probe.rule._per_case:
             return self._sample_searches()
         if self.kind == "distribution":
-            sketches = list(map(Sketch.of, self.truths)) if self.truths else None
-            return [DensitySearch(self.probe, self.setting, sketches)]
+            mixtures = list(map(MixtureParameters.of, self.truths)) if self.truths else None
+            return [DensitySearch(self.probe, self.setting, mixtures)]
         games = self._games()
         if self.kind in ("point", "quantiles"):
             return [

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecastverify._labels.errors import AccuracyWarning
+from forecastverify._checks import AccuracyWarning
+from forecastverify._laws import IntegrationError, Law
 from forecastverify._numerics.arrays import Array, Shape, as_float64
-from forecastverify.forecasts._expectation import IntegrationError
-from forecastverify.forecasts._law import Law
-from forecastverify.rules._base import Rule
-from forecastverify.rules._custom import CustomRule
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import CustomRule
 
 _SAFETY = 10
 _ROUNDING = 16 * float(np.finfo(float).eps)

@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import xarray as xr
 
-from forecastverify._labels.errors import InputError
-from forecastverify._labels.printable import printable
+from forecastverify._checks import InputError, printable
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._summary import brief_value
+from forecastverify.forecasts import Forecast, brief_value
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -150,7 +148,7 @@ class Audit:
 
     def plot(self, *, fig: "Figure | None" = None) -> "Figure":
         """The truth beside the report that was found, and the expected loss around the truth."""
-        from forecastverify.plot._audit import draw_audit
+        from forecastverify.plot.internal import draw_audit
 
         if self._landscape is None:
             raise InputError(f"An inconclusive audit has nothing to draw. {self.explanation}")

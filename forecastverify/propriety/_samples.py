@@ -7,14 +7,14 @@ from itertools import combinations, product
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify.forecasts import expectation
 from forecastverify.propriety._games import Game, ValueGame
 from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe
 from forecastverify.propriety._result import Counterexample, Landscape
 from forecastverify.propriety._search import Search, exact_comparison, is_gain, is_tie
 from forecastverify.propriety._ties import find_tied_weights
-from forecastverify.scoring._finite import expectation
 
 _N_TRUTHS = 6
 _FAR, _NEAR = np.array([1.0, 0.25]), np.array([0.02, 1e-4])

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
+from forecastverify._laws import EnsembleLaw
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._search import Setting
 

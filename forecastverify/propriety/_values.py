@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import expectation
 from forecastverify.propriety._games import ValueGame
 from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe, roughness
 from forecastverify.propriety._result import Counterexample, Landscape
@@ -18,7 +19,6 @@ from forecastverify.propriety._search import (
     is_tie,
     shifts_and_widths,
 )
-from forecastverify.scoring._finite import expectation
 
 _N_RANDOM = 24
 _SHARES = np.concatenate([[1, 0.75, 0.5, 0.25], 10.0 ** -np.arange(1, 7.5, 0.5)])

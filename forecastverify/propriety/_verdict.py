@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify.propriety._plans import Plan
 from forecastverify.propriety._probe import InconclusiveError, NoFiniteValueError, Probe
 from forecastverify.propriety._result import Audit, Counterexample, Landscape, Verdict

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._law import Kind, Law
 from forecastverify.propriety._result import Counterexample
 
 _NOTICEABLE = 0.3  # of the largest change

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, show_some, warn
+from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify.risk._options import as_count, as_share
 
 

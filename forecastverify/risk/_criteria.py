@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_flag, show_some, warn
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse, refuse_together
-from forecastverify._labels.errors import InputError, require_flag, show_some, warn
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
+from forecastverify._labels.validation import refuse, refuse_together
 from forecastverify._numerics.arrays import Array
 
 # Beyond this, Vehtari, Gelman and Gabry (2017) find WAIC unreliable.

@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show, warn
+from forecastverify._checks import InputError, show, warn
 from forecastverify._labels.inputs import Data
-from forecastverify.comparison import _display
-from forecastverify.comparison._compare import compare
-from forecastverify.comparison._comparison import Comparison
+from forecastverify.comparison import Comparison, _display, compare
+from forecastverify.risk._examples import Examples
 from forecastverify.risk._held_out import HeldOut
 from forecastverify.risk._learners import Learners, Predictor, Trainer, as_trainers
 from forecastverify.risk._options import tracked
-from forecastverify.risk._sample import Sample
 from forecastverify.risk._splits import folds_of, k_fold, warn_if_scattered_in_time
-from forecastverify.rules._base import Rule
-from forecastverify.rules._lookup import Rules, as_named_rules
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import Rules, as_named_rules
 
 TEN_FOLD = k_fold(10)
 
@@ -135,7 +133,7 @@ def cross_validate(
           squared_error  n in-sample squared_error
     model         10.50  3                   4.667
     """
-    sample = Sample.of(features, obs, along, weights)
+    sample = Examples.of(features, obs, along, weights)
     warn_if_scattered_in_time(splits, sample.obs, sample.along)
     trainers = as_trainers(learners, sample.obs)
     return validate(trainers, sample, as_named_rules(rules), splits, progress)
@@ -143,7 +141,7 @@ def cross_validate(
 
 def validate(
     trainers: Mapping[Any, Trainer],
-    sample: Sample,
+    sample: Examples,
     rules: Mapping[str, Rule],
     splits: Any,
     progress: bool,

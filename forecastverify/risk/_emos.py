@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts.families._normal import Normal
+from forecastverify.forecasts import Forecast, Normal, as_forecast
 from forecastverify.risk._fit import Fit, fit
-from forecastverify.rules._lookup import RuleLike
+from forecastverify.rules.internal import RuleLike
 
 
 @dataclass(frozen=True, eq=False)

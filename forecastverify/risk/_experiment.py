@@ -6,14 +6,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._checks import InputError, show
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
+from forecastverify.risk._examples import Examples
 from forecastverify.risk._learners import Predictor
 from forecastverify.risk._options import as_count
-from forecastverify.risk._sample import Sample
-from forecastverify.rules._base import Rule
-from forecastverify.scoring._score import score
+from forecastverify.rules import Rule
+from forecastverify.scoring import score
 
 Process: TypeAlias = Callable[[int, np.random.Generator], tuple[Any, Data]]
 Sizes: TypeAlias = int | Sequence[int]
@@ -26,7 +26,7 @@ def as_sizes(n: Any) -> list[int]:
     return sizes
 
 
-def draw(process: Process, n: int, random: np.random.Generator) -> Sample:
+def draw(process: Process, n: int, random: np.random.Generator) -> Examples:
     drawn = process(n, random) if callable(process) else process
     if not (callable(process) and isinstance(drawn, tuple) and len(drawn) == 2):
         raise InputError(
@@ -38,10 +38,10 @@ def draw(process: Process, n: int, random: np.random.Generator) -> Sample:
             f"Asked for {n} cases, the process gave observations of shape {np.shape(drawn[1])}. "
             "Return one observation for each case."
         )
-    return Sample.of(*drawn)
+    return Examples.of(*drawn)
 
 
-def mean_loss(predict: Predictor, sample: Sample, rule: Rule, name: Any) -> float:
+def mean_loss(predict: Predictor, sample: Examples, rule: Rule, name: Any) -> float:
     forecast = sample.forecast_by(predict, show(name))
     return complete(score(forecast, sample.obs, rule, dim=..., skipna=False), name).item()
 

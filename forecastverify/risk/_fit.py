@@ -9,17 +9,16 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from forecastverify._labels.errors import AccuracyWarning, InputError, show, warn
+from forecastverify._checks import AccuracyWarning, InputError, show, warn
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.reduction import align_weights
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.descent import Descent, descend
-from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._point import Point
+from forecastverify.forecasts import Forecast, Point, as_forecast
 from forecastverify.risk._options import as_count
 from forecastverify.risk._penalties import Penalty
-from forecastverify.rules._lookup import RuleLike, as_rule
-from forecastverify.scoring._score import score
+from forecastverify.rules.internal import RuleLike, as_rule
+from forecastverify.scoring import score
 
 _MOST_GUESSES = 300
 

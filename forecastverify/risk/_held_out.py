@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import show
+from forecastverify._checks import show
 from forecastverify._labels.reduction import align_weights
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison._union import stack_models
+from forecastverify.comparison import stack_models
+from forecastverify.risk._examples import Examples
 from forecastverify.risk._learners import Trainer
-from forecastverify.risk._sample import Sample
 from forecastverify.risk._splits import Fold
-from forecastverify.rules._base import Rule
-from forecastverify.scoring._score import score
+from forecastverify.rules import Rule
+from forecastverify.scoring import score
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class HeldOut:
     def of(
         cls,
         trainers: Mapping[Any, Trainer],
-        sample: Sample,
+        sample: Examples,
         rules: Mapping[str, Rule],
         folds: Iterable[Fold],
     ) -> "HeldOut":

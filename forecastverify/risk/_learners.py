@@ -11,16 +11,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand, case_coords
-from forecastverify._labels.errors import InputError, show, show_some
-from forecastverify._labels.inputs import CASE_DIM, _coords, as_numbers, unmasked
+from forecastverify._labels.inputs import CASE_DIM, as_numbers, index_coords, unmasked
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._point import Point
-from forecastverify.risk._sample import Sample
+from forecastverify.forecasts import Binary, Categorical, Forecast, Point
+from forecastverify.risk._examples import Examples
 
 
 class Estimator(Protocol):
@@ -32,7 +29,7 @@ class Estimator(Protocol):
 Predictor: TypeAlias = Callable[[Any], Forecast]
 Learner: TypeAlias = Callable[[Any, Any], Predictor] | Estimator
 Learners: TypeAlias = Learner | Mapping[Any, Learner]
-Trainer: TypeAlias = Callable[[Sample], Predictor]
+Trainer: TypeAlias = Callable[[Examples], Predictor]
 
 
 def as_trainers(learners: Learners, obs: xr.DataArray | Array) -> dict[Any, Trainer]:
@@ -61,7 +58,7 @@ def as_trainers(learners: Learners, obs: xr.DataArray | Array) -> dict[Any, Trai
     return trainers
 
 
-def _train_function(learner: Callable[..., Any], name: Any, sample: Sample) -> Predictor:
+def _train_function(learner: Callable[..., Any], name: Any, sample: Examples) -> Predictor:
     predict = learner(*sample.for_learning())
     if not callable(predict):
         raise InputError(
@@ -75,7 +72,7 @@ def _classes(obs: xr.DataArray | Array) -> pd.Index:
     return pd.Index(np.asarray(obs).ravel()).dropna().unique().sort_values()
 
 
-def _train_estimator(estimator: Any, classes: pd.Index | None, sample: Sample) -> Predictor:
+def _train_estimator(estimator: Any, classes: pd.Index | None, sample: Examples) -> Predictor:
     if isinstance(estimator, type):
         raise InputError(f"{estimator.__name__} is a class. Pass {estimator.__name__}().")
     fitted, obs = sample.for_learning()
@@ -173,7 +170,7 @@ def _as_rows(features: Any, dims: tuple[Hashable, ...]) -> tuple[Any, xr.DataArr
     """A table with a row for each case, and an array with the shape and labels of the cases."""
     if isinstance(features, np.ndarray | pd.Series | pd.DataFrame) and len(dims) == 1:
         index = getattr(features, "index", None)
-        labels = _coords(CASE_DIM, index) if index is not None and index.is_unique else None
+        labels = index_coords(CASE_DIM, index) if index is not None and index.is_unique else None
         rows = features if isinstance(features, pd.DataFrame) else unmasked(features)
         rows = rows[:, None] if rows.ndim == 1 else rows
         return rows, xr.DataArray(np.empty(len(rows)), labels, CASE_DIM)

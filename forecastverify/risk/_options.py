@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from forecastverify._labels.errors import require_count, require_flag, require_fraction
+from forecastverify._checks import require_count, require_flag, require_fraction
 
 _Item = TypeVar("_Item")
 

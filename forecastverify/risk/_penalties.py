@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array
 
 

@@ -7,21 +7,24 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.alignment import align_parts
-from forecastverify._labels.errors import InputError, show, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import require_same_units
+from forecastverify._laws import CONVERSIONS
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._law import CONVERSIONS
-from forecastverify.forecasts._mixture import Mixture, as_shares
-from forecastverify.forecasts._point import Point
+from forecastverify.forecasts import (
+    Binary,
+    Categorical,
+    Ensemble,
+    Forecast,
+    Mixture,
+    Point,
+    as_shares,
+)
 from forecastverify.risk._fit import fit
-from forecastverify.rules._lookup import RuleLike
-from forecastverify.scoring._expected import ForecastLike, as_named_forecasts
+from forecastverify.rules.internal import RuleLike
+from forecastverify.scoring import ForecastLike, as_named_forecasts
 
 
 @dataclass(frozen=True, eq=False)

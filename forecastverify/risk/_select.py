@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, require_choice, show
+from forecastverify._checks import InputError, require_choice, show
 from forecastverify._labels.inputs import Data
-from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts import Forecast
 from forecastverify.risk._cross_validate import TEN_FOLD, CrossValidation, validate
+from forecastverify.risk._examples import Examples
 from forecastverify.risk._held_out import HeldOut
 from forecastverify.risk._learners import Learner, Predictor, as_trainers
-from forecastverify.risk._sample import Sample
 from forecastverify.risk._splits import adapts_to_size, folds_of, warn_if_scattered_in_time
-from forecastverify.rules._lookup import RuleLike, as_named_rules, as_rule
+from forecastverify.rules.internal import RuleLike, as_named_rules, as_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def select(
             f"splits={splits!r:.80} cannot be applied again within each outer split. "
             "Pass a scheme such as risk.k_fold(5), or nested=False."
         )
-    whole, rules = Sample.of(features, obs, along, weights), as_named_rules(as_rule(rule))
+    whole, rules = Examples.of(features, obs, along, weights), as_named_rules(as_rule(rule))
     outer = splits if nested is True else nested
     for scheme in [splits] if outer is splits else [splits, outer]:
         warn_if_scattered_in_time(scheme, whole.obs, whole.along)
@@ -114,7 +114,7 @@ def select(
     if outer is False:
         return Selection(choice, None, candidates, None)
 
-    def choose_and_train(sample: Sample) -> Predictor:
+    def choose_and_train(sample: Examples) -> Predictor:
         if sample is whole:
             return candidates.models[choice]
         try:

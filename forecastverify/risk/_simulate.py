@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, as_generator, show, show_some
+from forecastverify._checks import InputError, as_generator, show, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._point import Point
+from forecastverify.forecasts import Point
+from forecastverify.risk._examples import Examples
 from forecastverify.risk._experiment import (
     Process,
     Sizes,
@@ -25,9 +26,8 @@ from forecastverify.risk._experiment import (
 )
 from forecastverify.risk._learners import Learners, Predictor, Trainer, as_trainers
 from forecastverify.risk._options import as_count, tracked
-from forecastverify.risk._sample import Sample
 from forecastverify.risk._splits import Rng
-from forecastverify.rules._lookup import RuleLike, as_rule
+from forecastverify.rules.internal import RuleLike, as_rule
 
 
 def learning_curves(
@@ -264,11 +264,11 @@ def uniform_gap(
     return summarised(parts, {"n": sizes}, loss.name)
 
 
-def _trainers(learners: Learners, *samples: Sample) -> dict[Any, Trainer]:
+def _trainers(learners: Learners, *samples: Examples) -> dict[Any, Trainer]:
     return as_trainers(learners, np.concatenate([sample.obs.to_numpy() for sample in samples]))
 
 
-def _means(predict: Predictor, sample: Sample, name: Any) -> Array:
+def _means(predict: Predictor, sample: Examples, name: Any) -> Array:
     means = complete(sample.forecast_by(predict, show(name)).mean(), name)
     return np.broadcast_to(means, sample.obs.shape)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, as_seed, require_flag, show, show_some, warn
+from forecastverify._checks import InputError, as_seed, require_flag, show, show_some, warn
 from forecastverify._numerics.arrays import Array
 from forecastverify.risk._options import as_count, as_share
 

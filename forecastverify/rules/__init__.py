@@ -4,6 +4,7 @@ from forecastverify.rules._base import Rule
 from forecastverify.rules._category import brier, rps
 from forecastverify.rules._density import linear, log, quadratic, spherical
 from forecastverify.rules._distance import crps, energy, scaled_crps, variogram
+from forecastverify.rules._lookup import CATALOGUE as _CATALOGUE
 from forecastverify.rules._point import absolute_error, dawid_sebastiani, squared_error, zero_one
 from forecastverify.rules._quantile import interval, pinball, wis
 from forecastverify.rules._threshold import binned_rps, threshold_brier
@@ -34,3 +35,6 @@ __all__ = [
     "wis",
     "zero_one",
 ]
+
+
+_CATALOGUE.update({name: globals()[name] for name in __all__ if name.islower()})

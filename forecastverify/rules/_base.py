@@ -5,12 +5,12 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
+from forecastverify._checks import InputError, show
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.errors import InputError, show
+from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, Shape, any_of, as_float64
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Kind, Law
+from forecastverify.forecasts import Forecast
 from forecastverify.rules._targets import Target
 
 Propriety: TypeAlias = Literal["strictly_proper", "proper", "improper", "unknown"]

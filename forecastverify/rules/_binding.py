@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
-from forecastverify.forecasts._recipe import Recipe
+from forecastverify.forecasts import Recipe
 from forecastverify.rules._base import Rule
 from forecastverify.rules._threshold import THRESHOLD_DIM
 

@@ -1,7 +1,7 @@
 """Rules for probabilities of events and categories."""
 
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._law import Law
 from forecastverify.rules._base import WITH_CATEGORIES, Rule
 
 

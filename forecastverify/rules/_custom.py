@@ -6,12 +6,10 @@ from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, require_choice, require_count, require_flag
+from forecastverify._checks import InputError, require_choice, require_count, require_flag
+from forecastverify._laws import Kind, Law, as_levels, focus_on
 from forecastverify._numerics.arrays import Array, as_float64
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._expectation import focus_on
-from forecastverify.forecasts._law import Kind, Law
-from forecastverify.forecasts._quantiles import as_levels
+from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import (
     WITH_CATEGORIES,
     WITH_CDF,

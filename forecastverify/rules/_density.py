@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import WITH_DENSITY, Propriety, Rule
 
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
+from forecastverify._laws import EnsembleLaw, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._ensemble_law import EnsembleLaw
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Ensemble, Forecast
 from forecastverify.rules._base import WITH_CDF, WITH_SPREAD, WITH_VECTORS, Rule
 
 

@@ -4,31 +4,32 @@ import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from forecastverify import rules
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import CONVERSIONS
+from forecastverify._checks import InputError, show_some
+from forecastverify._laws import CONVERSIONS
+from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import Rule
 
 RuleLike: TypeAlias = Rule | str
 Rules: TypeAlias = RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike]
 
+# The exported rules and their factories, which the package enters once it has them all.
+CATALOGUE: dict[str, Any] = {}
+
 
 def as_rule(rule: Any) -> Rule:
-    exported = {name: getattr(rules, name) for name in rules.__all__ if name.islower()}
-    found = exported.get(rule) if isinstance(rule, str) else rule
-    if found is exported["variogram"]:  # its one option has a default
-        return rules.variogram()
+    found = CATALOGUE.get(rule) if isinstance(rule, str) else rule
+    if found is CATALOGUE["variogram"]:  # its one option has a default
+        return CATALOGUE["variogram"]()
     if isinstance(found, Rule):
         return found
     if isinstance(rule, str) and found is None:
-        close = difflib.get_close_matches(rule.lower(), exported, n=1)
+        close = difflib.get_close_matches(rule.lower(), CATALOGUE, n=1)
         raise InputError(
             f"There is no rule {rule!r}. "
             + (f"Did you mean {close[0]!r}? " if close else "")
-            + f"The rules are: {', '.join(exported)}."
+            + f"The rules are: {', '.join(CATALOGUE)}."
         )
-    if any(found is factory for factory in exported.values()):
+    if any(found is factory for factory in CATALOGUE.values()):
         name = found.__name__  # type: ignore[union-attr]
         raise InputError(
             f"The rule {name!r} has options. Pass rules.{name}(...) with them filled in."
@@ -65,7 +66,7 @@ def require_fit(
         return
     fitting = [
         other.name
-        for other in (getattr(rules, exported) for exported in rules.__all__)
+        for other in CATALOGUE.values()
         if isinstance(other, Rule)
         and forecast.kind in other.kinds
         and other.propriety != "improper"

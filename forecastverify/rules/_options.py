@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand, case_sizes
-from forecastverify._labels.errors import InputError
 from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, join_stacks
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import Rule
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, to_common_precision
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Law
+from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES, WITH_SPREAD, Rule
 from forecastverify.rules._distance import scaled_loss
 

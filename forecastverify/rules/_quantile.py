@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, require_fraction, show
+from forecastverify._checks import InputError, require_fraction, show
+from forecastverify._laws import Law, as_levels
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._quantiles import as_levels
 from forecastverify.rules._base import WITH_QUANTILES, Rule
 
 

@@ -4,10 +4,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.roots import first_true
-from forecastverify.forecasts._law import Law
 
 Target: TypeAlias = (
     Literal["mean", "median", "mode"] | tuple[Literal["quantile", "expectile"], float]

@@ -3,14 +3,13 @@
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_flag, show_some
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
-from forecastverify._labels.errors import InputError, require_flag, show_some
 from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, as_table
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import Law, squared_miss
 from forecastverify._numerics.arrays import Array, as_float64, to_common_precision, weigh
-from forecastverify.forecasts._binary import squared_miss
-from forecastverify.forecasts._law import Law
 from forecastverify.rules._base import WITH_CDF, Rule
 from forecastverify.rules._options import RuleWithOptions, brief
 

@@ -2,15 +2,12 @@
 
 import numpy as np
 
+from forecastverify._checks import InputError, show
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.errors import InputError, show
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import Law, censored, mapped
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, to_common_precision
-from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._bounded import as_interval
-from forecastverify.forecasts._bounded_laws import censored
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._mapped import mapped
+from forecastverify.forecasts import Forecast, as_interval
 from forecastverify.rules._base import (
     WITH_CATEGORIES,
     WITH_QUANTILES,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import xarray as xr
 
-from forecastverify._labels.errors import require_choice
-from forecastverify.forecasts._base import Forecast, from_dataset
+from forecastverify._checks import require_choice
+from forecastverify.forecasts import Forecast, from_dataset
 
 _IN_WHEEL = Path(__file__).parent / "data"
 _IN_CHECKOUT = Path(__file__).parents[2] / "sample_data"

@@ -7,22 +7,27 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.errors import AccuracyWarning, InputError, warn
+from forecastverify._checks import AccuracyWarning, InputError, warn
+from forecastverify._laws import Law, PointLaw, QuantileLaw
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import is_better, minimise, minimise_on_simplex
-from forecastverify.forecasts._base import Forecast, from_dataset
-from forecastverify.forecasts._binary import Binary
-from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._mixture import Mixture
-from forecastverify.forecasts._point import Point, PointLaw
-from forecastverify.forecasts._quantiles import QuantileLaw, Quantiles
-from forecastverify.forecasts.families._family import Family
-from forecastverify.rules._base import Rule
-from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
+from forecastverify.forecasts import (
+    Binary,
+    Categorical,
+    Family,
+    Forecast,
+    Mixture,
+    MixtureParameters,
+    Point,
+    Quantiles,
+    Simplex,
+    centre_and_spread,
+    expectation,
+    from_dataset,
+)
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import RuleLike, as_rule, require_fit
 from forecastverify.scoring._expected import ForecastLike, as_truth, expected_loss, require_per_case
-from forecastverify.scoring._finite import Simplex, expectation
-from forecastverify.scoring._sketch import Sketch, centre_and_spread
 
 _CALLS_PER_PARAMETER = 1500
 _MOST_SIMPLEX_STEPS = 3000
@@ -187,7 +192,7 @@ def _best_quantiles(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool
 def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
     centre, spread = centre_and_spread(truth)
     if isinstance(family, Forecast):
-        given = Sketch.of(family)
+        given = MixtureParameters.of(family)
         starts = [given, _moved_to(given.off_the_bounds(spread), centre, spread)]
     else:
         values = product(*(parameter.typical for parameter in family._parameters.values()))
@@ -196,20 +201,22 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
                 f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
                 "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
             )
-        starts = [_moved_to(Sketch((1.0,), (family,), one), centre, spread) for one in values]
+        starts = [
+            _moved_to(MixtureParameters((1.0,), (family,), one), centre, spread) for one in values
+        ]
     best, converged = _descend(
         rule,
         truth,
         starts,
         len(starts[0].roles),
-        lambda sketch, move: sketch.stepped(move, spread),
-        Sketch.law,
+        lambda mixture, move: mixture.stepped(move, spread),
+        MixtureParameters.law,
     )
     return best.forecast(), converged
 
 
-def _moved_to(sketch: Sketch, centre: float, spread: float) -> Sketch:
-    own_centre, own_spread = centre_and_spread(sketch.law())
-    if "location" not in sketch.roles:
-        return sketch.rescaled(0.0, centre / own_centre if centre > 0 < own_centre else 1.0)
-    return sketch.rescaled(centre - own_centre * spread / own_spread, spread / own_spread)
+def _moved_to(mixture: MixtureParameters, centre: float, spread: float) -> MixtureParameters:
+    own_centre, own_spread = centre_and_spread(mixture.law())
+    if "location" not in mixture.roles:
+        return mixture.rescaled(0.0, centre / own_centre if centre > 0 < own_centre else 1.0)
+    return mixture.rescaled(centre - own_centre * spread / own_spread, spread / own_spread)

@@ -7,25 +7,23 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, require_flag, show
 from forecastverify._labels.alignment import align, align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.errors import InputError, require_flag, show
+from forecastverify._laws import Law, trusted
 from forecastverify._numerics.arrays import Array, stack_in_front
 from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._expectation import trusted
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._recipe import evaluate
-from forecastverify.rules._base import Rule
-from forecastverify.rules._binding import bind
-from forecastverify.rules._lookup import (
+from forecastverify.forecasts import Forecast, as_forecast, evaluate
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
     Rules,
+    RuleWithOptions,
     as_named_rules,
+    bind,
     is_several,
     require_fit,
     require_one_measure,
 )
-from forecastverify.rules._options import RuleWithOptions
 from forecastverify.scoring._score import labelled_by
 
 ForecastLike: TypeAlias = Forecast | xr.Dataset

@@ -7,19 +7,23 @@ from typing import Any, Literal, overload
 import numpy as np
 import xarray as xr
 
+from forecastverify._checks import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.blocks import case_sizes
-from forecastverify._labels.errors import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.reduction import Dims, mean_over, resolve_dims
 from forecastverify._labels.units import raised_to, units_of
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast, as_forecast
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._recipe import Recipe, evaluate
-from forecastverify.rules._base import Rule, outcomes_of
-from forecastverify.rules._binding import bind
-from forecastverify.rules._custom import CustomRule
-from forecastverify.rules._lookup import RuleLike, as_rule, require_fit
+from forecastverify.forecasts import Forecast, Recipe, as_forecast, evaluate
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
+    CustomRule,
+    RuleLike,
+    as_rule,
+    bind,
+    outcomes_of,
+    require_fit,
+)
 
 
 @overload

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from forecastverify.propriety._audit import audit
-from forecastverify.propriety._result import Audit
-from forecastverify.rules._custom import Metric
-from forecastverify.rules._lookup import RuleLike
+from forecastverify.propriety import Audit, audit
+from forecastverify.rules.internal import Metric, RuleLike
 
 
 def assert_proper(rule: RuleLike | Metric, *, strict: bool = False, **options: Any) -> Audit:

@@ -7,13 +7,12 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import ContinuousLaw, Law
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.special import (
     log_beta_density,
     log_central_binomial,
 )
-from forecastverify.forecasts._continuous import ContinuousLaw
-from forecastverify.forecasts._law import Law
 from forecastverify.forecasts.families._family import (
     POSITIVE_SHAPE,
     Family,

@@ -1,17 +1,13 @@
 """The exponential distribution."""
 
-import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
+from forecastverify._laws import exponential_law
 from forecastverify.forecasts.families._family import (
     SCALE,
     Family,
 )
-from forecastverify.forecasts.families._gpd import StandardPareto
 
 
 class Exponential(Family):
@@ -26,10 +22,7 @@ class Exponential(Family):
     scale: xr.DataArray
 
     _parameters = {"scale": SCALE}
+    _law = staticmethod(exponential_law)
 
     def __init__(self, scale: Data) -> None:
         super().__init__(scale=scale)
-
-    @staticmethod
-    def _law(scale: Array) -> Law:
-        return Rescaled(StandardPareto(np.array(0.0)), np.array(0.0), scale)

@@ -11,13 +11,13 @@ import xarray as xr
 
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.checks import refuse
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import canonical, require_same_units, units_of
+from forecastverify._labels.validation import refuse
+from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._law import Kind, Law
-from forecastverify.forecasts._recipe import Recipe
+from forecastverify.forecasts._law import Recipe
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import ContinuousLaw, Rescaled
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.special import gamma_tails, log_central_binomial, log_gamma_density
-from forecastverify.forecasts._continuous import ContinuousLaw
-from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import POSITIVE_SHAPE, SCALE, Family
 
 

@@ -4,13 +4,11 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import Law, Rescaled, SymmetricLaw
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.special import (
     log_one_minus_exp,
 )
-from forecastverify.forecasts._continuous import SymmetricLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import (
     LOCATION,
     SCALE,

@@ -5,9 +5,8 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import Exponentiated, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts.families._exponentiated import Exponentiated
 from forecastverify.forecasts.families._family import (
     LOG_SCALE,
     LOG_SPREAD,

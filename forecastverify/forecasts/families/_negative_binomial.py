@@ -7,13 +7,12 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import CountLaw, Law, average_over_angle
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.special import (
     beta_tails,
     log_beta_density,
 )
-from forecastverify.forecasts._counts import CountLaw, average_over_angle
-from forecastverify.forecasts._law import Law
 from forecastverify.forecasts.families._family import (
     POSITIVE_SHAPE,
     Family,

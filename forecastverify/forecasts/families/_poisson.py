@@ -7,13 +7,12 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import CountLaw, Law
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.special import (
     gamma_tails,
     log_gamma_density,
 )
-from forecastverify.forecasts._counts import CountLaw
-from forecastverify.forecasts._law import Law
 from forecastverify.forecasts.families._family import (
     Family,
     Parameter,

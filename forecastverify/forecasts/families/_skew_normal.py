@@ -7,14 +7,12 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import Law, LogTailLaw, Rescaled
 from forecastverify._numerics.arrays import Array, weigh
 from forecastverify._numerics.special import (
     log_difference,
     log_one_minus_exp,
 )
-from forecastverify.forecasts._continuous import LogTailLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import (
     LOCATION,
     SCALE,

@@ -6,15 +6,13 @@ import numpy as np
 import scipy
 import xarray as xr
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._checks import InputError, show
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import Law, Rescaled, SymmetricLaw
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.special import (
     log_central_binomial,
 )
-from forecastverify.forecasts._continuous import SymmetricLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import (
     LOCATION,
     SCALE,

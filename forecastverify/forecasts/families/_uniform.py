@@ -3,12 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.checks import refuse_together
 from forecastverify._labels.inputs import Data
+from forecastverify._labels.validation import refuse_together
+from forecastverify._laws import ContinuousLaw, Law, WithinBounds
 from forecastverify._numerics.arrays import Array, as_float64
-from forecastverify.forecasts._continuous import ContinuousLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import WithinBounds
 from forecastverify.forecasts.families._family import (
     LOCATION,
     Family,

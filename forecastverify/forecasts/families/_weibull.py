@@ -7,10 +7,8 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
+from forecastverify._laws import HazardLaw, Law, Rescaled
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._continuous import HazardLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
 from forecastverify.forecasts.families._family import (
     POSITIVE_SHAPE,
     SCALE,

@@ -6,6 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS, probe
+from forecastverify._laws._pareto import exponential_law
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -18,12 +21,12 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.quadrature import Integral, integrate
-from forecastverify.forecasts._expectation import NO_BREAKS, probe
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts.families._exponential import Exponential
 
 # Three Gauss nodes are exact for the square of a quadratic cdf.
 _GAUSS = [(0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18)]
+
+CDF_NOISE = 1e-6  # of a cumulative sum in float32
+_NO_TAILS = np.zeros(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,8 +256,39 @@ class PiecewiseLaw(Law):
         total = integrate(integrand, np.sort(join_stacks(edges), axis=0), shape)
         for knot, mass, scale, direction in map(self._tail, (0, -1)):
             if mass.any():
-                tail = Exponential._law(np.asarray(scale)).integrate(
+                tail = exponential_law(np.asarray(scale)).integrate(
                     lambda d, knot=knot, way=direction: function(knot + way * d)  # type: ignore[misc]
                 )
                 total += tail.weighted(mass)
         return total
+
+
+def law_from_quantiles(levels: Array, exponential: bool, values: Array) -> PiecewiseLaw:
+    masses = np.diff(levels, prepend=0.0, append=1.0)
+    # At this scale a tail's density meets that of the cell beside it.
+    outer_widths = np.diff(as_float64(values), axis=-1)[..., [0, -1]]
+    scales = exponential * outer_widths * masses[[0, -1]] / masses[[1, -2]]
+    return PiecewiseLaw(values, masses, np.zeros(len(levels) - 1), scales)
+
+
+def law_from_density(grid: Array, density: Array) -> PiecewiseLaw:
+    left, right = as_float64(density[..., :-1]), as_float64(density[..., 1:])
+    masses = _with_empty_tails((left + right) * np.diff(as_float64(grid)))
+    return PiecewiseLaw(grid, masses, weigh(right - left, 1 / (left + right)), _NO_TAILS)
+
+
+def law_from_cdf(grid: Array, cdf: Array) -> PiecewiseLaw:
+    cdf = np.maximum.accumulate(np.clip(as_float64(cdf), 0, 1), axis=-1)
+    # A sum that misses an end by rounding leaves no point mass there.
+    cdf = np.where(cdf > 1 - CDF_NOISE, np.where(cdf == cdf[..., -1:], 1.0, cdf), cdf)
+    masses = np.diff(cdf, axis=-1, prepend=0.0, append=1.0)
+    return PiecewiseLaw(grid, masses, np.zeros(len(grid) - 1), _NO_TAILS)
+
+
+def law_from_bins(probabilities: Array, edges: Array) -> PiecewiseLaw:
+    masses = _with_empty_tails(as_float64(probabilities))
+    return PiecewiseLaw(edges, masses, np.zeros(probabilities.shape[-1]), _NO_TAILS)
+
+
+def _with_empty_tails(cells: Array) -> Array:
+    return np.pad(cells / cells.sum(axis=-1, keepdims=True), [(0, 0)] * (cells.ndim - 1) + [(1, 1)])

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from forecastverify._laws._base import Kind, Law
+from forecastverify._laws._counts import CountLaw
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._counts import CountLaw
-from forecastverify.forecasts._law import Kind, Law
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
+from forecastverify._laws._base import Law
+from forecastverify._laws._counts import crps_by_expectation, spread_by_expectation
+from forecastverify._laws._expectation import NO_BREAKS, probe
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -14,9 +17,6 @@ from forecastverify._numerics.arrays import (
 )
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.roots import first_true
-from forecastverify.forecasts._counts import crps_by_expectation, spread_by_expectation
-from forecastverify.forecasts._expectation import NO_BREAKS, probe
-from forecastverify.forecasts._law import Law
 
 _CHECKED_LEVELS = np.concatenate(
     [[1e-9, 1e-6], np.linspace(0.001, 0.999, 31), [1 - 1e-6, 1 - 1e-9]]

@@ -7,13 +7,11 @@ from itertools import islice
 import numpy as np
 import scipy
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
+from forecastverify._laws import Law, mix, of_kind
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._count_mixture import of_kind
-from forecastverify.forecasts._law import Law
 from forecastverify.forecasts._mixture import Mixture
-from forecastverify.forecasts._mixture_law import mix
 from forecastverify.forecasts.families._family import Family, Parameter
 from forecastverify.forecasts.families._normal import Normal
 
@@ -22,7 +20,7 @@ _LARGEST_LOG_STEP = 14.0
 
 
 @dataclass(frozen=True)
-class Sketch:
+class MixtureParameters:
     """A mixture of parametric families, perhaps of one: weights, families and all parameters."""
 
     weights: tuple[float, ...]
@@ -30,7 +28,7 @@ class Sketch:
     values: tuple[float, ...]
 
     @classmethod
-    def of(cls, forecast: Forecast) -> "Sketch":
+    def of(cls, forecast: Forecast) -> "MixtureParameters":
         if isinstance(forecast, Family):
             values = tuple(float(getattr(forecast, name)) for name in forecast._parameters)
             return cls((1.0,), (type(forecast),), values)
@@ -48,7 +46,7 @@ class Sketch:
         )
 
     @classmethod
-    def of_normals(cls, *components: tuple[float, float, float]) -> "Sketch":
+    def of_normals(cls, *components: tuple[float, float, float]) -> "MixtureParameters":
         """From a weight, a mean and a standard deviation for each component."""
         values = tuple(value for component in components for value in component[1:])
         return cls(
@@ -61,7 +59,7 @@ class Sketch:
         roles: list[str] = [p.role for family in self.families for p in family._parameters.values()]
         return roles + ["weight"] * (len(self.weights) - 1)
 
-    def stepped(self, step: Array, length: float) -> "Sketch":
+    def stepped(self, step: Array, length: float) -> "MixtureParameters":
         """A valid neighbour. Locations move in units of `length`, and bounded values by factors."""
         parameters = [p for family in self.families for p in family._parameters.values()]
         steps = np.clip(step, -_LARGEST_LOG_STEP, _LARGEST_LOG_STEP)
@@ -74,11 +72,11 @@ class Sketch:
             )
         ]
         weights = np.array(self.weights) * np.append(np.exp(steps[len(values) :]), 1.0)
-        return Sketch(
+        return MixtureParameters(
             tuple((weights / weights.sum()).tolist()), self.families, tuple(map(float, values))
         )
 
-    def rescaled(self, loc: float, scale: float) -> "Sketch":
+    def rescaled(self, loc: float, scale: float) -> "MixtureParameters":
         """Scale the locations and scales, then add `loc` to the locations."""
         changes = {
             "location": (loc, scale),
@@ -90,9 +88,9 @@ class Sketch:
             changes[role][0] + changes[role][1] * value
             for role, value in zip(self.roles, self.values, strict=False)
         )
-        return Sketch(self.weights, self.families, tuple(values))
+        return MixtureParameters(self.weights, self.families, tuple(values))
 
-    def off_the_bounds(self, length: float) -> "Sketch":
+    def off_the_bounds(self, length: float) -> "MixtureParameters":
         """With no weight or parameter on a bound, which steps by factors could not leave."""
         parameters = [p for family in self.families for p in family._parameters.values()]
         values = (
@@ -102,9 +100,11 @@ class Sketch:
             for p, value in zip(parameters, self.values, strict=True)
         )
         weights = np.maximum(self.weights, 0.1 / len(self.weights))
-        return Sketch(tuple((weights / weights.sum()).tolist()), self.families, tuple(values))
+        return MixtureParameters(
+            tuple((weights / weights.sum()).tolist()), self.families, tuple(values)
+        )
 
-    def rounded(self, digits: int, length: float) -> "Sketch":
+    def rounded(self, digits: int, length: float) -> "MixtureParameters":
         """With so many significant digits; for locations, so many digits of `length`."""
         decimals = digits - int(np.floor(np.log10(length) + 1e-6))
         values = (
@@ -113,7 +113,7 @@ class Sketch:
         )
         weights = [float(f"{weight:.{digits + 1}g}") for weight in self.weights]
         weights[np.argmax(weights)] += 1 - sum(weights)
-        return Sketch(tuple(weights), self.families, tuple(values))
+        return MixtureParameters(tuple(weights), self.families, tuple(values))
 
     def components(self) -> list[Law]:
         return [family._law(*map(np.array, values)) for family, values in self._by_component()]

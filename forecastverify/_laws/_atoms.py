@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS, probe
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -15,8 +17,6 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts._expectation import NO_BREAKS, probe
-from forecastverify.forecasts._law import Law
 
 # Sums of weights that agree to this relative precision count as tied.
 TIE = 1e-12

@@ -9,6 +9,10 @@ from typing import Any, Self, TypeGuard
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS
+from forecastverify._laws._normal import StandardNormal, normal_law
+from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -23,10 +27,6 @@ from forecastverify._numerics.arrays import (
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.roots import first_true
 from forecastverify._numerics.special import log_weighted_sum
-from forecastverify.forecasts._expectation import NO_BREAKS
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
-from forecastverify.forecasts.families._normal import StandardNormal, normal_law
 
 _MOST_LANDMARKS = 64
 

@@ -6,7 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError, show
+from forecastverify._checks import InputError, show
+from forecastverify._laws._base import Law
+from forecastverify._laws._continuous import ContinuousLaw, SymmetricLaw
+from forecastverify._laws._expectation import NO_BREAKS, probe
+from forecastverify._laws._rescaled import Rescaled, WithinBounds
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -17,10 +21,6 @@ from forecastverify._numerics.arrays import (
 )
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.special import log_difference
-from forecastverify.forecasts._continuous import ContinuousLaw, SymmetricLaw
-from forecastverify.forecasts._expectation import NO_BREAKS, probe
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled, WithinBounds
 
 # Below this kept probability, its square underflows in the closed form.
 _LEAST_FOR_CLOSED_FORM = 1e-120

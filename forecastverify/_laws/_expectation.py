@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from forecastverify._labels.errors import AccuracyWarning, InputError, warn
+from forecastverify._checks import AccuracyWarning, InputError, warn
 from forecastverify._numerics.arrays import Array, ArrayFunction, Shape, as_float64
 from forecastverify._numerics.quadrature import Integral
 

@@ -10,18 +10,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.alignment import Cases, Selection, align
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.alignment import Cases, Reindexer, align
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.errors import InputError, show_some
-from forecastverify._labels.inputs import CASE_DIM, Data, _coords, as_cases
+from forecastverify._labels.inputs import CASE_DIM, Data, as_cases, index_coords
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._base import Forecast, as_forecast, from_dataset
-from forecastverify.forecasts._storage import is_stored_forecast
+from forecastverify.forecasts import Forecast, as_forecast, from_dataset, is_stored_forecast
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Examples:
     """Features keep the type that the user gave them, and `obs_type` remembers that of `obs`."""
 
     features: Any
@@ -33,7 +32,7 @@ class Sample:
     @classmethod
     def of(
         cls, features: Any, obs: Data, along: str | None = None, weights: Data | None = None
-    ) -> "Sample":
+    ) -> "Examples":
         y = as_cases(obs, "the observations").compute()
         dim = str(y.dims[0]) if along is None and y.ndim == 1 else along
         if dim is None or dim not in y.dims:
@@ -57,7 +56,7 @@ class Sample:
             y = align(leader, _observed(y), broadcast=True)[1](y)
             labels = leader.coords.indexes.get(dim)
             if dim not in y.indexes and labels is not None and labels.is_unique:
-                y = y.assign_coords(_coords(dim, labels))  # splits must know of any dates
+                y = y.assign_coords(index_coords(dim, labels))  # splits must know of any dates
 
         def matched(part: Any) -> Any:
             return _selected(part, _matching(y, _cases_of(part, dim)), dim)
@@ -68,9 +67,9 @@ class Sample:
             shares = _matching(y, *weighting)(shares)
         return cls(features, y, shares, dim, type(obs))
 
-    def take(self, positions: Array) -> "Sample":
+    def take(self, positions: Array) -> "Examples":
         """A copy, through which no other case can be reached or changed."""
-        selection = Selection({self.along: positions}, {})
+        selection = Reindexer({self.along: positions}, {})
         return replace(
             self,
             features=_each(lambda part: _selected(part, selection, self.along), self.features),
@@ -78,7 +77,7 @@ class Sample:
             weights=None if self.weights is None else selection(self.weights),
         )
 
-    def copy(self) -> "Sample":
+    def copy(self) -> "Examples":
         return self.take(np.arange(self.obs.sizes[self.along]))
 
     def for_learning(self) -> tuple[Any, Any]:
@@ -117,7 +116,7 @@ def _observed(obs: xr.DataArray) -> Cases:
     return Cases.of("the observations", [Operand(obs)])
 
 
-def _matching(obs: xr.DataArray, cases: Cases) -> Selection:
+def _matching(obs: xr.DataArray, cases: Cases) -> Reindexer:
     return align(_observed(obs), cases, broadcast=True)[1]
 
 
@@ -180,11 +179,11 @@ def _cases_of(part: Any, along: str) -> Cases:
         return part._cases(owner)
     if isinstance(part, xr.DataArray | xr.Dataset):
         return Cases(owner, part.sizes, part.coords)
-    labels = xr.Coordinates() if isinstance(part, np.ndarray) else _coords(along, part.index)
+    labels = xr.Coordinates() if isinstance(part, np.ndarray) else index_coords(along, part.index)
     return Cases(owner, {along: len(part)}, labels)
 
 
-def _selected(part: Any, selection: Selection, along: str) -> Any:
+def _selected(part: Any, selection: Reindexer, along: str) -> Any:
     if isinstance(part, Forecast):
         return part._map_arrays(selection)
     if isinstance(part, xr.DataArray | xr.Dataset):

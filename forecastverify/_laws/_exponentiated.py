@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._continuous import LogTailLaw
+from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts._continuous import LogTailLaw
-from forecastverify.forecasts._law import Law
-from forecastverify.forecasts._rescaled import Rescaled
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -13,8 +15,6 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts._expectation import NO_BREAKS
-from forecastverify.forecasts._law import Law
 
 
 @dataclass(frozen=True, eq=False)

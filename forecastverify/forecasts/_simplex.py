@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, weigh
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._categorical import Categorical
-from forecastverify.forecasts._law import Law
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import numpy as np
 import scipy
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS, probe
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -14,8 +16,6 @@ from forecastverify._numerics.normal_scores import expect_over_normal, shared_if
 from forecastverify._numerics.quadrature import Integral, integrate
 from forecastverify._numerics.roots import first_true
 from forecastverify._numerics.special import LOG_UNDERFLOW, log_one_minus_exp
-from forecastverify.forecasts._expectation import NO_BREAKS, probe
-from forecastverify.forecasts._law import Law
 
 _LANDMARK_SCORES = np.array([-np.inf, -8, -3, 0, 3, 8, np.inf])
 # Nodes keep this far from a bound at zero, which leaves room for a small scale before underflow.
@@ -29,7 +29,7 @@ class ContinuousLaw(Law):
 
     kind = "distribution"
 
-    def at_score(self, t: Array) -> Array:
+    def quantile_at_z(self, t: Array) -> Array:
         """The quantile at the level Phi(t)."""
         t = np.asarray(t)
         shape = np.broadcast_shapes(t.shape, self.shape)
@@ -42,8 +42,8 @@ class ContinuousLaw(Law):
         x[~upper] = self.select(shape, ~upper).quantile(tail[~upper])
         return x
 
-    def score_of(self, x: Array) -> Array:
-        """The inverse of `at_score`."""
+    def z_of(self, x: Array) -> Array:
+        """The inverse of `quantile_at_z`."""
         below, above = self.tails(x)
         return np.where(below < above, scipy.special.ndtri(below), -scipy.special.ndtri(above))
 
@@ -105,10 +105,10 @@ class ContinuousLaw(Law):
         return self.crps(y) + self.abs_spread() / 2
 
     def landmarks(self) -> Array:
-        return self.at_score(stack_in_front(_LANDMARK_SCORES, len(self.shape)))
+        return self.quantile_at_z(stack_in_front(_LANDMARK_SCORES, len(self.shape)))
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
-        function, shape = probe(function, np.asarray(self.at_score(np.array(0.0))))
+        function, shape = probe(function, np.asarray(self.quantile_at_z(np.array(0.0))))
         if not broadcasts_to(breaks.shape[1:], shape):  # the function does not depend on them
             breaks = NO_BREAKS
         lower, upper = self.support()
@@ -116,13 +116,13 @@ class ContinuousLaw(Law):
         highest = np.minimum(np.nextafter(upper, lower), upper - _CLEARANCE)
 
         def reachable(t: Array) -> Array:
-            x = self.at_score(t)
+            x = self.quantile_at_z(t)
             return np.isfinite(t) & (x > lowest) & (x < highest) & (np.abs(x) < _LARGEST)
 
         def of_score(t: Array) -> Array:
-            return function(np.clip(self.at_score(t), lowest, highest))
+            return function(np.clip(self.quantile_at_z(t), lowest, highest))
 
-        scores = self.score_of(stack_in_front(breaks, len(shape)))
+        scores = self.z_of(stack_in_front(breaks, len(shape)))
         integral = expect_over_normal(
             of_score, shared_if_smooth(of_score, scores), shape, reachable
         )

@@ -6,11 +6,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, weigh
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.threads import run_in_parts
-from forecastverify.forecasts._expectation import NO_BREAKS
-from forecastverify.forecasts._law import Law
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from forecastverify._labels.errors import InputError
+from forecastverify._checks import InputError
+from forecastverify._laws._atoms import TIE, AtomLaw
+from forecastverify._laws._base import Kind, Law
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -15,8 +17,6 @@ from forecastverify._numerics.arrays import (
     to_common_precision,
 )
 from forecastverify._numerics.ensemble_crps import ensemble_crps
-from forecastverify.forecasts._atoms import TIE, AtomLaw
-from forecastverify.forecasts._law import Kind, Law
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +86,13 @@ class EnsembleLaw(AtomLaw):
         weights = weights / weights.max(axis=-1, keepdims=True)
         return np.maximum(weights.sum(axis=-1) ** 2 / (weights**2).sum(axis=-1), 1.0)
 
+    def kernel_width(self) -> Array:
+        """The smaller of the sample deviation and IQR / 1.34 (unless that is 0), over n^(1/5)."""
+        n = self.effective_size()
+        deviation = np.sqrt(np.where(np.less(*self.support()), self.var() * n / (n - 1), 0.0))
+        robust = (self.quantile(np.array(0.75)) - self.quantile(np.array(0.25))) / 1.34
+        return np.where(robust > 0, np.minimum(deviation, robust), deviation) * n**-0.2
+
     def abs_spread(self) -> Array:
         if not self.fair:
             return super().abs_spread()
@@ -119,3 +126,20 @@ class EnsembleLaw(AtomLaw):
         before_run = np.maximum.accumulate(np.where(starts_run, cumulative - weights, 0), axis=-1)
         totals = cumulative - before_run
         return pick(values, np.argmax(totals >= totals.max(-1, keepdims=True) * (1 - TIE), -1))
+
+
+class PointLaw(EnsembleLaw):
+    kind = "point"
+
+    @classmethod
+    def at(cls, values: Array) -> "PointLaw":
+        return cls(values[..., None])
+
+    def crps(self, y: Array) -> Array:
+        return np.abs(self.mean() - y)
+
+    def mean(self) -> Array:
+        return as_float64(self.mode())
+
+    def mode(self) -> Array:
+        return self.members[..., 0]

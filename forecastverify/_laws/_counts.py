@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import NO_BREAKS, probe, trusted
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -15,8 +17,6 @@ from forecastverify._numerics.arrays import (
 )
 from forecastverify._numerics.quadrature import TOLERANCE, Integral, integrate
 from forecastverify._numerics.special import LOG_UNDERFLOW
-from forecastverify.forecasts._expectation import NO_BREAKS, probe, trusted
-from forecastverify.forecasts._law import Law
 
 _LARGEST_COUNT = 2.0**52
 _MOST_TERMS = 2**22

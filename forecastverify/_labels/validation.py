@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._checks import InputError, show
 from forecastverify._labels.blocks import Operand, case_coords, case_sizes, with_whole_dims
-from forecastverify._labels.errors import InputError, show
 from forecastverify._numerics.arrays import Array, ArrayFunction, holds_anywhere
 from forecastverify._numerics.threads import single_threaded
 

@@ -1,0 +1,30 @@
+"""Errors, warnings, the wording that messages share, and checks of options."""
+
+from forecastverify._checks._extras import require_package
+from forecastverify._checks._messages import AccuracyWarning, InputError, show, show_some, warn
+from forecastverify._checks._options import (
+    as_generator,
+    as_seed,
+    require_choice,
+    require_count,
+    require_flag,
+    require_fraction,
+)
+from forecastverify._checks._printable import printable, printable_lines
+
+__all__ = [
+    "AccuracyWarning",
+    "InputError",
+    "as_generator",
+    "as_seed",
+    "printable",
+    "printable_lines",
+    "require_choice",
+    "require_count",
+    "require_flag",
+    "require_fraction",
+    "require_package",
+    "show",
+    "show_some",
+    "warn",
+]

@@ -1,0 +1,73 @@
+"""The mathematics of distributions, on plain arrays: no labels, and no dask."""
+
+from forecastverify._laws._base import CONVERSIONS, Kind, Law
+from forecastverify._laws._bounded import censored, truncated
+from forecastverify._laws._categories import BinaryLaw, CategoryLaw, refuse_names, squared_miss
+from forecastverify._laws._continuous import ContinuousLaw, HazardLaw, LogTailLaw, SymmetricLaw
+from forecastverify._laws._count_mixture import of_kind
+from forecastverify._laws._counts import CountLaw, average_over_angle
+from forecastverify._laws._ensemble import EnsembleLaw, PointLaw
+from forecastverify._laws._expectation import IntegrationError, focus_on, trusted
+from forecastverify._laws._exponentiated import Exponentiated
+from forecastverify._laws._mapped import mapped
+from forecastverify._laws._mixture import StackedMixtureLaw, mix, normalised
+from forecastverify._laws._normal import StandardNormal, normal_law
+from forecastverify._laws._pareto import StandardPareto, exponential_law
+from forecastverify._laws._piecewise import (
+    CDF_NOISE,
+    law_from_bins,
+    law_from_cdf,
+    law_from_density,
+    law_from_quantiles,
+)
+from forecastverify._laws._quantiles import QuantileLaw, as_levels
+from forecastverify._laws._rescaled import Rescaled, WithinBounds
+from forecastverify._laws._scipy import SciPyLaw, is_discrete, is_old_style, scipy_law
+from forecastverify._laws._vectors import VectorLaw
+
+__all__ = [
+    "CDF_NOISE",
+    "CONVERSIONS",
+    "BinaryLaw",
+    "CategoryLaw",
+    "ContinuousLaw",
+    "CountLaw",
+    "EnsembleLaw",
+    "Exponentiated",
+    "HazardLaw",
+    "IntegrationError",
+    "Kind",
+    "Law",
+    "LogTailLaw",
+    "PointLaw",
+    "QuantileLaw",
+    "Rescaled",
+    "SciPyLaw",
+    "StackedMixtureLaw",
+    "StandardNormal",
+    "StandardPareto",
+    "SymmetricLaw",
+    "VectorLaw",
+    "WithinBounds",
+    "as_levels",
+    "average_over_angle",
+    "censored",
+    "exponential_law",
+    "focus_on",
+    "is_discrete",
+    "is_old_style",
+    "law_from_bins",
+    "law_from_cdf",
+    "law_from_density",
+    "law_from_quantiles",
+    "mapped",
+    "mix",
+    "normal_law",
+    "normalised",
+    "of_kind",
+    "refuse_names",
+    "scipy_law",
+    "squared_miss",
+    "truncated",
+    "trusted",
+]
