@@ -6,6 +6,7 @@ import typing as _typing
 from forecastverify import rules
 from forecastverify._checks._messages import AccuracyWarning, InputError
 from forecastverify._labels.valid_time import at_valid_time
+from forecastverify._version import __version__ as __version__
 from forecastverify.comparison._compare import compare
 from forecastverify.comparison._comparison import Comparison
 from forecastverify.forecasts import _bounded  # noqa: F401  (which registers its types)
@@ -39,12 +40,10 @@ from forecastverify.forecasts.families._weibull import Weibull
 from forecastverify.propriety._audit import audit
 from forecastverify.propriety._elicits import elicits
 from forecastverify.propriety._result import Audit
-from forecastverify.rules._custom import scoring_rule
+from forecastverify.rules._scoring_rule import scoring_rule
 from forecastverify.scoring._best import best_forecast
 from forecastverify.scoring._expected import divergence, expected_score
 from forecastverify.scoring._score import score
-
-__version__ = "0.1.0"
 
 if _typing.TYPE_CHECKING:
     from forecastverify import calibration, io, metrics, plot, risk, samples, testing

@@ -10,10 +10,12 @@ from forecastverify._checks._options import (
     require_flag,
     require_fraction,
 )
+from forecastverify._checks._pickling import HoldsFunctions
 from forecastverify._checks._printable import printable, printable_lines
 
 __all__ = [
     "AccuracyWarning",
+    "HoldsFunctions",
     "InputError",
     "as_generator",
     "as_seed",

@@ -140,6 +140,10 @@ class Law:
         """The integral of (F(x) - 1[y <= x])^2, which is finite for some laws with no mean."""
         return self._over_line(lambda below, above, x: np.where(x < y, below, above) ** 2, y)
 
+    def crps_marks_missing(self) -> bool:
+        """Whether `crps` is NaN exactly where a case is missing, so that nothing need check."""
+        return False
+
     def variogram(self, y: Array, order: float) -> Array:
         self._lacks("vector components")
 
@@ -204,6 +208,10 @@ class Law:
 
     def sample_size(self) -> Array | None:
         """The number of random draws behind each case, if scores are to allow for it."""
+        return None
+
+    def effective_size(self) -> Array | None:
+        """The number of members, for the laws that have them."""
         return None
 
     def missing(self) -> Array:

@@ -105,6 +105,9 @@ class EnsembleLaw(AtomLaw):
             return ensemble_crps(self.members, np.asarray(y), fair=self.fair)
         return self.abs_error(y) - self.abs_spread() / 2 if self.fair else super().crps(y)
 
+    def crps_marks_missing(self) -> bool:
+        return self.weights is None and not self.propagate
+
     def quantile_range(self, level: Array) -> tuple[Array, Array]:
         if self.weights is not None:
             return super().quantile_range(level)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.strata import Strata
 
 
-def area_under_roc(x: Array, y: Array, weights: Array) -> float:
+def area_under_roc(strata: Strata, x: Array, y: Array) -> Array:
     """The weighted share of (event, non-event) pairs in the right order; a tie counts half."""
-    group = np.unique(x, return_inverse=True)[1]
-    events, others = np.bincount(group, weights * y), np.bincount(group, weights * (1 - y))
-    if not (events.any() and others.any()):
-        return np.nan
-    return float((events / events.sum()) @ (np.cumsum(others) - others / 2) / others.sum())
+    group, _, ties = strata.ties(x)
+    totals = [np.bincount(group, strata.weights * share) for share in (y, 1 - y)]
+    events, others = (one / ties.sum(one)[ties.index] for one in totals)
+    return ties.sum(events * (ties.cumulative(others) - others / 2))

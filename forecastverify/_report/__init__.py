@@ -1,31 +1,29 @@
 """Results for people: findings in words and tables, self-contained pages, and safe writing."""
 
 from forecastverify._report._files import page_target, write
-from forecastverify._report._findings import (
-    MEANS,
-    TESTS,
-    Findings,
-    Tests,
-    common_within_groups,
-    summarise,
-    tests_asked,
+from forecastverify._report._pages import audit_page, comparison_page, write_comparison
+from forecastverify._report._tables import (
+    TextColumn,
+    counts_column,
+    means_table,
+    names_column,
+    tests_table,
 )
-from forecastverify._report._pages import audit_page, comparison_page
-from forecastverify._report._tables import TextColumn
-from forecastverify._report._wording import label
+from forecastverify._report._wording import group_name, label, notes, verdict
 
 __all__ = [
-    "MEANS",
-    "TESTS",
-    "Findings",
-    "Tests",
     "TextColumn",
     "audit_page",
-    "common_within_groups",
     "comparison_page",
+    "counts_column",
+    "group_name",
     "label",
+    "means_table",
+    "names_column",
+    "notes",
     "page_target",
-    "summarise",
-    "tests_asked",
+    "tests_table",
+    "verdict",
     "write",
+    "write_comparison",
 ]

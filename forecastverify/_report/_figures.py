@@ -1,7 +1,6 @@
 """A page's figures. Each has one narrow panel, so that its text can be read on a phone."""
 
 import base64
-import copy
 import io
 import warnings
 from collections.abc import Callable, Hashable
@@ -10,11 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from forecastverify._checks import show
-from forecastverify._report._findings import Findings, Tests
 from forecastverify._report._wording import number
-from forecastverify.plot import _audit, cumulative_difference
-from forecastverify.plot.internal import draw_by_rule, height_of_rows, legend_below, panels
-from forecastverify.propriety import Audit
+from forecastverify.comparison import Findings, Tests, cumulative_differences, model_names
+from forecastverify.plot.internal import (
+    draw_by_rule,
+    draw_landscape,
+    draw_report,
+    height_of_rows,
+    legend_below,
+    panels,
+)
+from forecastverify.propriety import Audit, landscape_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,18 +37,18 @@ class Picture(NamedTuple):
 
 
 def of_audit(audit: Audit) -> list[Picture]:
-    if audit._landscape is None:
+    landscape = landscape_of(audit)
+    if landscape is None:
         return []
-    landscape = audit._landscape()
     shown = "report that was found" if audit.counterexample else "honest report"
     return [
         Picture(
-            _drawn(lambda fig: _audit.draw_report(panels(fig, 1)[1][0], audit, landscape)),
+            _drawn(lambda fig: draw_report(panels(fig, 1)[1][0], audit, landscape)),
             f"Chart of the {shown}, drawn over the truth.",
             f"The {shown}, over the truth.",
         ),
         Picture(
-            _drawn(lambda fig: _audit.draw_landscape(panels(fig, 1)[1][0], landscape)),
+            _drawn(lambda fig: draw_landscape(panels(fig, 1)[1][0], landscape)),
             f"Chart of the expected loss under {audit.rule} of reports around the truth.",
             "Under a proper rule, no report lies below 0.",
         ),
@@ -53,7 +58,7 @@ def of_audit(audit: Audit) -> list[Picture]:
 def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> list[Picture]:
     """For one rule: a point for each model or, across the groups of a coordinate, a line."""
     rule = rows["rule"].iloc[0]
-    title = findings.rule_titles()[rule]
+    title = findings.rule_titles[rule]
 
     def picture(
         part: pd.DataFrame, values: list[str], label: str, guide: float | None, caption: str
@@ -66,7 +71,9 @@ def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> 
             ["value", "lower", "upper"][: len(values)], axis=1
         )
         data = (
-            drawn.to_xarray().sel(model=models).assign_attrs(models=findings.comparison._models())
+            drawn.to_xarray()
+            .sel(model=models)
+            .assign_attrs(models=model_names(findings.comparison))
         )
         data = data.assign_coords(rule=[label])
         height = 0.3 + height_of_rows(models) if across is None else _HEIGHT
@@ -92,10 +99,10 @@ def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> 
 
 def of_steps(findings: Findings, tests: Tests, rule: str) -> Picture:
     def draw(fig: "Figure") -> None:
-        one = copy.copy(findings.comparison)
-        one.scores, one._all = (scores.sel(rule=[rule]) for scores in (one.scores, one._all))
-        cumulative_difference(one, tests.reference, along=tests.along, fig=fig)
-        legend_below(fig).suptitle("")
+        sums = cumulative_differences(findings.comparison, tests.reference, tests.along)
+        shown = sums.sel(rule=[rule]).assign_attrs(models=model_names(findings.comparison))
+        draw_by_rule(shown, fig, "summed difference in {}", 0.0)
+        legend_below(fig)
 
     return Picture(
         _drawn(draw),

@@ -3,14 +3,26 @@
 import platform
 from collections.abc import Sequence
 from importlib import metadata
+from os import PathLike
 from typing import Any, NamedTuple
 
 from forecastverify._checks import printable
+from forecastverify._labels.groups import By
 from forecastverify._report import _figures, _tables, _wording
 from forecastverify._report._figures import Picture
-from forecastverify._report._findings import Findings, Ranking
+from forecastverify._report._files import page_target, write
 from forecastverify._report._tables import TextColumn
-from forecastverify.propriety import Audit
+from forecastverify._version import __version__
+from forecastverify.comparison import (
+    Comparison,
+    Findings,
+    Ranking,
+    case_sizes_of,
+    model_names,
+    summarise,
+    tests_asked,
+)
+from forecastverify.propriety import Audit, rows_of
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "xarray", "numba", "matplotlib")
 # Beyond these, lines cannot be told apart, and a figure for each group is too many to look at.
@@ -36,20 +48,25 @@ class _Section(NamedTuple):
     parts: list[_Part]
 
 
+def write_comparison(table: Comparison, path: str | PathLike[str], by: By, **test: Any) -> None:
+    tests, target = tests_asked(**test), page_target(path)
+    write(target, comparison_page(summarise(table, by, tests)))
+
+
 def comparison_page(findings: Findings, notes: Sequence[str] = (), source: str = "") -> str:
     """`notes` adds to the cautions, and `source` says what was read."""
-    scores, rankings = findings.comparison.scores, list(findings.rankings())
-    by_rule = {rule: [c for c in rankings if c.rule == rule] for rule in findings.rule_titles()}
+    table, rankings = findings.comparison, list(findings.rankings())
+    by_rule = {rule: [c for c in rankings if c.rule == rule] for rule in findings.rule_titles}
     return _render(
         "comparison.html",
-        title=f"Comparison of {_wording.counted(len(scores), 'model')}",
+        title=f"Comparison of {_wording.counted(len(model_names(table)), 'model')}",
         verdict=_wording.verdict(findings),
         notes=[*_wording.notes(findings), *notes],
         sections=[_section(findings, own) for own in by_rule.values() if own],
         several=len(rankings) > 1,
         which_cases=_wording.which_cases(findings),
-        sizes=[f"{dim} ({size:,})" for dim, size in list(scores.sizes.items())[2:]],
-        weighted=findings.comparison._weight.ndim > 0,
+        sizes=[f"{dim} ({size:,})" for dim, size in case_sizes_of(table).items()],
+        weighted=findings.weighted,
         cases=_cases(findings),
         how_tested=findings.tests and _wording.how_tested(findings.tests),
         source=source.splitlines(),
@@ -63,14 +80,14 @@ def audit_page(audit: Audit, notes: Sequence[str] = ()) -> str:
         verdict=_wording.audit_verdict(audit),
         notes=notes,
         audit=audit,
-        example=audit.counterexample._rows() if audit.counterexample else {},
+        example=rows_of(audit.counterexample),
         pictures=_figures.of_audit(audit),
     )
 
 
 def _section(findings: Findings, rankings: list[Ranking]) -> _Section:
     rule, tests = rankings[0].rule, findings.tests
-    rows, title = findings.rows[findings.rows["rule"] == rule], findings.rule_titles()[rule]
+    rows, title = findings.rows[findings.rows["rule"] == rule], findings.rule_titles[rule]
     few_models, few_groups = (
         rows["model"].nunique() <= _MOST_LINES,
         len(rankings) <= _MOST_GROUPS_DRAWN,
@@ -91,8 +108,8 @@ def _section(findings: Findings, rankings: list[Ranking]) -> _Section:
             _Part(
                 _wording.group_name(ranking.group),
                 _wording.ranking_verdict(ranking, tests),
-                _tables.of_means(ranking.rows, f"mean {title}"),
-                _tables.of_tests(tested, tests) if tests and len(tested) else [],
+                _tables.means_table(ranking.rows, f"mean {title}"),
+                _tables.tests_table(tested, tests) if tests and len(tested) else [],
                 pictures,
             )
         )
@@ -106,17 +123,15 @@ def _cases(findings: Findings) -> list[TextColumn]:
     alike = totals.drop_duplicates(["model", "n", "n_dropped"])
     rows, keys = (alike, ["model"]) if alike["model"].is_unique else (totals, ["model", "rule"])
     return [
-        *(_tables.names(key, rows[key]) for key in keys),
-        _tables.counts("scored", rows["n"] + rows["n_dropped"]),
-        _tables.counts("used", rows["n"]),
-        _tables.counts("dropped", rows["n_dropped"]),
+        *(_tables.names_column(key, rows[key]) for key in keys),
+        _tables.counts_column("scored", rows["n"] + rows["n_dropped"]),
+        _tables.counts_column("used", rows["n"]),
+        _tables.counts_column("dropped", rows["n_dropped"]),
     ]
 
 
 def _render(template: str, **values: Any) -> str:
     import jinja2
-
-    from forecastverify import __version__
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),

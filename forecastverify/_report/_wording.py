@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecastverify import rules
 from forecastverify._checks import show
-from forecastverify._report._findings import Findings, Ranking, Tests
+from forecastverify.comparison import Findings, Ranking, Tests, model_names
 from forecastverify.propriety import Audit
 
 _NO_TEST = "no test was made"
@@ -84,15 +83,13 @@ def notes(findings: Findings) -> list[str]:
         said.append("Some models were scored on different cases, so their means are no ranking.")
     if most["n_infinite"].any():
         said.append(f"Infinite scores stay in the means: {per_model(most['n_infinite'])}.")
-    scored = findings.comparison._counted()["score"].notnull().sum()
-    if ungrouped := int(scored) - totals["n"].sum():
+    if ungrouped := findings.n_ungrouped:
         said.append(f"Left out for want of a group's label: {counted(ungrouped, 'score')}.")
     if findings.tests and (rows["finding"] == "untested").any():
         said.append("No test can be made with an infinite score, or with too few shared steps.")
     said += [
         f"The rule {rule} is improper: a dishonest forecast can score lower than the truth."
-        for rule in rows["rule"].unique()
-        if getattr(getattr(rules, str(rule), None), "propriety", None) == "improper"
+        for rule in findings.improper_rules
     ]
     return [note for note in said if note]
 
@@ -219,7 +216,7 @@ def _terms(tests: Tests) -> str:
 
 
 def _absences(findings: Findings) -> str:
-    places: dict[Any, dict[str, None]] = {model: {} for model in findings.comparison._models()}
+    places: dict[Any, dict[str, None]] = {model: {} for model in model_names(findings.comparison)}
     several_rules = findings.rows["rule"].nunique() > 1
     for ranking in findings.rankings():
         where = [f"for {group_name(ranking.group)}"] * bool(ranking.group)

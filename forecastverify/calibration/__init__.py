@@ -1,14 +1,14 @@
 """Why a forecast scores as it does: its calibration, its discrimination and its value.
 
 Each function takes a forecast, or a dict of them, and the observations. A dict adds the dimension
-`model`, and keeps the cases that all the models forecast. The options that they share:
+`model`, and Datasets add `variable`. The options that the functions share:
 
 dim
     The dimensions whose cases are pooled: all by default. The others are kept.
-weights
-    Non-negative weights of the cases, matched by label.
-join, broadcast
+weights, by, join, broadcast
     As for `score`.
+cases
+    As for `compare`. By default, the cases that some model lacks are dropped, and that is logged.
 
 Results are Datasets that hold `n`, the number of cases used.
 """

@@ -7,17 +7,26 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.rules import crps, wis
-from forecastverify.rules.internal import RuleLike, as_rule
+from forecastverify.calibration._samples import Matching, Samples
+from forecastverify.rules import crps
+from forecastverify.rules.internal import RuleLike, as_rule, losses_of
+from forecastverify.scoring import (
+    Forecasts,
+    Sample,
+    described,
+    for_each_variable,
+    require_comparable,
+)
 
 _PARTS = ("overprediction", "underprediction", "dispersion")
 
 
+@for_each_variable
 def score_components(
     forecast: Forecasts,
     obs: Data,
@@ -25,6 +34,7 @@ def score_components(
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
     """Split "wis" or "crps": `score` = `overprediction` + `underprediction` + `dispersion`.
@@ -40,16 +50,19 @@ def score_components(
     (0.0, 2.0, 1.0)
     """
     found = as_rule(rule)
-    if found not in (wis, crps):
+    if not found.traits.has_components:
         raise InputError(f"The rule {found.name!r} has no such components. Use 'wis' or 'crps'.")
 
     def diagnose(sample: Sample) -> xr.Dataset:
-        score = sample.per_case(found._score)
-        parts = _wis_parts(sample) if found is wis else _crps_parts(sample, score)
+        score = sample.scores(found)
+        of_quantiles = sample.forecast.kind == "quantiles"
+        parts = _wis_parts(sample) if of_quantiles else _crps_parts(sample, score)
         means = sample.means(score=score, **dict(zip(_PARTS, parts, strict=True)))
         return sample.in_units(means, ["score", *_PARTS])
 
-    samples = Samples.of(forecast, obs, found.kinds, dim, weights, **matching)
+    samples = Samples.of(forecast, obs, found.kinds, dim, weights, by, **matching)
+    models = {described(name): sample.forecast for name, sample in samples.by_model.items()}
+    require_comparable(models, [found], ranked=False)
     return samples.each(diagnose).assign_attrs(rule=found.name)
 
 
@@ -61,7 +74,7 @@ def _crps_parts(sample: Sample, score: xr.DataArray) -> list[xr.DataArray]:
 
 
 def _crps_at_median(law: Law, _: Array) -> Array:
-    dispersion = crps._score(law, law.quantile(np.array(0.5)))
+    dispersion = losses_of(crps, law, law.quantile(np.array(0.5)))
     if np.isinf(dispersion).any():
         raise InputError(
             "A forecast's CRPS is inf whatever is observed, so it has no components. "

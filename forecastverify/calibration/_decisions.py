@@ -7,22 +7,27 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.isotonic import isotonic_mean
 from forecastverify._numerics.ranking import area_under_roc
-from forecastverify.calibration._pooling import as_grid, distinct_values
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._grids import as_grid, distinct_values
+from forecastverify.calibration._samples import Matching, Samples
 from forecastverify.rules.internal import WITH_QUANTILES, Target, as_target
+from forecastverify.scoring import Forecasts, Sample, for_each_variable
 
 
+@for_each_variable
 def roc(
     forecast: Forecasts,
     obs: Data,
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     thresholds: Data | None = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
@@ -38,7 +43,7 @@ def roc(
     >>> curve.hit_rate.values, curve.false_alarm_rate.values, float(curve.auc)
     (array([1. , 1. , 0.5, 0. ]), array([1. , 0.5, 0. , 0. ]), 0.875)
     """
-    samples = Samples.of(forecast, obs, ["binary"], dim, weights, **matching)
+    samples = Samples.of(forecast, obs, ["binary"], dim, weights, by, **matching)
     if thresholds is None:
         forecasts = [sample.probabilities() for sample in samples.by_model.values()]
         grid = np.append(distinct_values(forecasts), np.inf)
@@ -49,18 +54,20 @@ def roc(
         values = [sample.probabilities(), sample.outcomes()]
         at_grid = partial(_warning_rates, sample.as_stored(grid))
         rates = sample.table(at_grid, values, ["hit_rate", "false_alarm_rate"], threshold=grid)
-        auc = sample.pool(area_under_roc, values, {}).variable
+        auc = sample.summarise(area_under_roc, values, {}).variable
         return rates.assign(auc=auc, n=sample.count(values[0]))
 
     return samples.each(diagnose)
 
 
+@for_each_variable
 def economic_value(
     forecast: Forecasts,
     obs: Data,
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     cost_loss: Data | None = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
@@ -87,9 +94,10 @@ def economic_value(
         worth = sample.table(at_ratios, values, ["value", "potential"], cost_loss=ratios)
         return worth.assign(n=sample.count(values[0]))
 
-    return Samples.of(forecast, obs, ["binary"], dim, weights, **matching).each(diagnose)
+    return Samples.of(forecast, obs, ["binary"], dim, weights, by, **matching).each(diagnose)
 
 
+@for_each_variable
 def murphy(
     forecast: Forecasts,
     obs: Data,
@@ -97,6 +105,7 @@ def murphy(
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     thresholds: Data | None = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
@@ -123,7 +132,7 @@ def murphy(
             by_distance = name == "expectile"
         case _:
             raise InputError("A mode has no Murphy curve. Use target='mean' or 'median'.")
-    samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching)
+    samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, by, **matching)
 
     def values(sample: Sample) -> list[xr.DataArray]:
         return [sample.summaries(target), sample.outcomes()]
@@ -138,7 +147,9 @@ def murphy(
     def diagnose(sample: Sample) -> xr.Dataset:
         stored = sample.as_stored(grid), grid.astype(sample.obs.dtype).astype(float)
         elementary = partial(_elementary_scores, by_distance, level, grid, stored)
-        sums = sample.pool(elementary, values(sample), {"threshold": len(grid) + 2}, additive=True)
+        sums = sample.summarise(
+            elementary, values(sample), {"threshold": len(grid) + 2}, additive=True
+        )
         n = sums[..., -1].astype(int)
         result = xr.Dataset({"score": sums[..., :-2] / sums[..., -2].where(n > 0), "n": n})
         return sample.in_units(result.assign_coords(threshold=grid), ["threshold"])
@@ -146,27 +157,28 @@ def murphy(
     return samples.each(diagnose)
 
 
-def _warning_rates(thresholds: Array, p: Array, y: Array, weights: Array) -> Array:
+def _warning_rates(thresholds: Array, strata: Strata, p: Array, y: Array) -> Array:
     """The shares of the events, and of the non-events, with p at or above each threshold."""
     reached = np.searchsorted(thresholds, p, side="right")
     rates = []
-    for share in (weights * y, weights * (1 - y)):
-        from_top = np.cumsum(np.bincount(reached, share, len(thresholds) + 1)[::-1])[::-1]
-        rates.append(from_top[1:] / from_top[0])
-    return np.array(rates)
+    for share in (y, 1 - y):
+        totals = strata.binned(reached, strata.weights * share, len(thresholds) + 1)
+        from_top = np.cumsum(totals[:, ::-1], axis=-1)[:, ::-1]
+        rates.append(from_top[:, 1:] / from_top[:, :1])
+    return np.stack(rates, axis=1)
 
 
-def _values(ratios: Array, thresholds: Array, p: Array, y: Array, weights: Array) -> Array:
-    base_rate = np.average(y, weights=weights)
+def _values(ratios: Array, thresholds: Array, strata: Strata, p: Array, y: Array) -> Array:
+    base_rate = strata.mean(y)[:, None]
     climate, perfect = np.minimum(ratios, base_rate), ratios * base_rate
 
     def value(thresholds: Array, p: Array) -> Array:
-        hits, false_alarms = _warning_rates(thresholds, p, y, weights)
+        hits, false_alarms = _warning_rates(thresholds, strata, p, y).swapaxes(0, 1)
         protected = hits * base_rate + false_alarms * (1 - base_rate)
         return (climate - ratios * protected - (1 - hits) * base_rate) / (climate - perfect)
 
     # Taking the recalibrated probability at face value is the best threshold for every user.
-    return np.array([value(thresholds, p), value(ratios, isotonic_mean(p, y, weights))])
+    return np.stack([value(thresholds, p), value(ratios, isotonic_mean(strata, p, y))], axis=1)
 
 
 def _elementary_scores(
@@ -174,9 +186,9 @@ def _elementary_scores(
     level: float,
     thresholds: Array,
     stored: tuple[Array, Array],
+    strata: Strata,
     x: Array,
     y: Array,
-    weights: Array,
 ) -> Array:
     """The total at each threshold, then the total weight and the number of cases.
 
@@ -186,13 +198,15 @@ def _elementary_scores(
     first, last, size = np.minimum(*ends), np.maximum(*ends), len(thresholds) + 1
 
     def between(values: Array) -> Array:
-        return np.cumsum(np.bincount(first, values, size) - np.bincount(last, values, size))[:-1]
+        steps = strata.binned(first, values, size) - strata.binned(last, values, size)
+        return np.cumsum(steps, axis=-1)[:, :-1]
 
-    penalty = weights * np.where(y < x, 1 - level, level) * (first < last)
+    penalty = strata.weights * np.where(y < x, 1 - level, level) * (first < last)
     if by_distance:
-        slope, origin = 4 * penalty * np.sign(x - y), y.mean()
-        totals = (thresholds - origin) * between(slope) - between(slope * (y - origin))
+        slope, origin = 4 * penalty * np.sign(x - y), strata.mean(y)
+        offsets = between(slope * (y - origin[strata.index]))
+        totals = (thresholds - origin[:, None]) * between(slope) - offsets
     else:
         totals = between(penalty)
     totals = np.where(between(np.ones_like(y)) > 0, np.maximum(totals, 0.0), 0.0)
-    return np.append(totals, [weights.sum(), len(weights)])
+    return np.column_stack([totals, strata.total_weight, strata.sizes])

@@ -7,26 +7,30 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
 from forecastverify._laws import BinaryLaw, PointLaw
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.isotonic import isotonic_mean, isotonic_quantile
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._samples import Matching, Samples, require_plain
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
     WITH_QUANTILES,
     RuleLike,
-    RuleWithOptions,
     Target,
     as_rule,
+    losses_of,
     require_fit,
 )
+from forecastverify.scoring import Forecasts, Sample, for_each_variable
 
 _PARTS = ("score", "miscalibration", "discrimination", "uncertainty")
 _ROUNDING = 1e-9
 
 
+@for_each_variable
 def decompose(
     forecast: Forecasts,
     obs: Data,
@@ -34,6 +38,7 @@ def decompose(
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
     """Split a mean score exactly: `score` = `miscalibration` - `discrimination` + `uncertainty`.
@@ -53,7 +58,7 @@ def decompose(
     (0.15625, 0.25, 0.25)
     """
     found = as_rule(rule)
-    if found.propriety == "improper" or not found._per_case:
+    if found.propriety == "improper" or not found.traits.per_case:
         raise InputError(
             f"The rule {found.name!r} is not a proper score of single cases, so recalibration "
             "need not improve it. Use one such as 'brier', 'log' or 'squared_error'."
@@ -66,17 +71,17 @@ def decompose(
             require_plain(sample, "Pass Binary(forecast.probability).")
         target = "mean" if binary else _target_of(found)
         x = sample.probabilities() if binary else sample.summaries(target)
-        values = [x, sample.outcomes(), sample.per_case(found._score, found._runs_user_code)]
+        values = [x, sample.outcomes(), sample.scores(found)]
         result = sample.table(partial(_parts, found, target, binary), values, _PARTS)
-        return sample.in_units(result, _PARTS, found._unit_power).assign(n=sample.count(x))
+        return sample.in_units(result, _PARTS, found.traits.unit_power).assign(n=sample.count(x))
 
-    samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching)
+    samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, by, **matching)
     return samples.each(diagnose).assign_attrs(rule=found.name)
 
 
 def _target_of(rule: Rule) -> Target:
     """The one summary of a forecast that the rule reads."""
-    target = None if isinstance(rule, RuleWithOptions) else rule._target
+    target = None if rule.traits.transforms else rule.traits.target
     match target:
         case "median":
             return "quantile", 0.5
@@ -90,27 +95,21 @@ def _target_of(rule: Rule) -> Target:
 
 
 def _parts(
-    rule: Rule, target: Target, binary: bool, x: Array, y: Array, losses: Array, weights: Array
+    rule: Rule, target: Target, binary: bool, strata: Strata, x: Array, y: Array, losses: Array
 ) -> Array:
-    def recalibrated(x: Array) -> float:
+    def recalibrated(x: Array) -> Array:
         if isinstance(target, tuple):
-            fit = isotonic_quantile(x, y, weights, target[1])
+            fit = isotonic_quantile(strata, x, y, target[1])
         else:
-            fit = isotonic_mean(x, y, weights)
-        law = BinaryLaw.of(fit) if binary else PointLaw.at(fit)
-        return float(np.average(rule._score(law, y), weights=weights))
+            fit = isotonic_mean(strata, x, y)
+        return strata.mean(losses_of(rule, BinaryLaw.of(fit) if binary else PointLaw.at(fit), y))
 
-    score, best, constant = (
-        np.average(losses, weights=weights),
-        recalibrated(x),
-        recalibrated(0 * y),
-    )
+    score, best, constant = strata.mean(losses), recalibrated(x), recalibrated(0 * y)
     gains = np.array([score - best, constant - best])
-    if gains.min() < -_ROUNDING * max(
-        np.abs(losses[np.isfinite(losses)]).max(initial=0), abs(best)
-    ):
+    size = np.maximum(strata.largest(np.abs(np.where(np.isfinite(losses), losses, 0))), abs(best))
+    if (worse := gains.min(axis=0) < -_ROUNDING * size).any():
         raise InputError(
-            f"Recalibration makes the rule {rule.name!r} worse, at {best:.6g} against "
-            f"{min(score, constant):.6g}, so it is not proper. See audit(rule)."
+            f"Recalibration makes the rule {rule.name!r} worse, at {best[worse][0]:.6g} against "
+            f"{np.minimum(score, constant)[worse][0]:.6g}, so it is not proper. See audit(rule)."
         )
-    return np.array([score, *np.maximum(gains, 0.0), constant])
+    return np.column_stack([score, *np.maximum(gains, 0.0), constant])

@@ -8,23 +8,28 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
-from forecastverify._laws import EnsembleLaw, Law
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, to_common_precision
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples, require_plain
-from forecastverify.forecasts import Ensemble
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._samples import Matching, Samples, require_plain
+from forecastverify.forecasts import form_of
+from forecastverify.scoring import Forecasts, Sample, for_each_variable
 
 _PARTS = ("score", "reliability", "potential", "resolution", "uncertainty")
 _GAP, _SIDE = "gap between members", "side of the observation"
 
 
+@for_each_variable
 def crps_decomposition(
     forecast: Forecasts,
     obs: Data,
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
     """Split an ensemble's mean CRPS: `score` = `reliability` + `potential` (Hersbach, 2000).
@@ -40,32 +45,32 @@ def crps_decomposition(
     >>> float(parts.score), float(parts.reliability), float(parts.potential)
     (1.0, 0.25, 0.75)
     """
-    return Samples.of(forecast, obs, ["ensemble"], dim, weights, **matching).each(_diagnose)
+    return Samples.of(forecast, obs, ["ensemble"], dim, weights, by, **matching).each(_diagnose)
 
 
 def _diagnose(sample: Sample) -> xr.Dataset:
-    ensemble = sample.forecast
-    assert isinstance(ensemble, Ensemble)
+    form = form_of(sample.forecast)
+    assert form.values is not None
     require_plain(sample, "Build the Ensemble without fair=True.")
-    if ensemble.weights is not None:
+    if form.weighted:
         raise InputError("This decomposition is for members of equal weight. Drop the weights.")
     y = sample.per_case(_observed_if_complete)
     below, above = (
         sample.per_case(partial(_is_outlier, side)) for side in (np.greater_equal, np.less)
     )
-    members = ensemble._recipe().operands[0].array.variable
+    members = form.values.variable
     members = xr.apply_ufunc(
         np.sort,
         members,
-        input_core_dims=[[ensemble.member_dim]],
-        output_core_dims=[[ensemble.member_dim]],
+        input_core_dims=[[form.dim]],
+        output_core_dims=[[form.dim]],
         dask="parallelized",
         output_dtypes=[members.dtype],
         dask_gufunc_kwargs={"allow_rechunk": True},
     )
     size = members.shape[-1]
-    ranked = [xr.DataArray(members[..., rank]) for rank in range(size)]
-    lengths = sample.pool(_lengths, [y, *ranked], {_SIDE: 2, _GAP: size + 1}, additive=True)
+    ranked = [members[..., rank] for rank in range(size)]
+    lengths = sample.summarise(_lengths, [y, *ranked], {_SIDE: 2, _GAP: size + 1}, additive=True)
     outliers = sample.means(below=below.where(y.notnull()), above=above)
     total, uncertainty = sample.table(
         _weight_and_uncertainty, [y], ["all weight", "uncertainty"]
@@ -102,15 +107,18 @@ def _is_outlier(comparison: np.ufunc, law: Law, y: Array) -> Array:
     return comparison(*to_common_precision(law.stated_members(), y[..., None])).all(axis=-1)
 
 
-def _lengths(y: Array, *members_and_weights: Array) -> Array:
-    *members, weights = members_and_weights
+def _lengths(strata: Strata, y: Array, *members: Array) -> Array:
     edges = [np.minimum(y, members[0]), *members, np.maximum(y, members[-1])]
     sums = []
     for lower, upper in pairwise(edges):
         split = np.clip(y, lower, upper)
-        sums.append([weights @ (split - lower), weights @ (upper - split)])
+        sums.append([strata.total(split - lower), strata.total(upper - split)])
     return np.transpose(sums)
 
 
-def _weight_and_uncertainty(y: Array, weights: Array) -> Array:
-    return np.array([weights.sum(), EnsembleLaw(y, weights).abs_spread() / 2])
+def _weight_and_uncertainty(strata: Strata, y: Array) -> Array:
+    """The CRPS of a climatology under itself is the integral of F (1 - F)."""
+    _, values, ties = strata.ties(y)
+    below = np.minimum(ties.cumulative(ties.weights) / ties.total_weight[ties.index], 1.0)
+    gaps = np.append(np.diff(values) * (np.diff(ties.index) == 0), 0.0)
+    return np.column_stack([strata.total_weight, ties.sum(gaps * below * (1 - below))])

@@ -7,18 +7,22 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, as_generator, require_count
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
-from forecastverify._laws import EnsembleLaw, Law
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.forecasts import Ensemble
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._samples import Matching, Samples
+from forecastverify.forecasts import form_of
 from forecastverify.rules.internal import WITH_SPREAD
+from forecastverify.scoring import Forecasts, Sample, for_each_variable
 
 # In widths of a bin: the rounding error of a rank that is computed from probabilities.
 _ROUNDING = 1e-9
 
 
+@for_each_variable
 def pit(
     forecast: Forecasts,
     obs: Data,
@@ -42,9 +46,10 @@ def pit(
         lower, upper = _pit_range(sample)
         return xr.Dataset({"pit": lower + (upper - lower) * generator.random(lower.shape)})
 
-    return Samples.of(forecast, obs, WITH_SPREAD, (), None, **matching).each(transform)["pit"]
+    return Samples.of(forecast, obs, WITH_SPREAD, (), None, None, **matching).each(transform)["pit"]
 
 
+@for_each_variable
 def pit_histogram(
     forecast: Forecasts,
     obs: Data,
@@ -52,6 +57,7 @@ def pit_histogram(
     bins: int = 10,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
     """The `frequency` of `pit` values in equal bins, labelled by their centres along `pit`.
@@ -65,16 +71,18 @@ def pit_histogram(
     array([0.25, 0.75])
     """
     require_count("bins", bins, 1)
-    samples = Samples.of(forecast, obs, WITH_SPREAD, dim, weights, **matching)
+    samples = Samples.of(forecast, obs, WITH_SPREAD, dim, weights, by, **matching)
     return samples.each(partial(_histogram, "pit", (np.arange(bins) + 0.5) / bins))
 
 
+@for_each_variable
 def rank_histogram(
     forecast: Forecasts,
     obs: Data,
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
     """The `frequency` of each `rank` of the observation among m members, from 1 to m + 1.
@@ -89,22 +97,20 @@ def rank_histogram(
     """
 
     def histogram(sample: Sample) -> xr.Dataset:
-        ensemble = sample.forecast
-        assert isinstance(ensemble, Ensemble)
-        if ensemble.weights is not None:
+        form = form_of(sample.forecast)
+        assert form.values is not None
+        if form.weighted:
             raise InputError(
                 "Weighted members have no ranks. Use pit_histogram, or drop the weights."
             )
-        return _histogram(
-            "rank", 1 + np.arange(ensemble.members.sizes[ensemble.member_dim] + 1), sample
-        )
+        return _histogram("rank", 1 + np.arange(form.values.sizes[form.dim] + 1), sample)
 
-    return Samples.of(forecast, obs, ["ensemble"], dim, weights, **matching).each(histogram)
+    return Samples.of(forecast, obs, ["ensemble"], dim, weights, by, **matching).each(histogram)
 
 
 def _histogram(dim: str, labels: Array, sample: Sample) -> xr.Dataset:
     bins = len(labels)
-    sums = sample.pool(
+    sums = sample.summarise(
         partial(_spread_over, bins), _pit_range(sample), {dim: bins + 1}, additive=True
     )
     totals, n = sums[..., :-1], sums[..., -1].astype(int)
@@ -119,24 +125,24 @@ def _pit_range(sample: Sample) -> list[xr.DataArray]:
 def _pit_bound(upper: bool, law: Law, y: Array) -> Array:
     x = law.as_points(y)
     share = law.cdf(x) if upper else law.cdf(x) - law.mass(x)
-    if isinstance(law, EnsembleLaw):
-        size = law.effective_size()
+    if (size := law.effective_size()) is not None:
         share = (size * share + upper) / (size + 1)
     return np.clip(share, 0.0, 1.0)
 
 
-def _spread_over(bins: int, lower: Array, upper: Array, weights: Array) -> Array:
+def _spread_over(bins: int, strata: Strata, lower: Array, upper: Array) -> Array:
     """The weight in each bin, followed by the number of cases."""
     start, stop = lower * bins, upper * bins
     first = np.minimum(start + _ROUNDING, bins - 1).astype(int)
     last = np.maximum(np.ceil(stop - _ROUNDING).astype(int) - 1, first)
     within = first == last
-    totals = np.bincount(first, weights * within, bins)
+    totals = strata.binned(first, strata.weights * within, bins)
 
+    wide = strata.where(~within)
     first, last, start, stop = (values[~within] for values in (first, last, start, stop))
-    density = weights[~within] / (stop - start)
-    totals += np.bincount(first, density * (first + 1 - start), bins)
-    totals += np.bincount(last, density * (stop - last), bins)
+    density = wide.weights / (stop - start)
+    totals += wide.binned(first, density * (first + 1 - start), bins)
+    totals += wide.binned(last, density * (stop - last), bins)
     filling = np.where(last - first > 1, density, 0.0)
-    between = np.cumsum(np.bincount(first + 1, filling, bins) - np.bincount(last, filling, bins))
-    return np.append(totals + np.maximum(between, 0.0), len(weights))
+    steps = wide.binned(first + 1, filling, bins) - wide.binned(last, filling, bins)
+    return np.column_stack([totals + np.maximum(np.cumsum(steps, axis=-1), 0.0), strata.sizes])

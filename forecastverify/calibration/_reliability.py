@@ -7,22 +7,27 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import as_seed, require_count, require_fraction
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, batches_of
 from forecastverify._numerics.isotonic import increasing_means
-from forecastverify.calibration._pooling import as_grid, distinct_values
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._grids import as_grid, distinct_values
+from forecastverify.calibration._samples import Matching, Samples
+from forecastverify.scoring import Forecasts, Sample, for_each_variable
 
 _CURVES = ("frequency", "share", "lower", "upper")
 
 
+@for_each_variable
 def reliability(
     forecast: Forecasts,
     obs: Data,
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     probabilities: Data | None = None,
     level: float | None = 0.9,
     n_resamples: int = 500,
@@ -58,7 +63,7 @@ def reliability(
     if level is not None:
         require_fraction("level", level)
     require_count("n_resamples", n_resamples, 2)
-    samples = Samples.of(forecast, obs, ["binary"], dim, weights, **matching)
+    samples = Samples.of(forecast, obs, ["binary"], dim, weights, by, **matching)
     if probabilities is None:
         grid = distinct_values([sample.probabilities() for sample in samples.by_model.values()])
     else:
@@ -76,22 +81,63 @@ def reliability(
 
 
 def _curves(
-    grid: Array, level: float | None, n_resamples: int, seed: int, p: Array, y: Array, w: Array
+    grid: Array,
+    level: float | None,
+    n_resamples: int,
+    seed: int,
+    strata: Strata,
+    p: Array,
+    y: Array,
 ) -> Array:
-    # In a fixed order, so that the band does not depend on that of the cases.
-    order = np.lexsort((w, p))
-    p, y, w = p[order], y[order], w[order]
-    values, starts = np.unique(p, return_index=True)
-    totals = np.add.reduceat(w, starts)
-
-    def curve(outcomes: Array) -> Array:
-        fit = increasing_means(np.add.reduceat(w * outcomes, starts), totals)
-        return np.interp(grid, values, fit, left=np.nan, right=np.nan)
-
+    group, values, ties = strata.ties(p)
+    fit = increasing_means(np.bincount(group, strata.weights * y), ties.weights, ties.sizes)
+    left, right, share = _neighbours(grid, values, ties)
     nearest = np.searchsorted((grid[1:] + grid[:-1]) / 2, values)
-    curves = [curve(y), np.bincount(nearest, totals, len(grid)) / totals.sum()]
-    if level is not None:
-        rng = np.random.default_rng(seed)
-        calibrated = [curve(rng.random(len(p)) < p) for _ in range(n_resamples)]
-        curves += list(np.quantile(calibrated, [(1 - level) / 2, (1 + level) / 2], axis=0))
-    return np.array(curves)
+    curves = [
+        fit[left] + share * (fit[right] - fit[left]),
+        ties.binned(nearest, ties.weights, len(grid)) / ties.total_weight[:, None],
+    ]
+    if level is None:
+        return np.stack(curves, axis=1)
+
+    # In a fixed order, so that the band does not depend on that of the cases.
+    order = np.lexsort((strata.weights, group))
+    bands = np.full((2, *share.shape), np.nan)
+    for row, cases in enumerate(np.split(order, np.cumsum(strata.sizes)[:-1])):
+        if len(cases):
+            first = group[cases[0]]
+            places = (np.clip(end[row] - first, 0, ties.sizes[row] - 1) for end in (left, right))
+            fits = _calibrated_fits(p[cases], strata.weights[cases], n_resamples, seed, *places)
+            drawn = fits[0] + share[row] * (fits[1] - fits[0])
+            bands[:, row] = np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    return np.stack([*curves, *bands], axis=1)
+
+
+def _neighbours(grid: Array, values: Array, ties: Strata) -> tuple[Array, Array, Array]:
+    """For each stratum and point, the values around it, and how far it is from first to second.
+
+    That share is NaN outside the stratum's range.
+    """
+    counts = ties.binned(np.searchsorted(grid, values), np.ones(len(values)), len(grid) + 1)
+    reached = np.cumsum(counts[:, :-1], axis=-1).astype(int)
+    stops = np.cumsum(ties.sizes)[:, None]
+    left = np.maximum(stops - ties.sizes[:, None] + reached - 1, 0)
+    right = np.minimum(left + 1, np.maximum(stops - 1, 0))
+    between = (grid - values[left]) / np.where(right > left, values[right] - values[left], np.nan)
+    share = np.where(grid == values[left], 0.0, between)
+    return left, right, np.where(reached > 0, share, np.nan)
+
+
+def _calibrated_fits(
+    p: Array, weights: Array, n_resamples: int, seed: int, *places: Array
+) -> Array:
+    """For each set of places among the distinct p, the fits there to outcomes drawn from p."""
+    starts = np.unique(p, return_index=True)[1]
+    totals, rng = np.add.reduceat(weights, starts), np.random.default_rng(seed)
+    fits = np.empty((len(places), n_resamples, len(places[0])))
+    for batch in batches_of(n_resamples, len(p)):
+        count = batch.stop - batch.start
+        events = np.add.reduceat(weights * (rng.random((count, len(p))) < p), starts, axis=-1)
+        fit = increasing_means(events.ravel(), np.tile(totals, count), np.full(count, len(starts)))
+        fits[:, batch] = [fit.reshape(count, -1)[:, one] for one in places]
+    return fits

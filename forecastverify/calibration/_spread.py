@@ -1,5 +1,6 @@
 """Whether forecasts are as wide as their errors."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -7,20 +8,27 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, require_count, show_some
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims
-from forecastverify._laws import EnsembleLaw, Law
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.calibration._pooling import as_grid
-from forecastverify.calibration._sample import Forecasts, Matching, Sample, Samples
-from forecastverify.forecasts import Forecast, Quantiles
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._grids import as_grid
+from forecastverify.calibration._samples import Matching, Samples
+from forecastverify.forecasts import Forecast, form_of
 from forecastverify.rules.internal import WITH_QUANTILES, WITH_SPREAD
+from forecastverify.scoring import Forecasts, Sample, for_each_variable
 
 _USUAL_INTERVALS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 # Stands for the spread of one member, since a NaN from a complete case is taken for a failure.
 _UNDEFINED = -1.0
+# In widths of a bin, so that a case on an edge falls the same way however the sums round.
+_ROUNDING = 1e-9
 
 
+@for_each_variable
 def coverage(
     forecast: Forecasts,
     obs: Data,
@@ -28,6 +36,7 @@ def coverage(
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
     """How often central intervals hold the observation, by their `nominal` probability.
@@ -48,19 +57,25 @@ def coverage(
     def diagnose(sample: Sample) -> xr.Dataset:
         sizes = central_intervals(sample.forecast) if given is None else given
         lower, upper = central_bounds(sample.forecast, sizes)
-        y = sample.outcomes().drop_vars("nominal", errors="ignore").expand_dims(nominal=len(sizes))
-        result = sample.in_units(_coverage(sample, y, lower, upper), ["width"]).assign_coords(
-            nominal=sizes
+        sample.require_free(["nominal"])
+        over = sample.over
+        cases = Cases(
+            over.cases.owner,
+            {**over.cases.sizes, "nominal": len(sizes)},
+            over.cases.coords.assign(nominal=sizes),
         )
-        return result.transpose(..., "nominal")
+        each_size = replace(sample, over=replace(over, cases=cases))
+        return sample.in_units(_coverage(each_size, lower, upper), ["width"]).transpose(
+            ..., "nominal"
+        )
 
-    return Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, **matching).each(diagnose)
+    return Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, by, **matching).each(diagnose)
 
 
 def central_intervals(forecast: Forecast) -> Array:
-    if not isinstance(forecast, Quantiles):
+    levels = form_of(forecast).levels
+    if levels is None:
         return _USUAL_INTERVALS
-    levels = forecast.levels
     paired = np.isclose(levels[:, None] + levels, 1, rtol=0, atol=1e-9).any(axis=1)
     sizes = np.round(2 * levels[paired] - 1, 12)
     if not (sizes > 0).any():
@@ -79,12 +94,14 @@ def central_bounds(forecast: Forecast, sizes: Array) -> tuple[xr.Variable, xr.Va
     return lower, upper
 
 
+@for_each_variable
 def spread_error(
     forecast: Forecasts,
     obs: Data,
     *,
     dim: Dims = ...,
     weights: Data | None = None,
+    by: By = None,
     bins: int | None = None,
     **matching: Unpack[Matching],
 ) -> xr.Dataset:
@@ -120,13 +137,12 @@ def spread_error(
         )
         return sample.in_units(result, ["spread", "error"])
 
-    return Samples.of(forecast, obs, WITH_SPREAD, dim, weights, **matching).each(diagnose)
+    return Samples.of(forecast, obs, WITH_SPREAD, dim, weights, by, **matching).each(diagnose)
 
 
-def _coverage(
-    sample: Sample, y: xr.DataArray, lower: xr.Variable, upper: xr.Variable
-) -> xr.Dataset:
-    width = y.copy(data=(upper - lower + 0 * y.variable).transpose(*y.dims).data)
+def _coverage(sample: Sample, lower: xr.Variable, upper: xr.Variable) -> xr.Dataset:
+    y = sample.outcomes().variable
+    width = upper - lower + 0 * y
     # A bound and an observation are compared in the coarser of the types they were stored in.
     coarser = np.float32 if np.float32 in (sample.dtype, sample.obs.dtype) else np.float64
     y = y.astype(coarser, copy=False)
@@ -141,17 +157,20 @@ def _coverage(
 
 
 def _expected_squared_error(law: Law, _: Array) -> Array:
-    if not isinstance(law, EnsembleLaw):
-        return law.var()
     size = law.effective_size()
+    if size is None:
+        return law.var()
     return np.where(size > 1, law.var() * (size + 1) / (size - 1), _UNDEFINED)
 
 
-def _binned(bins: int, variance: Array, error: Array, weights: Array) -> Array:
+def _binned(bins: int, strata: Strata, variance: Array, error: Array) -> Array:
     """Cases of equal spread stay together, which can leave a bin empty."""
-    group = np.unique(variance, return_inverse=True)[1]
-    shares = np.bincount(group, weights) / weights.sum()
-    place = np.minimum((np.cumsum(shares) - shares / 2) * bins, bins - 1).astype(int)[group]
-    total = np.bincount(place, weights, bins)
-    means = [np.bincount(place, weights * values, bins) / total for values in (variance, error)]
-    return np.array([*means, np.bincount(place, minlength=bins)])
+    group, _, ties = strata.ties(variance)
+    shares = ties.weights / ties.total_weight[ties.index]
+    middles = (ties.cumulative(shares) - shares / 2) * bins + _ROUNDING
+    place = np.minimum(middles, bins - 1).astype(int)[group]
+    total, *sums = (
+        strata.binned(place, strata.weights * one, bins) for one in (1, variance, error)
+    )
+    counts = strata.binned(place, np.ones(len(place)), bins)
+    return np.stack([*(one / total for one in sums), counts], axis=1)

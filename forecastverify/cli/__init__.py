@@ -2,7 +2,7 @@
 
 import click
 
-from forecastverify import __version__
+from forecastverify._version import __version__
 from forecastverify.cli._audit import audit
 from forecastverify.cli._console import Commands
 from forecastverify.cli._demo import demo

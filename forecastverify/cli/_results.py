@@ -7,10 +7,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from forecastverify import _report
 from forecastverify._checks import printable
-from forecastverify._report import MEANS, TESTS, Findings, _tables, _wording
 from forecastverify.cli._console import say
 from forecastverify.cli._output import as_csv, as_json, as_text
+from forecastverify.comparison import MEANS, TESTS, Findings, model_names
 
 Show: TypeAlias = Callable[[Findings, str], str]
 
@@ -18,18 +19,18 @@ _WIDTH = 100
 
 
 def of_scores(findings: Findings, form: str) -> str:
-    rows, notes = findings.rows, _wording.notes(findings)
-    models = pd.Index(findings.comparison._models()).get_indexer(rows["model"])
+    rows, notes = findings.rows, _report.notes(findings)
+    models = pd.Index(model_names(findings.comparison)).get_indexer(rows["model"])
     rows = rows.iloc[np.argsort(models, kind="stable")]
     if form != "table":
         return _for_machines(
             rows[["model", *findings.groups, "rule", "score", "n", "n_infinite"]], notes, form
         )
     table = [_labels(name, rows[name]) for name in ("model", *findings.groups)]
-    table.append(_tables.names("rule", rows["rule"].map(findings.rule_titles())))
+    table.append(_report.names_column("rule", rows["rule"].map(findings.rule_titles)))
     table += [
-        _tables.TextColumn("score", [_number(v) for v in rows["score"]]),
-        _tables.counts("cases", rows["n"]),
+        _report.TextColumn("score", [_number(v) for v in rows["score"]]),
+        _report.counts_column("cases", rows["n"]),
     ]
     return "\n".join([as_text(table), *map(_paragraph, notes)])
 
@@ -47,24 +48,24 @@ def of_cases(findings: Findings, form: str) -> str:
         return _for_machines(rows, [], form)
     table = [_labels(name, rows[name]) for name in rows.columns[:-1]]
     return as_text(
-        [*table, _tables.TextColumn("score", [_number(value) for value in rows["score"]])]
+        [*table, _report.TextColumn("score", [_number(value) for value in rows["score"]])]
     )
 
 
 def of_comparison(findings: Findings, form: str) -> str:
-    verdict, notes, tests = _wording.verdict(findings), _wording.notes(findings), findings.tests
+    verdict, notes, tests = _report.verdict(findings), _report.notes(findings), findings.tests
     if form != "table":
         names = ["model", *findings.groups, "rule", *MEANS, "relative_skill", *TESTS]
         return _for_machines(findings.rows.filter(names), [verdict, *notes], form)
     blocks = []
     for ranking in findings.rankings():
-        rows, group = ranking.rows, _wording.group_name(ranking.group)
+        rows, group = ranking.rows, _report.group_name(ranking.group)
         heading = f"{printable(group)}\n" * bool(group)
         blocks.append(
-            heading + as_text(_tables.of_means(rows, findings.rule_titles()[ranking.rule]))
+            heading + as_text(_report.means_table(rows, findings.rule_titles[ranking.rule]))
         )
         if tests and len(tested := rows[rows["finding"] != "reference"]):
-            blocks.append(as_text(_tables.of_tests(tested, tests)))
+            blocks.append(as_text(_report.tests_table(tested, tests)))
     return "\n".join([*blocks, *map(_paragraph, [verdict, *notes])])
 
 
@@ -73,9 +74,9 @@ def _for_machines(rows: pd.DataFrame, notes: list[str], form: str) -> str:
     return as_csv(rows) if form == "csv" else as_json(rows)
 
 
-def _labels(name: object, values: pd.Series) -> _tables.TextColumn:
+def _labels(name: object, values: pd.Series) -> _report.TextColumn:
     plain = values.to_numpy()
-    return _tables.names(name, ["" if pd.isna(v) else _wording.label(v) for v in plain])
+    return _report.names_column(name, ["" if pd.isna(v) else _report.label(v) for v in plain])
 
 
 def _number(value: float) -> str:

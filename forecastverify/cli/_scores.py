@@ -8,18 +8,17 @@ from typing import Any
 import click
 import xarray as xr
 
-import forecastverify as fv
-from forecastverify import _report
+from forecastverify import _report, comparison
 from forecastverify._checks import InputError, show_some
-from forecastverify._report import Tests, common_within_groups
 from forecastverify.cli import _input, _output, _results
 from forecastverify.cli._console import cautions, progress_bar, say
 from forecastverify.cli._output import Output, with_options
 from forecastverify.cli._rules import file_of, parse_rule
-from forecastverify.comparison import RESERVED
+from forecastverify.comparison import RESERVED, Comparison, Tests, summarise, tests_asked
+from forecastverify.forecasts import Forecast, form_of
 from forecastverify.io import _names
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import Metric
+from forecastverify.rules.internal import Metric, as_rule, scoring_rule
 
 _USUAL_RULES = {"quantiles": "wis", "binary": "brier", "multivariate": "energy"}
 _WHAT = [
@@ -140,19 +139,18 @@ def _run(
         first = next(iter(contents.forecasts.values()))
         area = None if weights is None else _input.weights_from(weights, first.coords, contents.obs)
         chosen = [_for_kind(rule, first) for rule in parsed] or [_usual_rule(first)]
+        which: Any = "within_groups" if cases == "common" else cases
         table = _computed(
-            fv.compare(
-                contents.forecasts, contents.obs, chosen, weights=area, cases="pairwise", join=join
+            comparison.compare(
+                contents.forecasts, contents.obs, chosen, weights=area, cases=which, join=join
             )
         )
         groups = [
             _input.coordinate_name(n.strip(), table.scores) for one in by for n in one.split(",")
         ]
         groups = [name for name in dict.fromkeys(groups) if name not in ("model", "rule")]
-        if cases == "common":
-            table = common_within_groups(table, groups)
-        asked = _report.tests_asked(**_with_along(tests, table.scores)) if tests else None
-        findings = _report.summarise(table, [*groups], asked)
+        asked = tests_asked(**_with_along(tests, table.scores)) if tests else None
+        findings = summarise(table, [*groups], asked)
         if not findings.rows["n"].any():
             raise InputError(
                 "No case was forecast by every model. Pass --cases pairwise, or leave some "
@@ -167,18 +165,18 @@ def _split(text: str) -> list[str]:
     return [text] if "(" in text or file_of(text) else text.split(",")
 
 
-def _usual_rule(forecast: fv.Forecast) -> Rule:
+def _usual_rule(forecast: Forecast) -> Rule:
     name = _USUAL_RULES.get(forecast.kind, "crps")
-    if isinstance(forecast, fv.Categorical):
-        name = "rps" if forecast.ordered else "brier"
-    return getattr(fv.rules, name)
+    if forecast.kind == "categorical":
+        name = "rps" if form_of(forecast).ordered else "brier"
+    return as_rule(name)
 
 
-def _for_kind(rule: Rule | Metric, forecast: fv.Forecast) -> Rule:
-    return rule if isinstance(rule, Rule) else fv.scoring_rule(rule, kind=forecast.kind)
+def _for_kind(rule: Rule | Metric, forecast: Forecast) -> Rule:
+    return rule if isinstance(rule, Rule) else scoring_rule(rule, kind=forecast.kind)
 
 
-def _computed(table: fv.Comparison) -> fv.Comparison:
+def _computed(table: Comparison) -> Comparison:
     if table.scores.chunks is None:
         return table
     from tqdm.dask import TqdmCallback

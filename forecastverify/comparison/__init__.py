@@ -1,25 +1,52 @@
 """Which forecast is better, and whether the difference is real."""
 
-from forecastverify.comparison._cases import By, coordinate
+from forecastverify.comparison._access import (
+    all_have_skill,
+    case_sizes_of,
+    cases_differ,
+    cumulative_differences,
+    display_of,
+    model_names,
+    with_other_scores,
+)
 from forecastverify.comparison._compare import compare
 from forecastverify.comparison._comparison import Comparison
-from forecastverify.comparison._display import aligned_digits, with_units
-from forecastverify.comparison._inference import Method, Test
-from forecastverify.comparison._series import STEP, steps
+from forecastverify.comparison._display import Display, aligned_digits, with_units
+from forecastverify.comparison._findings import (
+    MEANS,
+    TESTS,
+    Findings,
+    Ranking,
+    Tests,
+    summarise,
+    tests_asked,
+)
 from forecastverify.comparison._union import OWN_DIMS, RESERVED, stack_models
+from forecastverify.comparison._variables import has_variables, with_variables_as_rules
 
 __all__ = [
+    "MEANS",
     "OWN_DIMS",
     "RESERVED",
-    "STEP",
-    "By",
+    "TESTS",
     "Comparison",
-    "Method",
-    "Test",
+    "Display",
+    "Findings",
+    "Ranking",
+    "Tests",
     "aligned_digits",
+    "all_have_skill",
+    "case_sizes_of",
+    "cases_differ",
     "compare",
-    "coordinate",
+    "cumulative_differences",
+    "display_of",
+    "has_variables",
+    "model_names",
     "stack_models",
-    "steps",
+    "summarise",
+    "tests_asked",
+    "with_other_scores",
     "with_units",
+    "with_variables_as_rules",
 ]

@@ -1,25 +1,43 @@
 """Score several forecasts on the same cases."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal
 
 import xarray as xr
 
-from forecastverify._checks import InputError, require_choice, show_some
-from forecastverify._labels.inputs import Data, as_cases
-from forecastverify._labels.reduction import align_weights
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.alignment import Cases, Join
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.common_cases import WhichCases, require_which_cases
+from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import units_of
+from forecastverify._labels.variables import naming
 from forecastverify.comparison._comparison import Comparison
 from forecastverify.comparison._fairness import (
-    on_atom_under,
-    require_comparable,
     require_one_measure_per_case,
     warn_of_unequal_ensembles,
 )
-from forecastverify.comparison._union import stack_models
+from forecastverify.comparison._scored import Scored
+from forecastverify.comparison._union import OWN_DIMS, stack_models
+from forecastverify.forecasts import Forecast
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import Rules, as_named_rules
-from forecastverify.scoring import ForecastLike, as_named_forecasts, score
+from forecastverify.rules.internal import (
+    Rules,
+    as_named_rules,
+    has_skill,
+    on_atom_under,
+    reads_density,
+)
+from forecastverify.scoring import (
+    ForecastLike,
+    Paired,
+    as_named_forecasts,
+    described,
+    require_comparable,
+    split,
+)
 
 
 def compare(
@@ -28,7 +46,7 @@ def compare(
     rules: Rules,
     *,
     weights: Data | None = None,
-    cases: Literal["common", "pairwise"] = "common",
+    cases: WhichCases = "common",
     join: Literal["left", "inner"] = "left",
     broadcast: bool = False,
 ) -> Comparison:
@@ -39,7 +57,8 @@ def compare(
     forecasts
         Forecasts by name. A label that one of them lacks is a missing forecast, like a NaN.
     obs
-        Observations, matched to each forecast by label.
+        Observations, matched to each forecast by label. A Dataset, for forecasts of Datasets,
+        gives every result the dimension `variable`.
     rules
         A rule, or a list or dict of them.
     weights
@@ -47,6 +66,7 @@ def compare(
     cases
         "common" keeps the cases that every model forecast, and logs how many that drops.
         "pairwise" keeps all, and each comparison of two models uses those that they share.
+        "within_groups" keeps, for each mean, the cases common to the models that have any in it.
     join, broadcast
         As for `score`.
 
@@ -59,39 +79,72 @@ def compare(
     sharp    0.3815  3
     members  0.7222  3
     """
-    require_choice("cases", cases, ("common", "pairwise"))
+    require_which_cases(cases)
     models, named = as_named_forecasts(forecasts), as_named_rules(rules)
-    if isinstance(obs, xr.Dataset):
-        raise InputError(
-            f"A comparison is of one variable, but the observations have {show_some(obs)}. "
-            "Select one with dataset[name], in the forecasts too."
-        )
-    require_comparable(models, named)
-    warn_of_unequal_ensembles(models, named)
+    for what, names in (("models", models), ("rules", named)):
+        if not any(all(isinstance(name, kind) for name in names) for kind in (str, int | float)):
+            raise InputError(f"The {what} are named {show_some(names)}. Name them all with text.")
+    for rule in named.values():
+        if not rule.traits.per_case:
+            raise InputError(
+                f"The rule {rule.name!r} scores a whole sample, and a comparison needs a score "
+                "for each case. Use score(forecast, obs, rule, dim=...) for each model."
+            )
+    scored = partial(_scored, list(models), join=join, broadcast=broadcast)
+    variables, parts = split(models, obs), {}
+    for one in variables or ():
+        with naming(one.name):
+            own = {name: one.own(rule) for name, rule in named.items()}
+            shares = one.options({"weights": weights}, variables or [])["weights"]
+            parts[one.name] = scored(one.models, one.obs, own, shares)
+    about_rules = xr.Dataset(
+        {
+            "has_skill": ("rule", [has_skill(rule, models.values()) for rule in named.values()]),
+            "improper": ("rule", [rule.propriety == "improper" for rule in named.values()]),
+        },
+        {"rule": list(named)},
+    )
+    return Comparison(parts or {None: scored(models, obs, named, weights)}, about_rules, cases)
+
+
+def _scored(
+    all_models: list[str],
+    models: Mapping[str, Forecast],
+    obs: Data,
+    rules: Mapping[str, Rule],
+    weights: Data | None,
+    join: Join,
+    broadcast: bool,
+) -> Scored:
+    """One variable's scores, from one pairing of each model."""
+    pairs = {
+        name: Paired.of(one, obs, join=join, broadcast=broadcast) for name, one in models.items()
+    }
+    require_comparable({described(name): one for name, one in models.items()}, rules.values())
+    warn_of_unequal_ensembles(models, rules)
 
     def column(rule: Rule) -> dict[str, xr.DataArray]:
-        return {
-            name: score(model, obs, rule, join=join, broadcast=broadcast)
-            for name, model in models.items()
-        }
+        return {name: paired.scores(rule) for name, paired in pairs.items()}
 
-    columns = [column(rule) for rule in named.values()]
-    scores = stack_models(dict(zip(named, columns, strict=True)))
-    of_density = {name: rule for name, rule in named.items() if rule._reads_density}
-    if of_density and len(models) > 1 and all(m.kind == "distribution" for m in models.values()):
-        on_atom = stack_models({n: column(on_atom_under(rule)) for n, rule in of_density.items()})
-        scores = require_one_measure_per_case(scores, on_atom.reindex(rule=list(named)))
-    units = [next(filter(None, map(units_of, one.values())), "") for one in columns]
+    columns = {name: column(rule) for name, rule in rules.items()}
+    scores = stack_models(columns)
+    if len(models) > 1 and all(model.kind == "distribution" for model in models.values()):
+        for name, rule in rules.items():
+            if reads_density(rule):
+                on_atom = stack_models({name: column(on_atom_under(rule))}).reindex(
+                    rule=list(rules)
+                )
+                declared = bool(rule.traits.reads_density)
+                scores = require_one_measure_per_case(scores, on_atom, declared)
+    units = [next(filter(None, map(units_of, one.values())), "") for one in columns.values()]
     if any(units):
         scores = scores.assign_coords(units=("rule", units))
+    if len(models) < len(all_models):
+        scores = scores.reindex(model=all_models)
 
-    weight = xr.Variable((), 1.0)
+    weight = None
     if weights is not None:
-        one = scores.isel(model=0, rule=0, drop=True)
-        one, weight = align_weights(one, as_cases(weights, "the weights"), list(one.dims), join)
-        scores = scores.sel({d: one[d] for d in one.dims if one.sizes[d] < scores.sizes[d]})
-    has_skill = [
-        not any(rule._can_be_negative(model) for model in models.values())
-        for rule in named.values()
-    ]
-    return Comparison(scores, weight, xr.Variable("rule", has_skill), cases)
+        cases = Cases.of("the scores", [Operand(scores, OWN_DIMS)])
+        over, keep = Aggregator.of(cases, ..., weights, join=join)
+        scores, weight = keep(scores), over.weight
+    return Scored(scores, weight, xr.Variable("model", [name in models for name in all_models]))

@@ -1,73 +1,79 @@
 """The scores of several models, and the questions that can be put to them."""
 
-import logging
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property, partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, as_seed, require_choice, show, show_some
-from forecastverify._labels.reduction import Dims, resolve_dims
-from forecastverify.comparison import _display, _summaries
-from forecastverify.comparison._cases import By, Pool, case_dims, coordinate
+from forecastverify._checks import InputError, as_seed, require_choice, show
+from forecastverify._labels.aggregator import Dims
+from forecastverify._labels.blocks import finished
+from forecastverify._labels.common_cases import WhichCases, dropped_note, notice
+from forecastverify._labels.groups import By
+from forecastverify._labels.variables import naming, options_for
+from forecastverify.comparison import _summaries
+from forecastverify.comparison._display import UNEQUAL_CASES, Display, heading_of, of_means
 from forecastverify.comparison._inference import Method, Test
 from forecastverify.comparison._multiple import Adjustment
+from forecastverify.comparison._scored import Scored, Summary
+from forecastverify.comparison._variables import of_all_variables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_notice = logging.getLogger("forecastverify").warning
 
 
 class Comparison:
     """The result of `compare`. Print it for a table of mean scores.
 
-    Methods take `dim`, the dimensions to average, and `by`: a coordinate such as "region" or
-    "time.season", a DataArray of labels, or a list of those, to report each group apart.
+    Methods take `dim`, the dimensions to average, and `by`, the groups to report apart, as `score`
+    does. They always keep `model`, `rule` and, for Datasets, `variable`. A variable that lacks a
+    dimension of the result, as a surface field lacks the levels, is repeated along it.
 
     Attributes
     ----------
     scores
-        The score of every case, by `model` and `rule`; NaN where missing or dropped.
+        The score of every case, by `model` and `rule`; NaN where missing or dropped. Under
+        "within_groups" none is dropped here, since that depends on the groups.
     cases
-        "common" or "pairwise".
+        "common", "pairwise" or "within_groups".
     """
 
-    scores: xr.DataArray
-    cases: Literal["common", "pairwise"]
+    cases: WhichCases
 
     def __init__(
-        self,
-        scores: xr.DataArray,
-        weight: xr.Variable,
-        has_skill: xr.Variable,
-        cases: Literal["common", "pairwise"],
+        self, variables: Mapping[Hashable, Scored], rules: xr.Dataset, cases: WhichCases
     ) -> None:
-        self._all, self._weight, self._has_skill = scores, weight, has_skill
-        self.cases = cases
-        self.scores = _on_common_cases(scores) if cases == "common" else scores
-        if scores.chunks is None and cases == "common" and np.isnan(scores.data).any():
+        """A comparison that is not of Datasets has one variable, named None."""
+        self._variables, self._rules, self.cases = variables, rules, cases
+        gaps = (np.isnan(part.scores.data).any() for part in variables.values())
+        if cases == "common" and not self._is_lazy() and any(gaps):
             self._report_dropped()
 
+    @cached_property
+    def scores(self) -> xr.DataArray:
+        kept = {name: part.kept(self.cases).to_dataset() for name, part in self._variables.items()}
+        return of_all_variables(kept)["score"]
+
     def __repr__(self) -> str:
-        return _display.display(self).as_text()
+        return self._display().as_text()
 
     def _repr_html_(self) -> str:
-        return _display.display(self).as_html()
+        return self._display().as_html()
 
     def compute(self, **options: Any) -> "Comparison":
         """The same comparison with its scores in memory, so that dask scores each case once.
 
         The options, such as `scheduler`, are those of `dask.compute`.
         """
-        return self._holding(self._arrays().compute(**options))
+        return self._evaluated(lambda arrays: arrays.compute(**options))
 
     def persist(self, **options: Any) -> "Comparison":
         """Like `compute`, but the scores stay in chunks, and on a cluster with its workers."""
-        return self._holding(self._arrays().persist(**options))
+        return self._evaluated(lambda arrays: arrays.persist(**options))
 
     def mean(
         self,
@@ -83,9 +89,13 @@ class Comparison:
         Given the sampling dimension `along`, it adds the interval `lower` to `upper` by the default
         method of `versus`. Two such intervals can overlap although the difference is clear.
         """
-        if self.scores.chunks is None and self._cases_differ():
-            _notice(_display.UNEQUAL_CASES)
-        return self._means(dim, by, along, level, horizon)
+        means = self._means(dim, by, along, level, horizon)
+        if not self._is_lazy():
+            if self._cases_differ():
+                notice(UNEQUAL_CASES)
+            if self.cases == "within_groups" and (note := dropped_note(self._dropped(dim, by))):
+                notice(note)
+        return means
 
     def versus(
         self,
@@ -116,7 +126,8 @@ class Comparison:
         level
             The coverage of each interval, which is not adjusted.
         adjust
-            "holm", "fdr" (Benjamini-Hochberg) or "none", over all the tests in the result.
+            "holm", "fdr" (Benjamini-Hochberg) or "none", over all the tests in the result, those
+            of every variable included.
         horizon
             How many steps of `along` a forecast looks ahead, so that its errors overlap.
         n_resamples, rng
@@ -138,8 +149,9 @@ class Comparison:
         """
         require_choice("adjust", "none" if adjust is None else adjust, ("holm", "fdr", "none"))
         test = Test(method, level, horizon, n_resamples, as_seed(rng))
-        pool = Pool.of(self._paired(reference), self._dims_along(dim, along), by)
-        result = _summaries.tests(pool, along, test, adjust, self._has_skill)
+        self._require_reference(reference)
+        tests = partial(_summaries.tests, reference, along, test, self._rules["has_skill"].variable)
+        result = _table(_summaries.as_one_family(self._by_variable(tests, dim, by, along), adjust))
         return result.assign_attrs(
             reference=reference,
             models=self._models(),
@@ -158,8 +170,8 @@ class Comparison:
         `reference` if there is one. It is NaN for a rule that can be negative. A model with a mean
         of 0 or inf gets that value, and is left out of the others' so that they keep their order.
         """
-        pool = Pool.of(self._counted(), self._dims(dim), by)
-        skill = _summaries.relative_skills(pool, self._has_skill)["relative_skill"]
+        skills = partial(_summaries.relative_skills, self._rules["has_skill"].variable)
+        skill = _table(self._by_variable(skills, dim, by))["relative_skill"]
         if reference is None:
             return skill
         require_choice("reference", reference, self._models())
@@ -179,16 +191,15 @@ class Comparison:
         """The models that cannot be told from the best (Hansen, Lunde and Nason, 2011).
 
         The set holds the best models with probability `level`, on the assumptions of `versus`. It
-        always uses the cases common to all. Returns `included`, `p_value`, `score` and `n`.
+        uses common cases, even in a pairwise comparison.
+        Returns `included`, `p_value`, `score` and `n`.
         """
         test = Test("bootstrap", level, horizon, n_resamples, as_seed(rng))
         common = (
-            self
-            if self.cases == "common"
-            else Comparison(self._all, self._weight, self._has_skill, "common")
+            Comparison(self._variables, self._rules, "common") if self.cases == "pairwise" else self
         )
-        pool = Pool.of(common._counted(), self._dims_along(dim, along), by)
-        return _summaries.confidence_sets(pool, along, test).assign_attrs(level=level)
+        sets = common._by_variable(partial(_summaries.confidence_sets, along, test), dim, by, along)
+        return _table(sets).assign_attrs(level=level)
 
     def to_dataframe(self, dim: Dims = ..., **options: Any) -> pd.DataFrame:
         """`mean` as a table, with a row for each model, rule and remaining label."""
@@ -202,9 +213,11 @@ class Comparison:
         """
         from forecastverify import plot
 
-        table = self if self.scores.chunks is None else self.compute()
-        of_means = {"along", "level", "horizon"} & set(options) or not self._has_skill.any()
-        ranked = "reference" in options or (table._cases_differ() and not of_means)
+        table = self.compute()
+        as_means = {"along", "level", "horizon"} & set(options) or not self._rules[
+            "has_skill"
+        ].any()
+        ranked = "reference" in options or (table._cases_differ() and not as_means)
         return (plot.relative_skill if ranked else plot.scores)(table, **options)
 
     def to_html(
@@ -225,47 +238,59 @@ class Comparison:
         """
         from forecastverify import _report
 
-        tests = _report.tests_asked(reference, along, method, level, horizon)
-        target = _report.page_target(path)
-        _report.write(target, _report.comparison_page(_report.summarise(self, by, tests)))
+        options = {"method": method, "level": level, "horizon": horizon}
+        _report.write_comparison(self, path, by, reference=reference, along=along, **options)
 
     def _models(self) -> list[str]:
-        return self.scores["model"].to_numpy().tolist()
+        return next(iter(self._variables.values())).scores["model"].to_numpy().tolist()
 
-    def _arrays(self) -> xr.Dataset:
-        return self._all.to_dataset(name="score").assign(weight=self._weight)
+    def _sizes(self) -> dict[Hashable, int]:
+        return {d: n for part in self._variables.values() for d, n in part.cases.sizes.items()}
 
-    def _holding(self, arrays: xr.Dataset) -> "Comparison":
-        return Comparison(arrays["score"], arrays["weight"].variable, self._has_skill, self.cases)
+    def _is_lazy(self) -> bool:
+        return any(part.is_lazy for part in self._variables.values())
 
-    def _counted(self) -> xr.Dataset:
-        """The cases, with those of weight 0 made missing, so that no group's weights are all 0."""
-        scores, weight = self.scores.variable, self._weight
-        dropped = self._all.variable.notnull() & scores.isnull()
-        if weight.ndim or weight.chunks is not None:
-            positive = weight > 0
-            scores, dropped = scores.where(positive), dropped & positive
-            weight = weight.where(positive, 1.0)
-        return self.scores.to_dataset().assign(score=scores, dropped=dropped, weight=weight)
-
-    def _paired(self, reference: str) -> xr.Dataset:
-        require_choice("reference", reference, self._models())
-        if len(self.scores) < 2:
-            raise InputError(f"There is no model besides {reference!r}. Compare at least two.")
-        return _summaries.paired_with(self._counted(), reference)
-
-    def _dims(self, dim: Dims) -> list[Hashable]:
-        return resolve_dims(dim, case_dims(self.scores.to_dataset()))
-
-    def _dims_along(self, dim: Dims, along: str) -> list[Hashable]:
-        """The dimensions that a test loses."""
-        dims, sampled = self._dims(dim), coordinate(self.scores.to_dataset(), along, "along").dims
-        if len(unnamed := [name for name in sampled if name not in dims]) > 1:
-            raise InputError(
-                f"along={along!r} runs over {show_some(unnamed)} at once. To pool them, name them "
-                f"in dim=; to keep one, test along another, as in along={unnamed[0]!r}."
+    def _evaluated(self, evaluate: Callable[[xr.Dataset], xr.Dataset]) -> Self:
+        if not self._is_lazy():
+            return self
+        # In one call, so that what the variables share is computed once.
+        arrays = {
+            (name, role): array
+            for name, part in self._variables.items()
+            for role, array in (("scores", part.scores.variable), ("weight", part.weight))
+            if array is not None
+        }
+        renamed = {
+            key: xr.Variable([(key, dim) for dim in array.dims], array.data)
+            for key, array in arrays.items()
+        }
+        done = evaluate(xr.Dataset(renamed)).variables
+        variables = {
+            name: part.holding(
+                part.scores.copy(False, done[name, "scores"].data),
+                None if part.weight is None else part.weight.copy(False, done[name, "weight"].data),
             )
-        return list(dict.fromkeys([*dims, *sampled]))
+            for name, part in self._variables.items()
+        }
+        return type(self)(variables, self._rules, self.cases)
+
+    def _require_reference(self, reference: str) -> None:
+        require_choice("reference", reference, self._models())
+        if len(self._models()) < 2:
+            raise InputError(f"There is no model besides {reference!r}. Compare at least two.")
+
+    def _by_variable(
+        self, summary: Summary, dim: Dims, by: By, along: str | None = None
+    ) -> dict[Hashable, xr.Dataset]:
+        every, tables = [part.cases for part in self._variables.values()], {}
+        for name, part in self._variables.items():
+            with naming(name):
+                options: dict[str, Any] = {"dim": dim, "by": by}
+                if name is not None:
+                    options = options_for(name, options, [part.cases], every)
+                over = part.aggregator(along=along, **options)
+                tables[name] = part.summarise(summary, over, self.cases)
+        return tables
 
     def _means(
         self,
@@ -275,28 +300,41 @@ class Comparison:
         level: float = 0.95,
         horizon: int = 1,
     ) -> xr.Dataset:
-        dims = self._dims(dim) if along is None else self._dims_along(dim, along)
-        test = Test("hac", level, horizon)
-        return _summaries.means(Pool.of(self._counted(), dims, by), along, test)
+        means = partial(_summaries.means, along, Test("hac", level, horizon))
+        return _table(self._by_variable(means, dim, by, along))
 
     def _cases_differ(self) -> bool:
-        if self.cases == "common":
-            return False
-        present = self._counted()["score"].notnull()
-        return bool((present.any("model") & ~present.all("model")).any())
+        parts = self._variables.values()
+        return self.cases == "pairwise" and any(part.cases_differ() for part in parts)
+
+    def _dropped(self, dim: Dims = ..., by: By = None) -> dict[str, int]:
+        """For each model, the most cases that it loses under any rule."""
+        means = partial(_summaries.means, None, Test("hac", 0.95, 1))
+        tables = self._by_variable(means, dim, by).values()
+        counts = sum(
+            one["n_dropped"].data.reshape(*one["n"].shape[:2], -1).sum(-1) for one in tables
+        )
+        return dict(zip(self._models(), np.max(counts, axis=1).tolist(), strict=True))
 
     def _report_dropped(self) -> None:
-        means = self._means()
-        if not means["n"].any() and means["n_dropped"].any():
-            counts = zip(self._models(), means["n_dropped"].max("rule").to_numpy(), strict=True)
+        counts = self._dropped()
+        if any(counts.values()) and not self._means()["n"].any():
             raise InputError(
                 "No case was forecast by every model. Their numbers of cases are "
-                f"{', '.join(f'{n} for {show(model)}' for model, n in counts)}. "
+                f"{', '.join(f'{n} for {show(model)}' for model, n in counts.items())}. "
                 'Leave some models out, or pass cases="pairwise".'
             )
-        if note := _display.dropped_note(means):
-            _notice(note)
+        if note := dropped_note(counts):
+            notice(note)
+
+    def _display(self) -> Display:
+        heading = heading_of(len(self._models()), self.cases, self._sizes())
+        if self._is_lazy():
+            note = "The scores are lazy. Use .compute() to see the table."
+            return Display(heading, None, [note])
+        relative = self.relative_skill() if self._cases_differ() else None
+        return of_means(heading, self._means(), relative, self._rules["has_skill"])
 
 
-def _on_common_cases(scores: xr.DataArray) -> xr.DataArray:
-    return scores.copy(False, np.where(np.isnan(scores.data).any(axis=0), np.nan, scores.data))
+def _table(by_variable: Mapping[Hashable, xr.Dataset]) -> xr.Dataset:
+    return finished(of_all_variables(by_variable).unify_chunks())

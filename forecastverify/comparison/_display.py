@@ -2,16 +2,17 @@
 
 import html
 import textwrap
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import printable, show
-
-if TYPE_CHECKING:
-    from forecastverify.comparison._comparison import Comparison
+from forecastverify._labels.common_cases import WhichCases, dropped_note
+from forecastverify._labels.variables import VARIABLE
+from forecastverify.comparison._variables import has_variables
 
 UNEQUAL_CASES = (
     "The models were scored on different cases, so their means cannot be compared. "
@@ -35,52 +36,58 @@ class Display(NamedTuple):
         return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}{"".join(notes)}</div>'
 
 
-def display(comparison: "Comparison") -> Display:
-    scores = comparison.scores
-    sizes = ", ".join(f"{dim}: {size}" for dim, size in list(scores.sizes.items())[2:])
-    cases = "their common cases" if comparison.cases == "common" else "the cases that each forecast"
-    models = f"{len(scores)} model{'s' * (len(scores) > 1)}"
-    heading = f"Comparison of {models} on {cases} ({sizes or 'one case'}). Lower is better."
-    if scores.chunks is not None:
-        return Display(heading, None, ["The scores are lazy. Use .compute() to see the table."])
+def heading_of(n_models: int, cases: WhichCases, sizes: Mapping[Hashable, int]) -> str:
+    models = f"{n_models} model{'s' * (n_models > 1)}"
+    which = "the cases that each forecast" if cases == "pairwise" else "their common cases"
+    shape = ", ".join(f"{dim}: {size}" for dim, size in sizes.items())
+    return f"Comparison of {models} on {which} ({shape or 'one case'}). Lower is better."
 
-    means = comparison._means()
-    unequal = comparison._cases_differ()
-    relative = comparison.relative_skill() if unequal else None
+
+def of_means(
+    heading: str, means: xr.Dataset, relative: xr.DataArray | None, has_skill: xr.DataArray
+) -> Display:
+    """`relative` is the relative skill, if the models' cases differ."""
+    if relative is not None:
+        means = means.assign(relative=relative)
     one_count = bool((means["n"] == means["n"].isel(rule=0, drop=True)).all())
+    if has_variables(means):
+        tables = {
+            _variable_with_units(one): _table(one.drop_vars("units"), has_skill, one_count)
+            for one in (means.sel({VARIABLE: name}) for name in means[VARIABLE].to_numpy())
+        }
+        table = pd.concat(tables)
+    else:
+        table = _table(means, has_skill, one_count)
+    counts = means[["n_dropped", "n_infinite"]].sum([d for d in means.dims if d == VARIABLE])
+    dropped = dropped_note(counts["n_dropped"].max("rule").to_series().to_dict())
+    notes = [dropped, UNEQUAL_CASES * (relative is not None), _infinite_note(counts)]
+    return Display(heading, table, [printable(note) for note in notes if note])
+
+
+def _table(means: xr.Dataset, has_skill: xr.DataArray, one_count: bool) -> pd.DataFrame:
     columns = []
-    for rule, has_skill in zip(scores["rule"].to_numpy(), comparison._has_skill.data, strict=True):
+    for rule in means["rule"].to_numpy():
         one = means.sel(rule=rule)
         columns.append((with_units(one["score"]), aligned_digits(one["score"])))
-        if relative is not None and has_skill:
-            columns.append((f"relative {rule}", aligned_digits(relative.sel(rule=rule))))
+        if "relative" in one and has_skill.sel(rule=rule):
+            columns.append((f"relative {rule}", aligned_digits(one["relative"])))
         if not one_count:
             columns.append((f"n ({rule})", list(one["n"].to_numpy())))
     if one_count:
         columns.append(("n", list(means["n"].isel(rule=0).to_numpy())))
     names, values = zip(*columns, strict=True)
-    rows = [printable(model) for model in scores["model"].to_numpy()]
-    table = pd.DataFrame(zip(*values, strict=True), rows, [printable(name) for name in names])
-    notes = [dropped_note(means), UNEQUAL_CASES * unequal, _infinite_note(means)]
-    return Display(heading, table, [printable(note) for note in notes if note])
+    rows = [printable(model) for model in means["model"].to_numpy()]
+    return pd.DataFrame(zip(*values, strict=True), rows, [printable(name) for name in names])
+
+
+def _variable_with_units(means: xr.Dataset) -> str:
+    units = ", ".join(dict.fromkeys(filter(None, means["units"].to_numpy())))
+    return printable(f"{means[VARIABLE].item()}" + (f" ({units})" if units else ""))
 
 
 def with_units(of_one_rule: xr.DataArray) -> str:
     units = of_one_rule.coords["units"].item() if "units" in of_one_rule.coords else ""
     return f"{of_one_rule['rule'].item()}" + (f" ({units})" if units else "")
-
-
-def dropped_note(means: xr.Dataset) -> str:
-    dropped = means["n_dropped"].max("rule")
-    listed = ", ".join(
-        f"{count} of {show(model)}"
-        for model, count in zip(dropped["model"].to_numpy(), dropped.to_numpy(), strict=True)
-        if count
-    )
-    return listed and (
-        f"Cases that another model lacks were dropped: {listed}. "
-        'To keep them, pass cases="pairwise".'
-    )
 
 
 def _infinite_note(means: xr.Dataset) -> str:

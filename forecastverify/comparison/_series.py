@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.blocks import with_whole_dims
+from forecastverify._labels.groups import Groups, coordinate, joint_groups
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison._cases import Pool
-from forecastverify.comparison._groups import Groups, joint_codes
 
 STEP = "step of the sample"
 _FIELD = "field of the summary"
@@ -32,35 +32,34 @@ class Series:
     labels: pd.Index
 
     @classmethod
-    def of(cls, pool: Pool, along: str) -> "Series":
-        sampled = pool.cases[along].dims
+    def of(cls, cases: xr.Dataset, over: Aggregator, along: str) -> "Series":
+        """For groups that do not overlap."""
+        sampled = coordinate(over.cases, along, "along")
         dividing = {
             name: groups
-            for name, groups in pool.groupings.items()
-            if set(groups.codes.dims) & set(sampled)
+            for name, groups in over.groupings.items()
+            if set(groups.codes.dims) & set(sampled.dims)
         }
-        others = {name: groups for name, groups in pool.groupings.items() if name not in dividing}
-        if along in pool.cases.dims and not dividing:
+        others = {name: groups for name, groups in over.groupings.items() if name not in dividing}
+        if along in cases.dims and not dividing:
             # Each step is a slice already, so a lazy sample keeps its chunks.
-            labels = pool.cases.get_index(along)
+            labels = cases.get_index(along)
             order = slice(None) if _is_in_sequence(labels) else _in_sequence(labels)
-            means = _means(replace(pool, dims=[dim for dim in pool.dims if dim != along]), along)
-            steps = {name: mean.isel({STEP: order}) for name, mean in means.items()}
+            each_step = replace(over, dims=[dim for dim in over.dims if dim != along])
+            steps = {
+                n: one.isel({STEP: order}) for n, one in _means(cases, each_step, along).items()
+            }
             return cls(steps, xr.Variable((), len(labels)), labels[order])
-        in_turn, lengths = _in_turn(dividing, _steps_of(pool.cases, along))
-        means = _means(replace(pool, groupings={**others, STEP: in_turn}))
+        in_turn, lengths = _in_turn(dividing, _steps_of(sampled, along in cases.dims))
+        means = _means(cases, replace(over, groupings={**others, STEP: in_turn}))
         return cls(means, lengths, in_turn.labels)
 
-    def summarise(
-        self, function: Callable[..., Array], fields: Sequence[str], core: Sequence[str] = ()
-    ) -> dict[str, xr.Variable]:
-        """Call `function` on arrays (..., *core, step), for an array (..., *core, field).
-
-        The result also has `n`, the number of steps of positive weight.
-        """
+    def stacked(
+        self, function: Callable[..., Array], count: int, core: Sequence[str]
+    ) -> xr.Variable:
         whole = [*core, STEP]
-        stacked = xr.apply_ufunc(
-            partial(_for_each_group, function, self.lengths.to_numpy(), len(fields)),
+        return xr.apply_ufunc(
+            partial(_for_each_group, function, self.lengths.to_numpy(), count),
             *(with_whole_dims(values, whole) for values in self.steps.values()),
             input_core_dims=[whole] * len(self.steps),
             output_core_dims=[[*core, *self.lengths.dims, _FIELD]],
@@ -68,36 +67,46 @@ class Series:
             output_dtypes=[float],
             dask_gufunc_kwargs={
                 "allow_rechunk": True,
-                "output_sizes": {**self.lengths.sizes, _FIELD: len(fields) + 1},
+                "output_sizes": {**self.lengths.sizes, _FIELD: count + 1},
             },
         )
-        summary = {name: stacked[..., place] for place, name in enumerate(fields)}
-        return summary | {"n": stacked[..., -1].astype(int)}
 
 
-def steps(cases: xr.Dataset, along: str, dims: list[Hashable]) -> xr.Dataset:
-    """The series of all the cases, with its labels."""
-    pool = Pool.of(cases, dims)
-    series = Series.of(pool, along)
-    return xr.Dataset(series.steps, pool.coords()).assign_coords({STEP: series.labels.to_numpy()})
+def of_series(
+    function: Callable[..., Array],
+    fields: Sequence[str],
+    cases: xr.Dataset,
+    over: Aggregator,
+    along: str,
+    core: Sequence[str] = (),
+) -> dict[str, xr.Variable]:
+    """Call `function` on arrays (..., *core, step), for an array (..., *core, field).
+
+    The result also has `n`, the number of steps of positive weight.
+    """
+    stacked = over.each_partition(
+        lambda part: Series.of(cases, part, along).stacked(function, len(fields), core)
+    )
+    summary = {name: stacked[..., place] for place, name in enumerate(fields)}
+    return summary | {"n": stacked[..., -1].astype(int)}
 
 
-def _means(pool: Pool, step_dim: str = STEP) -> dict[str, xr.Variable]:
-    weight = pool.weight(pool["score"])
-    scored = [name for name in ("score", "reference") if name in pool.cases]
-    means = {name: pool.mean(pool[name], weight) for name in scored} | {"weight": weight}
+def _means(cases: xr.Dataset, over: Aggregator, step_dim: str = STEP) -> dict[str, xr.Variable]:
+    scored = {name: cases.variables[name] for name in ("score", "reference") if name in cases}
+    means = {name: over.mean(values) for name, values in scored.items()}
+    means["weight"] = over.total_weight(scored["score"]).astype(float)
     return {
         name: xr.Variable([STEP if dim == step_dim else dim for dim in mean.dims], mean.data)
         for name, mean in means.items()
     }
 
 
-def _steps_of(cases: xr.Dataset, along: str) -> Groups:
-    if along not in cases.dims:
-        return Groups.of(cases[along], _in_sequence)
-    labels = cases.get_index(along)
+def _steps_of(sampled: xr.DataArray, is_dimension: bool) -> Groups:
+    if not is_dimension:
+        return Groups.of(sampled, _in_sequence)
+    labels = sampled.get_index(sampled.name)
     order = _in_sequence(labels)
-    return Groups(xr.Variable(along, np.argsort(order)), labels[order])
+    return Groups(xr.Variable(sampled.dims, np.argsort(order)), labels[order])
 
 
 def _in_turn(groupings: Mapping[Hashable, Groups], steps: Groups) -> tuple[Groups, xr.Variable]:
@@ -105,9 +114,8 @@ def _in_turn(groupings: Mapping[Hashable, Groups], steps: Groups) -> tuple[Group
     if not groupings:
         return steps, xr.Variable((), len(steps.labels))
     every = [*groupings.values(), steps]
-    dims = tuple(dict.fromkeys(dim for groups in every for dim in groups.codes.dims))
-    sizes = [len(groups.labels) for groups in every]
-    joint = joint_codes([groups.codes.set_dims(dims).data for groups in every], sizes)
+    sizes, cells = [len(groups.labels) for groups in every], joint_groups(every)
+    dims, joint = cells.dims, cells.data
     codes = np.full(joint.shape, -1)
     codes[joint >= 0], occurring = pd.factorize(joint[joint >= 0], sort=True)
     group, step = np.divmod(occurring, sizes[-1])

@@ -1,10 +1,30 @@
 """Forecasts: validated, labelled wrappers, each around a law that does the mathematics."""
 
-from forecastverify.forecasts._base import _TYPES, Forecast, as_forecast, from_dataset
+from forecastverify.forecasts._access import (
+    cases_of,
+    each_case,
+    form_of,
+    honest_report,
+    labels_of,
+    law_of,
+    outcome_dims,
+    parameters_of,
+    parametric_families,
+    rearranged,
+    recipe_of,
+    require_numbers,
+    require_one_variable,
+    taken_as_exact,
+    variables_of,
+    with_outcomes,
+    with_truth,
+)
+from forecastverify.forecasts._base import Forecast, as_forecast, from_dataset
 from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._bounded import as_interval
 from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._ensemble import Ensemble
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe, evaluate, where_present
 from forecastverify.forecasts._mixture import Mixture, as_shares
 from forecastverify.forecasts._mixture_parameters import MixtureParameters, centre_and_spread
@@ -13,16 +33,15 @@ from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.forecasts._simplex import Simplex, expectation
 from forecastverify.forecasts._storage import is_stored_forecast
 from forecastverify.forecasts._summary import brief_value
-from forecastverify.forecasts.families._family import Family
+from forecastverify.forecasts._variables import combine
 from forecastverify.forecasts.families._normal import Normal
 
 __all__ = [
-    "_TYPES",
     "Binary",
     "Categorical",
     "Ensemble",
-    "Family",
     "Forecast",
+    "Form",
     "Mixture",
     "MixtureParameters",
     "Normal",
@@ -34,10 +53,28 @@ __all__ = [
     "as_interval",
     "as_shares",
     "brief_value",
+    "cases_of",
     "centre_and_spread",
+    "combine",
+    "each_case",
     "evaluate",
     "expectation",
+    "form_of",
     "from_dataset",
+    "honest_report",
     "is_stored_forecast",
+    "labels_of",
+    "law_of",
+    "outcome_dims",
+    "parameters_of",
+    "parametric_families",
+    "rearranged",
+    "recipe_of",
+    "require_numbers",
+    "require_one_variable",
+    "taken_as_exact",
+    "variables_of",
     "where_present",
+    "with_outcomes",
+    "with_truth",
 ]

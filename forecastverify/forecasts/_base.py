@@ -9,20 +9,36 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, require_flag, require_package, show_some
+from forecastverify._checks import (
+    InputError,
+    require_choice,
+    require_flag,
+    require_package,
+    show_some,
+)
 from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
 from forecastverify._labels.units import raised_to, require_same_units, units_of
 from forecastverify._labels.validation import refuse
+from forecastverify._labels.variables import VARIABLE, as_dataset
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
 from forecastverify.forecasts import _storage
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe, evaluate, where_present
 from forecastverify.forecasts._summary import summarise
+from forecastverify.forecasts._variables import (
+    by_variable,
+    combine,
+    for_one_variable,
+    select,
+    takes_datasets,
+    variable_names,
+)
 
 # Each type by its stored name. Methods find here the subclasses that they return.
-_TYPES: dict[str, type["Forecast"]] = {}
+_TYPES: dict[str, Any] = {}
 
 
 class Forecast(ABC):
@@ -30,12 +46,18 @@ class Forecast(ABC):
 
     Its attributes are the arguments of its constructor, as DataArrays. Methods that take values
     match them to the cases by label, as `score` does, and return a DataArray.
+
+    Every constructor also takes Datasets, for several variables at once. An argument that is no
+    Dataset then serves every variable, and the methods return Datasets.
     """
 
     kind: Kind
 
     def __init_subclass__(cls) -> None:
         _TYPES.setdefault(cls.__name__, cls)
+        for name, extend in (("__init__", takes_datasets), ("_recipe", for_one_variable)):
+            if name in vars(cls):
+                setattr(cls, name, extend(vars(cls)[name]))
 
     def __init__(self, **arguments: Any) -> None:
         # Selection, storage and display all work by calling the constructor with these again.
@@ -68,7 +90,11 @@ class Forecast(ABC):
         return None
 
     def sel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
-        """Select by label, as `xarray.Dataset.sel` does."""
+        """Select by label, as `xarray.Dataset.sel` does. `variable=` selects from a Dataset."""
+        variables, wanted = self._by_variable(), {**(indexers or {}), **options}
+        if variables and VARIABLE in wanted and VARIABLE not in self.dims:
+            chosen = _chosen(variables, wanted.pop(VARIABLE))
+            return chosen.sel(**wanted) if wanted else chosen
         return self._rebuilt(lambda data: data.sel(indexers, **options))
 
     def isel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
@@ -84,22 +110,27 @@ class Forecast(ABC):
         """A Dataset that describes itself, for netCDF or Zarr. `from_dataset` reverses this."""
         return _storage.store(self)
 
+    @by_variable
     def cdf(self, x: Data, *, broadcast: bool = False) -> xr.DataArray:
         """P(X <= x)."""
         return self._at(x, "cdf", broadcast)
 
+    @by_variable
     def pdf(self, x: Data, *, broadcast: bool = False) -> xr.DataArray:
         """The density at x, or for a discrete forecast the probability of x."""
         return self._at(x, "pdf", broadcast)
 
+    @by_variable
     def logpdf(self, x: Data, *, broadcast: bool = False) -> xr.DataArray:
         """The natural logarithm of `pdf`, finite even where that underflows."""
         return self._at(x, "logpdf", broadcast)
 
+    @by_variable
     def abs_error(self, y: Data, *, broadcast: bool = False) -> xr.DataArray:
         """E|X - y|."""
         return self._at(y, "abs_error", broadcast, unit_power=1)
 
+    @by_variable
     def quantile(self, level: Data) -> xr.DataArray:
         """The quantile at a level from 0 to 1. A list of levels adds the dimension `quantile`."""
         if not isinstance(level, xr.DataArray) and np.ndim(level) == 1:
@@ -115,31 +146,38 @@ class Forecast(ABC):
         )
         return self._map_arrays(keep)._primitive("quantile", take(levels), unit_power=1)
 
+    @by_variable
     def mean(self) -> xr.DataArray:
         """The mean of each case's distribution."""
         return self._primitive("mean", unit_power=1)
 
+    @by_variable
     def var(self) -> xr.DataArray:
         """The variance of each case's distribution; for members, with the divisor m."""
         return self._primitive("var", unit_power=2)
 
+    @by_variable
     def std(self) -> xr.DataArray:
         """The square root of `var`."""
         return self._primitive("std", unit_power=1)
 
+    @by_variable
     def abs_spread(self) -> xr.DataArray:
         """E|X - X'| for two independent draws."""
         return self._primitive("abs_spread", unit_power=1)
 
+    @by_variable
     def density_norm(self) -> xr.DataArray:
         """The integral, or for a discrete forecast the sum, of the squared density."""
         return self._primitive("density_norm")
 
+    @by_variable
     def expect(self, fn: ArrayFunction) -> xr.DataArray:
         """E[fn(X)] for an elementwise function of NumPy arrays, by an exact sum or quadrature."""
         expect = partial(where_present, lambda law: law.expect(fn))
         return evaluate(expect, self._recipe(), undivided=True).rename("expect")
 
+    @by_variable
     def exceedance(
         self, threshold: Data, inclusive: bool = True, *, broadcast: bool = False
     ) -> Any:
@@ -184,7 +222,8 @@ class Forecast(ABC):
             return build(*(array.transpose(..., *core).to_numpy() for array, core in operands))
 
     def _cases(self, owner: str = "the forecast") -> Cases:
-        return Cases.of(owner, self._recipe().operands)
+        parts = (self._by_variable() or {None: self}).values()
+        return Cases.of(owner, [operand for part in parts for operand in part._recipe().operands])
 
     def _cases_and_components(self, owner: str = "the forecast") -> Cases:
         """All the labels that observations must match."""
@@ -227,9 +266,13 @@ class Forecast(ABC):
         """The number of random draws behind each case, if scores are to allow for it."""
         return None
 
-    def _by_variable(self) -> Mapping[Hashable, "Forecast"] | None:
-        """The forecast of each variable, if this one wraps a Dataset."""
-        return None
+    def _by_variable(self) -> dict[Hashable, Self] | None:
+        """The forecast of each variable, if this one holds Datasets."""
+        names = variable_names(self)
+        return None if names is None else {n: select(self, n, "the forecast") for n in names}
+
+    def _form(self) -> Form:
+        return Form()
 
     def _refuse_core_dims(self, dims: Mapping[Hashable, int], owner: str) -> None:
         core = [dim for _, dims_of_one in self._recipe().operands for dim in dims_of_one]
@@ -277,6 +320,8 @@ class Forecast(ABC):
                 return tuple(map(visit, value))
             if isinstance(value, Forecast):
                 return value._map_arrays(change)
+            if isinstance(value, xr.Dataset):
+                return as_dataset({name: change(array) for name, array in value.items()})
             return change(value) if isinstance(value, xr.DataArray) else value
 
         return self._replace(**{name: visit(value) for name, value in vars(self).items()})
@@ -312,6 +357,14 @@ def as_forecast(forecast: Any, name: str = "the forecast") -> Forecast:
         "values are: Ensemble(members), Normal(loc, scale), Binary(probability), "
         "Categorical(probabilities), Quantiles(values) or Point(values). "
         "The forecast comes before the observations."
+    )
+
+
+def _chosen(variables: Mapping[Hashable, Any], names: Any) -> Any:
+    for name in names if isinstance(names, list) else [names]:
+        require_choice(VARIABLE, name, variables)
+    return (
+        combine({n: variables[n] for n in names}) if isinstance(names, list) else variables[names]
     )
 
 

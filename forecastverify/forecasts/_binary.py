@@ -13,6 +13,7 @@ from forecastverify._labels.validation import refuse
 from forecastverify._laws import BinaryLaw
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._categorical import restate_over
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_probabilities
 
@@ -58,6 +59,9 @@ class Binary(Forecast):
     def _recipe(self) -> Recipe:
         arrays = [array for array in (self.probability, self.n_members) if array is not None]
         return Recipe(BinaryLaw.of, [Operand(array) for array in arrays])
+
+    def _form(self) -> Form:
+        return Form(self.probability, fair=self.n_members is not None)
 
     def _as_outcomes(self, obs: xr.DataArray) -> xr.DataArray:
         return refuse(

@@ -22,6 +22,7 @@ from forecastverify._numerics.arrays import (
     as_float64,
 )
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
 
@@ -82,6 +83,9 @@ class Categorical(Forecast):
     def _recipe(self) -> Recipe:
         build = partial(_build_law, self.categories, self.ordered)
         return Recipe(build, [Operand(self.probabilities, (self.category_dim,))])
+
+    def _form(self) -> Form:
+        return Form(dim=self.category_dim, categories=self.categories, ordered=self.ordered)
 
     def _as_points(self, values: xr.DataArray, name: str) -> xr.DataArray:
         if _are_numbers(self.categories):

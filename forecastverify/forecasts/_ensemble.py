@@ -1,6 +1,6 @@
 """Ensembles and samples."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -11,13 +11,15 @@ from forecastverify._checks import InputError, require_choice, require_flag, sho
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import CASE_DIM, Data, Table, as_numbers, as_table
-from forecastverify._labels.reduction import as_weights
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
+from forecastverify._labels.weights import as_weights
 from forecastverify._laws import EnsembleLaw, Kind, VectorLaw
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe, evaluate
 from forecastverify.forecasts._mixture import Mixture
+from forecastverify.forecasts._variables import by_variable
 from forecastverify.forecasts.families._normal import Normal
 
 _BANDWIDTH_FACTORS = {"silverman": 0.9, "scott": 1.06}
@@ -52,7 +54,7 @@ class Ensemble(Forecast):
     0.5
     """
 
-    members: xr.DataArray | xr.Dataset
+    members: xr.DataArray
     member_dim: str
     weights: xr.DataArray | None
     fair: bool
@@ -98,6 +100,7 @@ class Ensemble(Forecast):
     def kind(self) -> Kind:  # type: ignore[override]
         return "ensemble" if self.vector_dim is None else "multivariate"
 
+    @by_variable
     def smooth(self, bandwidth: Data | Literal["silverman", "scott"] = "silverman") -> Mixture:
         """A density: a normal kernel on each member, whose deviation is `.components.scale`.
 
@@ -126,22 +129,11 @@ class Ensemble(Forecast):
         return None if isinstance(self.members, xr.Dataset) else units_of(self.members)
 
     def _recipe(self) -> Recipe:
-        if isinstance(self.members, xr.Dataset):
-            raise InputError(
-                f"This needs an ensemble of one variable, not of a Dataset "
-                f"({show_some(self.members)}). Use Ensemble(dataset[name])."
-            )
         operands = [Operand(self.members, (self.member_dim, *self._outcome_dims()))]
         if self.weights is not None:
             operands.append(Operand(self.weights, (self.member_dim,)))
         law = EnsembleLaw if self.vector_dim is None else VectorLaw.of
         return Recipe(partial(law, fair=self.fair, propagate=self.missing == "propagate"), operands)
-
-    def _cases(self, owner: str = "the forecast") -> Cases:
-        if isinstance(self.members, xr.DataArray):
-            return super()._cases(owner)
-        core = (self.member_dim, *self._outcome_dims())
-        return Cases.of(owner, [Operand(a, core) for a in self.members.values()])
 
     def _sample_size(self) -> xr.DataArray | None:
         return evaluate(EnsembleLaw.effective_size, self._recipe()) if self.fair else None
@@ -170,10 +162,15 @@ class Ensemble(Forecast):
     def _taken_as_exact(self) -> Self:
         return self._replace(fair=False)
 
-    def _by_variable(self) -> Mapping[Hashable, Forecast] | None:
-        if isinstance(self.members, xr.DataArray):
-            return None
-        return {key: self._replace(members=array) for key, array in self.members.items()}
+    def _form(self) -> Form:
+        members = self._recipe().operands[0].array
+        return Form(
+            members,
+            self.member_dim,
+            components=None if self.vector_dim is None else members.get_index(self.vector_dim),
+            weighted=self.weights is not None,
+            fair=self.fair,
+        )
 
 
 def _as_members(members: Any, name: str, member_dim: str, vector_dim: str | None) -> xr.DataArray:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import scipy
@@ -44,6 +44,31 @@ class MixtureParameters:
             tuple(family for part in parts for family in part.families),
             tuple(value for part in parts for value in part.values),
         )
+
+    @staticmethod
+    def require_searchable(family: type[Forecast] | Forecast) -> None:
+        form = family if isinstance(family, type) else type(family)
+        if not issubclass(form, Family | Mixture):
+            raise InputError(
+                f"Cannot search among forecasts of type {form.__name__}. Pass family= as Point, "
+                "Quantiles, or a parametric family such as Normal."
+            )
+        if family is Mixture:
+            raise InputError(
+                "The class Mixture does not say enough about what to search. Pass a "
+                "forecast to start from, as in family=Mixture([Normal(0, 1), Normal(3, 1)])."
+            )
+
+    @classmethod
+    def typical_of(cls, family: type[Family]) -> list["MixtureParameters"]:
+        """Members of a family from which a search can start."""
+        parameters = family._parameters.values()
+        if any(parameter.whole for parameter in parameters):
+            raise InputError(
+                f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
+                "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
+            )
+        return [cls((1.0,), (family,), one) for one in product(*(p.typical for p in parameters))]
 
     @classmethod
     def of_normals(cls, *components: tuple[float, float, float]) -> "MixtureParameters":

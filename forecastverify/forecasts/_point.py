@@ -7,6 +7,7 @@ from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of
 from forecastverify._laws import PointLaw
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
 
 
@@ -29,6 +30,9 @@ class Point(Forecast):
     @property
     def units(self) -> str | None:
         return units_of(self.values)
+
+    def _form(self) -> Form:
+        return Form(self.values)
 
     def _recipe(self) -> Recipe:
         return Recipe(PointLaw.at, [Operand(self.values)])

@@ -15,6 +15,7 @@ from forecastverify._labels.validation import refuse
 from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
+from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
 
 
@@ -99,6 +100,9 @@ class Quantiles(Forecast):
     def _recipe(self) -> Recipe:
         build = partial(QuantileLaw, levels=self.levels)
         return Recipe(build, [Operand(self.values, (self.level_dim,))])
+
+    def _form(self) -> Form:
+        return Form(self.values, levels=self.levels)
 
     def _honest_report(self, truth: Forecast) -> Forecast:
         levels = xr.DataArray(self.levels, {self.level_dim: self.levels})

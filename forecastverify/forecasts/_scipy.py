@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, show_some
+from forecastverify._checks import HoldsFunctions, InputError, show_some
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
@@ -63,7 +63,7 @@ def from_scipy(distribution: Any, /, **parameters: Data) -> Forecast:
     return SciPyDistribution(name if same else distribution, **parameters)
 
 
-class SciPyDistribution(Forecast):
+class SciPyDistribution(HoldsFunctions, Forecast):
     """What `from_scipy` returns. Its other attributes are the parameters."""
 
     distribution: Any

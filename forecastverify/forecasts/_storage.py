@@ -68,7 +68,7 @@ def _flatten(forecast: Any, foreign: list[Any]) -> tuple[dict[str, Any], xr.Data
             return [describe(item, f"{path}_{number}") for number, item in enumerate(value)]
         if isinstance(value, type(None) | str | bool | int | float):
             return value
-        if not _is_forecast(value):
+        if not is_forecast(value):
             foreign.append(value)
             return {"foreign": len(foreign) - 1}
         arguments = {key: describe(item, f"{path}_{key}") for key, item in vars(value).items()}
@@ -109,8 +109,8 @@ def _build(node: Any, data: xr.Dataset, types: _Types, foreign: list[Any]) -> An
     return node
 
 
-def _is_forecast(value: Any) -> bool:
-    return hasattr(value, "_recipe")
+def is_forecast(value: Any) -> bool:
+    return hasattr(type(value), "_recipe")
 
 
 def _read_description(dataset: xr.Dataset) -> dict[str, Any]:
@@ -144,6 +144,6 @@ def _arrays_in(value: Any) -> Iterator[xr.DataArray]:
         yield value
     elif isinstance(value, xr.Dataset):
         yield from value.data_vars.values()
-    elif isinstance(value, tuple) or _is_forecast(value):
+    elif isinstance(value, tuple) or is_forecast(value):
         for item in value if isinstance(value, tuple) else vars(value).values():
             yield from _arrays_in(item)

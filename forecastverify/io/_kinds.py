@@ -1,9 +1,10 @@
 """The kinds of forecast that can be read, and the names of the families' parameters."""
 
 from collections.abc import Collection
+from typing import Any
 
+from forecastverify import forecasts
 from forecastverify._checks import InputError, show_some
-from forecastverify.forecasts import _TYPES, Family
 from forecastverify.io._names import bare, first_of
 
 # The dimension that holds the several numbers of one forecast.
@@ -17,15 +18,6 @@ _PARAMETERS = {"loc": ("mu", "location"), "scale": ("sigma",), "mu": ("mean", "l
 _OF_NORMAL = {"loc": ("mean", "mu", "loc"), "scale": ("sd", "std", "stdev", "sigma", "scale")}
 
 
-def families() -> dict[str, type[Family]]:
-    return {
-        name.lower(): cls
-        for name, cls in sorted(_TYPES.items())
-        if issubclass(cls, Family) and cls.__module__.startswith("forecastverify.")
-        if hasattr(cls, "_parameters")
-    }
-
-
 def as_kind(text: str, option: str = "kind") -> str:
     kinds = [*ID_DIMS, *OF_EVENTS, *POINTS, *families()]
     kind = _ALIASES.get(bare(text), bare(text))
@@ -34,8 +26,12 @@ def as_kind(text: str, option: str = "kind") -> str:
     return kind
 
 
+def families() -> dict[str, Any]:
+    return {name.lower(): family for name, family in forecasts.parametric_families().items()}
+
+
 def parameters_of(kind: str) -> list[str]:
-    return list(families()[kind]._parameters)
+    return list(forecasts.parameters_of(families()[kind]))
 
 
 def find_parameters(kind: str, names: Collection[str]) -> list[str] | None:

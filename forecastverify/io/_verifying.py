@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.lead_times import as_times
 from forecastverify._labels.valid_time import at_valid_time
-from forecastverify.forecasts import Categorical, Forecast
+from forecastverify.forecasts import (
+    Forecast,
+    form_of,
+    labels_of,
+)
 from forecastverify.io import _names, _times
 from forecastverify.io._join import observations_for
 from forecastverify.io._labels import Labels
@@ -43,12 +46,12 @@ def observed_variable(
 
 def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
     """Give the dimensions the forecast's names, and look the times up by start and lead."""
-    dims = [str(dim) for dim in forecast._cases_and_components().sizes]
+    dims = [str(dim) for dim in labels_of(forecast).sizes]
     for vocabulary in _names.SYNONYMS:
         ours, theirs = among(dims, vocabulary), among(map(str, obs.dims), vocabulary)
         if len(ours) == len(theirs) == 1 and ours != theirs and ours[0] not in obs.coords:
             obs = obs.rename({theirs[0]: ours[0]})
-    coords = forecast._cases_and_components().coords.variables
+    coords = labels_of(forecast).coords.variables
     time = _times.observed_time([str(dim) for dim in obs.dims])
     if time is None or time not in obs.coords:
         return obs
@@ -68,7 +71,7 @@ def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.Data
 
 
 def from_table(table: Table, forecast: Forecast, kind: str) -> xr.DataArray:
-    cases = forecast._cases_and_components()
+    cases = labels_of(forecast)
     labelled = {dim: xr.Variable(dim, np.arange(size)) for dim, size in cases.sizes.items()}
     variables = {tidy(name): one for name, one in (labelled | dict(cases.coords.variables)).items()}
     labels = {}
@@ -76,8 +79,7 @@ def from_table(table: Table, forecast: Forecast, kind: str) -> xr.DataArray:
         codes, index = Labels.of(variable.to_numpy().ravel())
         spread = xr.Variable(variable.dims, codes.reshape(variable.shape)).set_dims(cases.sizes)
         labels[name] = Labels(spread.to_numpy().ravel(), index)
-    categories: pd.Index | None = forecast.categories if isinstance(forecast, Categorical) else None
-    outcomes = Outcomes(kind, categories)
+    outcomes = Outcomes(kind, form_of(forecast).categories)
     attrs = {name: variable.attrs for name, variable in variables.items()}
     values = observations_for(labels, list(map(tidy, cases.sizes)), outcomes, table, attrs)
     shape = tuple(cases.sizes.values())

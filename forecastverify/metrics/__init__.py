@@ -5,11 +5,10 @@ rewards. They keep their usual direction, so higher is better for some. All take
 
 forecast, obs
     A forecast or plain values, and the observations, matched by label. Missing cases are skipped.
+    Datasets add the dimension `variable` to the result.
 dim
     The dimensions whose cases are pooled: all by default. The others are kept.
-weights
-    Non-negative weights of the cases.
-join, broadcast
+weights, by, join, broadcast
     As for `score`.
 
 A ratio with nothing to divide by, such as the precision of no predictions, is NaN.

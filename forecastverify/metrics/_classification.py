@@ -5,7 +5,6 @@ likely category, and all but `accuracy` and `error_rate` judge each category aga
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -14,10 +13,11 @@ import xarray as xr
 from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import CONVERSIONS
-from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.ranking import area_under_roc
-from forecastverify.forecasts import Binary, Categorical, Recipe, evaluate
-from forecastverify.metrics._pair import Options, Pair, Prediction, as_prediction, ratio
+from forecastverify.forecasts import Binary, form_of
+from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
+from forecastverify.rules.internal import WITH_CATEGORIES
+from forecastverify.scoring import Sample, for_each_variable
 
 
 class _Table(NamedTuple):
@@ -29,8 +29,9 @@ class _Table(NamedTuple):
     rejections: xr.DataArray
 
 
+@for_each_variable
 def accuracy(
-    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Pooling]
 ) -> xr.DataArray:
     """The share of cases whose class was predicted. Higher is better.
 
@@ -39,12 +40,13 @@ def accuracy(
     >>> float(fv.metrics.accuracy([0.9, 0.6, 0.4, 0.2], [1, 0, 0, 0]))
     0.75
     """
-    pair = _pair(forecast, obs, options)
-    return pair.mean(_correct(pair, threshold)).rename("accuracy")
+    sample = _sample(forecast, obs, options)
+    return sample.mean(_correct(sample, threshold)).rename("accuracy")
 
 
+@for_each_variable
 def error_rate(
-    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Pooling]
 ) -> xr.DataArray:
     """1 - `accuracy`. Lower is better.
 
@@ -53,12 +55,13 @@ def error_rate(
     >>> float(fv.metrics.error_rate([0.9, 0.6, 0.4, 0.2], [1, 0, 0, 0]))
     0.25
     """
-    pair = _pair(forecast, obs, options)
-    return pair.mean(1 - _correct(pair, threshold)).rename("error_rate")
+    sample = _sample(forecast, obs, options)
+    return sample.mean(1 - _correct(sample, threshold)).rename("error_rate")
 
 
+@for_each_variable
 def precision(
-    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Pooling]
 ) -> xr.DataArray:
     """The share of predicted events that happened. Higher is better.
 
@@ -67,14 +70,15 @@ def precision(
     >>> float(fv.metrics.precision([0.9, 0.6, 0.4, 0.2], [1, 0, 0, 0]))
     0.5
     """
-    pair = _pair(forecast, obs, options)
-    return _from_table(pair, threshold, lambda t: ratio(t.hits, t.hits + t.false_alarms)).rename(
+    sample = _sample(forecast, obs, options)
+    return _from_table(sample, threshold, lambda t: ratio(t.hits, t.hits + t.false_alarms)).rename(
         "precision"
     )
 
 
+@for_each_variable
 def recall(
-    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Pooling]
 ) -> xr.DataArray:
     """The share of events that were predicted, also named `sensitivity`. Higher is better.
 
@@ -83,15 +87,18 @@ def recall(
     >>> float(fv.metrics.recall([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]))
     0.5
     """
-    pair = _pair(forecast, obs, options)
-    return _from_table(pair, threshold, lambda t: ratio(t.hits, t.hits + t.misses)).rename("recall")
+    sample = _sample(forecast, obs, options)
+    return _from_table(sample, threshold, lambda t: ratio(t.hits, t.hits + t.misses)).rename(
+        "recall"
+    )
 
 
 sensitivity = recall
 
 
+@for_each_variable
 def specificity(
-    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Pooling]
 ) -> xr.DataArray:
     """The share of non-events that were predicted as such. Higher is better.
 
@@ -100,14 +107,15 @@ def specificity(
     >>> float(fv.metrics.specificity([0.9, 0.6, 0.4, 0.2], [1, 0, 1, 0]))
     0.5
     """
-    pair = _pair(forecast, obs, options)
+    sample = _sample(forecast, obs, options)
     return _from_table(
-        pair, threshold, lambda t: ratio(t.rejections, t.rejections + t.false_alarms)
+        sample, threshold, lambda t: ratio(t.rejections, t.rejections + t.false_alarms)
     ).rename("specificity")
 
 
+@for_each_variable
 def f1(
-    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Options]
+    forecast: Prediction, obs: Data, *, threshold: float = 0.5, **options: Unpack[Pooling]
 ) -> xr.DataArray:
     """The harmonic mean of `precision` and `recall`. Higher is better.
 
@@ -116,13 +124,14 @@ def f1(
     >>> float(fv.metrics.f1([0.9, 0.6, 0.7, 0.2], [1, 0, 0, 0]))
     0.5
     """
-    pair = _pair(forecast, obs, options)
+    sample = _sample(forecast, obs, options)
     return _from_table(
-        pair, threshold, lambda t: ratio(2 * t.hits, 2 * t.hits + t.false_alarms + t.misses)
+        sample, threshold, lambda t: ratio(2 * t.hits, 2 * t.hits + t.false_alarms + t.misses)
     ).rename("f1")
 
 
-def auc(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataArray:
+@for_each_variable
+def auc(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
     """The area under the ROC curve: how often an event has a higher probability than a non-event.
 
     A tie counts half. Higher is better.
@@ -133,25 +142,23 @@ def auc(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataA
     >>> float(fv.metrics.auc([0.1, 0.4, 0.4, 0.8], [0, 0, 1, 1]))
     0.875
     """
-    pair = _pair(forecast, obs, options)
+    sample = _sample(forecast, obs, options)
 
     def area(event: int) -> xr.DataArray:
-        p = pair.per_case(lambda law, _: law.stated_probabilities()[..., event])
-        arrays = pair.weighted(p, _happened(pair, event))
-        areas = partial(_areas, len(pair.dims))
-        return evaluate(areas, *map(Recipe.of, arrays), sample_dims=pair.dims)
+        values = [sample.probabilities(event), _happened(sample, event)]
+        return sample.summarise(area_under_roc, values, {})
 
-    return _for_each_event(pair, area).rename("auc")
+    return _for_each_event(sample, area).rename("auc")
 
 
-def _pair(forecast: Prediction, obs: Data, options: Options) -> Pair:
+def _sample(forecast: Prediction, obs: Data, options: Pooling) -> Sample:
     classes = as_prediction(forecast, _as_event)
-    if not isinstance(classes, Binary | Categorical):
+    if classes.kind not in WITH_CATEGORIES:
         raise InputError(
             f"This metric takes probabilities, a Binary or a Categorical, but the forecast is of "
             f"kind {classes.kind!r}. {CONVERSIONS['distribution']}"
         )
-    return Pair(classes, obs, **options)
+    return sample_of(classes, obs, **options)
 
 
 def _as_event(values: Data) -> Binary:
@@ -165,60 +172,53 @@ def _as_event(values: Data) -> Binary:
         ) from None
 
 
-def _predicted(pair: Pair, threshold: float) -> xr.DataArray:
+def _predicted(sample: Sample, threshold: float) -> xr.DataArray:
     """The position of the predicted class."""
     if not (isinstance(threshold, int | float | np.floating) and 0 <= threshold <= 1):
         raise InputError(f"threshold={threshold!r} is not valid. Use a probability, from 0 to 1.")
-    if isinstance(pair.forecast, Binary):
-        stored = np.asarray(threshold, pair.forecast.probability.dtype)
-        return pair.per_case(lambda law, _: law.stated_probabilities()[..., 1] > stored)
+    if sample.forecast.kind == "binary":
+        stored = np.asarray(threshold, sample.dtype)
+        return sample.per_case(lambda law, _: law.stated_probabilities()[..., 1] > stored)
     if threshold != 0.5:
         raise InputError(
             f"threshold={threshold} is for an event, and a Categorical predicts its likeliest "
             "category. Leave it out, or pass the probability of one category."
         )
-    return pair.per_case(lambda law, _: law.stated_probabilities().argmax(axis=-1))
+    return sample.per_case(lambda law, _: law.stated_probabilities().argmax(axis=-1))
 
 
-def _observed(pair: Pair) -> xr.DataArray:
-    return pair.per_case(lambda law, y: law.indicators(y).argmax(axis=-1))
+def _observed(sample: Sample) -> xr.DataArray:
+    return sample.per_case(lambda law, y: law.indicators(y).argmax(axis=-1))
 
 
-def _happened(pair: Pair, event: int) -> xr.DataArray:
-    return pair.per_case(lambda law, y: law.indicators(y)[..., event])
+def _happened(sample: Sample, event: int) -> xr.DataArray:
+    return sample.per_case(lambda law, y: law.indicators(y)[..., event])
 
 
-def _correct(pair: Pair, threshold: float) -> xr.DataArray:
-    observed = _observed(pair)
-    return (_predicted(pair, threshold) == observed).where(observed.notnull())
+def _correct(sample: Sample, threshold: float) -> xr.DataArray:
+    observed = _observed(sample)
+    return (_predicted(sample, threshold) == observed).where(observed.notnull())
 
 
 def _from_table(
-    pair: Pair, threshold: float, formula: Callable[[_Table], xr.DataArray]
+    sample: Sample, threshold: float, formula: Callable[[_Table], xr.DataArray]
 ) -> xr.DataArray:
-    predicted = _predicted(pair, threshold)
+    predicted = _predicted(sample, threshold)
 
     def value(event: int) -> xr.DataArray:
-        warned, y = predicted == event, _happened(pair, event)
+        warned, y = predicted == event, _happened(sample, event)
         cells = warned * y, warned * (1 - y), ~warned * y, ~warned * (1 - y)
-        return formula(_Table(*map(pair.mean, cells)))
+        return formula(_Table(*map(sample.mean, cells)))
 
-    return _for_each_event(pair, value)
+    return _for_each_event(sample, value)
 
 
-def _for_each_event(pair: Pair, metric: Callable[[int], xr.DataArray]) -> xr.DataArray:
-    if not isinstance(pair.forecast, Categorical):
+def _for_each_event(sample: Sample, metric: Callable[[int], xr.DataArray]) -> xr.DataArray:
+    form = form_of(sample.forecast)
+    dim, categories = str(form.dim), form.categories
+    if categories is None:
         return metric(1)
-    dim, categories = pair.forecast.category_dim, pair.forecast.categories
+    sample.require_free([dim])
     values = [metric(event) for event in range(len(categories))]
     joined = xr.concat(values, dim, coords="minimal", compat="override")
     return joined.assign_coords({dim: categories.to_numpy()}).transpose(..., dim)
-
-
-def _areas(n_dims: int, *blocks: Array) -> Array:
-    p, y, weights = np.broadcast_arrays(*blocks)
-    areas = np.empty(p.shape[: p.ndim - n_dims])
-    for index in np.ndindex(areas.shape):
-        present = ~np.isnan(p[index])
-        areas[index] = area_under_roc(*(values[index][present] for values in (p, y, weights)))
-    return areas

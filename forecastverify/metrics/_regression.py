@@ -4,18 +4,20 @@ from typing import Unpack
 
 import xarray as xr
 
+from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.inputs import Data
 from forecastverify.forecasts import Point
-from forecastverify.metrics._pair import Options, Pair, Prediction, as_prediction, ratio
+from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
 from forecastverify.rules import Rule, absolute_error, squared_error
-from forecastverify.rules.internal import require_fit
-from forecastverify.scoring import labelled_by
+from forecastverify.rules.internal import labelled_by, require_fit
+from forecastverify.scoring import Sample, for_each_variable
 
 # Observations that vary by less than this share of their mean are constant, up to rounding.
 _ROUNDING = 1e-13
 
 
-def mse(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataArray:
+@for_each_variable
+def mse(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
     """The mean squared error of the forecast's mean. Lower is better.
 
     Audit: no violation found for a point forecast of the mean, or the probability of an event.
@@ -24,10 +26,11 @@ def mse(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataA
     >>> float(fv.metrics.mse([1.0, 4.0], [2.0, 2.0]))
     2.5
     """
-    return _mean_loss(squared_error, _pair(forecast, obs, options)).rename("mse")
+    return _mean_loss(squared_error, _sample(forecast, obs, options)).rename("mse")
 
 
-def rmse(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataArray:
+@for_each_variable
+def rmse(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
     """The root of `mse`, taken after the mean over all of `dim`. Lower is better.
 
     Audit: improper, because the root comes before the expectation: for four events of probability
@@ -36,12 +39,13 @@ def rmse(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.Data
     >>> float(fv.metrics.rmse([5.0, -1.0], [2.0, 2.0]))
     3.0
     """
-    pair = _pair(forecast, obs, options)
-    root = (_mean_loss(squared_error, pair) ** 0.5).drop_attrs(deep=False).rename("rmse")
-    return root.assign_attrs(units=pair.units) if pair.units else root
+    sample = _sample(forecast, obs, options)
+    root = (_mean_loss(squared_error, sample) ** 0.5).drop_attrs(deep=False).rename("rmse")
+    return root.assign_attrs(units=sample.units) if sample.units else root
 
 
-def mae(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataArray:
+@for_each_variable
+def mae(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
     """The mean absolute error of the forecast's median. Lower is better.
 
     Audit: no violation found for a point forecast of the median. It is improper for a mean or a
@@ -50,10 +54,11 @@ def mae(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataA
     >>> float(fv.metrics.mae([1.0, 4.0], [2.0, 2.0]))
     1.5
     """
-    return _mean_loss(absolute_error, _pair(forecast, obs, options)).rename("mae")
+    return _mean_loss(absolute_error, _sample(forecast, obs, options)).rename("mae")
 
 
-def r_squared(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr.DataArray:
+@for_each_variable
+def r_squared(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
     """1 - `mse` / the variance of the observations, not a squared correlation. Higher is better.
 
     Audit: improper, because the divisor depends on the outcomes, so that samples with little
@@ -62,19 +67,23 @@ def r_squared(forecast: Prediction, obs: Data, **options: Unpack[Options]) -> xr
     >>> float(fv.metrics.r_squared([1.0, 3.0], [0.0, 4.0]))
     0.75
     """
-    pair = _pair(forecast, obs, options)
-    error = _mean_loss(squared_error, pair)
-    y = pair.per_case(lambda _, y: y)
-    mean = pair.mean(y)
-    variance = pair.mean((y - mean) ** 2)
-    explained = 1 - ratio(error, variance.where(variance > (_ROUNDING * mean) ** 2))
+    sample = _sample(forecast, obs, options)
+    error = _mean_loss(squared_error, sample)
+    y = sample.outcomes().variable
+
+    def variance_of(part: Aggregator) -> xr.Variable:
+        mean = part.mean(y)
+        variance = part.mean((y - part.for_each_case(mean)) ** 2)
+        return variance.where(variance > (_ROUNDING * mean) ** 2)
+
+    explained = 1 - ratio(error, sample.over.label(sample.over.each_partition(variance_of)))
     return explained.drop_attrs(deep=False).rename("r_squared")
 
 
-def _pair(forecast: Prediction, obs: Data, options: Options) -> Pair:
-    return Pair(as_prediction(forecast, Point), obs, **options)
+def _sample(forecast: Prediction, obs: Data, options: Pooling) -> Sample:
+    return sample_of(as_prediction(forecast, Point), obs, **options)
 
 
-def _mean_loss(rule: Rule, pair: Pair) -> xr.DataArray:
-    require_fit(rule, pair.forecast)
-    return labelled_by(rule, pair.mean(pair.per_case(rule._score)), pair.units)
+def _mean_loss(rule: Rule, sample: Sample) -> xr.DataArray:
+    require_fit(rule, sample.forecast)
+    return labelled_by(rule, sample.mean(sample.scores(rule)), sample.units)

@@ -7,11 +7,14 @@ import numpy as np
 
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast
+from forecastverify.forecasts import (
+    Forecast,
+    law_of,
+)
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
 from forecastverify.plot._layout import GUIDE, heading, panels, title
 from forecastverify.plot._style import BETTER_TO_WORSE, INK, TRUTH_FILL, literal
-from forecastverify.propriety import Audit, Landscape
+from forecastverify.propriety import Audit, Landscape, headline
 from forecastverify.rules.internal import WITH_CATEGORIES
 
 if TYPE_CHECKING:
@@ -24,7 +27,7 @@ _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 
 def draw_audit(result: Audit, landscape: Landscape, fig: "Figure | None") -> "Figure":
     fig, (left, right) = panels(fig, 2, (4.2, 3.2))
-    heading(fig, result._headline())
+    heading(fig, headline(result))
     draw_report(left, result, landscape)
     draw_landscape(right, landscape)
     return fig
@@ -56,21 +59,19 @@ def _draw_pair(ax: "Axes", report: Forecast, truth: Forecast, honest: Forecast |
         draw_categories(ax, report, truth, _REPORT)
         ax.set(xlabel="outcome", ylabel="probability")
     else:
-        laws = report._single_law(), truth._single_law()
+        laws = law_of(report), law_of(truth)
         height = draw_values(ax, *laws, _REPORT, value_range(laws))
         ax.set(xlabel="outcome", ylim=(0, 1.05 * height or 1.0))
         ax.set_ylabel("density") if height else ax.set_yticks([])
         if honest:
-            marks = honest._single_law().landmarks()
+            marks = law_of(honest).landmarks()
             ax.plot(marks, np.full(len(marks), 0.45), "v", color=INK, label="honest")
             ax.legend(fontsize=9)
 
 
 def _draw_table(ax: "Axes", report: Forecast, honest: Forecast) -> None:
     """Bars for the numbers that make up each report, with the cases in groups."""
-    ours, theirs = (
-        np.atleast_2d(_numbers(forecast._single_law())) for forecast in (report, honest)
-    )
+    ours, theirs = (np.atleast_2d(_numbers(law_of(forecast))) for forecast in (report, honest))
     n_cases, width = ours.shape
     places = np.arange(n_cases)[:, None] * (width + (width > 1)) + np.arange(width)
     ax.bar(places.ravel(), theirs.ravel(), width=0.85, color=TRUTH_FILL)
@@ -78,7 +79,7 @@ def _draw_table(ax: "Axes", report: Forecast, honest: Forecast) -> None:
     if report.dims:
         ax.set_xticks(places.mean(axis=1), [f"case {n + 1}" for n in range(n_cases)])
     else:
-        points = report._single_law().stated_vectors()[0]
+        points = law_of(report).stated_vectors()[0]
         ax.set_xticks(places[0], ["\n".join(f"{x:g}" for x in point) for point in points])
         ax.set_xlabel("outcome")
     ax.set_ylabel("value" if report.kind in ("point", "quantiles") else "probability")

@@ -7,7 +7,6 @@ import numpy as np
 from forecastverify import calibration
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import units_of
-from forecastverify.calibration.internal import Forecasts
 from forecastverify.plot._layout import (
     GUIDE,
     in_order,
@@ -20,6 +19,7 @@ from forecastverify.plot._layout import (
 )
 from forecastverify.plot._style import INK, restyled
 from forecastverify.rules.internal import Target
+from forecastverify.scoring import Forecasts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

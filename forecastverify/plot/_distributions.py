@@ -7,7 +7,7 @@ import numpy as np
 
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast
+from forecastverify.forecasts import Forecast, form_of, law_of, with_truth
 from forecastverify.plot._style import TRUTH_FILL, literal
 
 if TYPE_CHECKING:
@@ -19,11 +19,12 @@ _MOST_TICKS = 12
 
 def draw_categories(ax: "Axes", forecast: Forecast, truth: Forecast, colour: str) -> None:
     """Narrow bars for the forecast, in front of wide ones for the truth."""
-    labels = list(getattr(forecast, "categories", ["no", "yes"]))
+    categories = form_of(forecast).categories
+    labels = ["no", "yes"] if categories is None else list(categories)
     places = np.arange(len(labels))
-    true = forecast._as_truth(truth)._single_law().stated_probabilities()
+    true = law_of(with_truth(forecast, truth)[1]).stated_probabilities()
     ax.bar(places, true, width=0.85, color=TRUTH_FILL)
-    ax.bar(places, forecast._single_law().stated_probabilities(), width=0.4, color=colour)
+    ax.bar(places, law_of(forecast).stated_probabilities(), width=0.4, color=colour)
     every = -(-len(labels) // _MOST_TICKS)
     shown = [literal(label) for label in labels[::every]]
     crowded = len(shown) * max(map(len, shown)) > 20

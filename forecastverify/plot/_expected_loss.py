@@ -8,7 +8,10 @@ import numpy as np
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.units import raised_to
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast
+from forecastverify.forecasts import (
+    Forecast,
+    law_of,
+)
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
 from forecastverify.plot._layout import grid, row_height, wrapped
 from forecastverify.plot._style import INK, literal, model_colours, tidy
@@ -89,7 +92,11 @@ def expected_loss(
         zip(_panels(below, len(named)), named.items(), strict=True)
     ):
         _draw_losses(ax, list(models), losses[:, column], honest[:, column])
-        unit = f" ({raised_to(units, rule._unit_power)})" if units and rule._unit_power else ""
+        unit = (
+            f" ({raised_to(units, rule.traits.unit_power)})"
+            if units and rule.traits.unit_power
+            else ""
+        )
         ax.set_title(literal(f"{name}{unit}"), fontsize=10)
     return fig
 
@@ -125,7 +132,7 @@ def _draw_forecasts(
             draw_categories(ax, model, truth, colours[name])
         axes[0].set_ylabel("probability", fontsize=9)
         return
-    laws, true_law = [model._single_law() for model in models.values()], truth._single_law()
+    laws, true_law = [law_of(model) for model in models.values()], law_of(truth)
     with np.errstate(all="ignore"):
         limits = value_range([*laws, true_law])
         height = max(

@@ -1,6 +1,5 @@
 """Forecast intervals over the observations."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,15 +10,14 @@ from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.units import units_of
 from forecastverify.calibration.internal import (
-    Forecasts,
     as_grid,
     central_bounds,
     central_intervals,
 )
-from forecastverify.forecasts import Forecast, Quantiles
+from forecastverify.forecasts import Forecast, form_of
 from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
 from forecastverify.plot._style import INK, model_colours
-from forecastverify.scoring import as_named_forecasts
+from forecastverify.scoring import Forecasts, Paired, are_named, as_named_forecasts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,8 +34,7 @@ def fan(
     >>> growth = fv.samples.load("us_growth")
     >>> figure = fv.plot.fan(growth.forecasts, growth.obs)
     """
-    several = isinstance(forecasts, Mapping) and not isinstance(forecasts, xr.Dataset)
-    models = as_named_forecasts(forecasts if several else {"forecast": forecasts})  # type: ignore[arg-type, dict-item]
+    models = as_named_forecasts(forecasts if are_named(forecasts) else {"forecast": forecasts})
     observed = as_cases(obs, "the observations")
     given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
     fans = [_fan_of(model, observed, given) for model in models.values()]
@@ -82,17 +79,14 @@ def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -
         )
     if dims[0] in obs.indexes and dims[0] in forecast.coords:
         obs = _padded(obs, forecast.coords[dims[0]])
-    forecast, obs = forecast._paired(obs, "the observations")
+    paired = Paired.of(forecast, obs)
+    forecast, obs, levels = paired.forecast, paired.obs, form_of(forecast).levels
     if nominal is None:
-        stated = (
-            central_intervals(forecast) if isinstance(forecast, Quantiles) else np.array([0.5, 0.9])
-        )
+        stated = np.array([0.5, 0.9]) if levels is None else central_intervals(forecast)
         nominal = np.unique([stated[np.abs(stated - usual).argmin()] for usual in (0.5, 0.8, 0.95)])
     lower, upper = central_bounds(forecast, nominal)
-    data = xr.Dataset(
-        {"obs": forecast._as_points(obs, "the observations"), "lower": lower, "upper": upper}
-    )
-    if not isinstance(forecast, Quantiles) or 0.5 in forecast.levels:
+    data = xr.Dataset({"obs": obs, "lower": lower, "upper": upper})
+    if levels is None or 0.5 in levels:
         data["median"] = forecast.quantile(0.5).broadcast_like(obs).variable
     return in_order(data.assign_coords(nominal=nominal), dims[0]).compute()
 

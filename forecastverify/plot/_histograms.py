@@ -7,9 +7,9 @@ import xarray as xr
 
 from forecastverify import calibration
 from forecastverify._labels.inputs import Data
-from forecastverify.calibration.internal import Forecasts
 from forecastverify.plot._layout import GUIDE, heading, models_of, panels, wrapped
 from forecastverify.plot._style import TRUTH_FILL
+from forecastverify.scoring import Forecasts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,6 @@ import xarray as xr
 from forecastverify import calibration
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import units_of
-from forecastverify.calibration.internal import Forecasts
 from forecastverify.plot._layout import (
     GUIDE,
     legend,
@@ -21,6 +20,7 @@ from forecastverify.plot._layout import (
 )
 from forecastverify.plot._style import INK, TRUTH_FILL, restyled
 from forecastverify.rules.internal import RuleLike
+from forecastverify.scoring import Forecasts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

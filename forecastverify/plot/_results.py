@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from forecastverify._checks import InputError
-from forecastverify.comparison import OWN_DIMS, Comparison
+from forecastverify.comparison import OWN_DIMS, Comparison, with_variables_as_rules
 
 
 def as_comparison(table: Any) -> Comparison:
@@ -26,7 +26,8 @@ def as_tests(tests: Any) -> xr.Dataset:
             f"Expected the tests of a comparison, but got {type(tests).__name__}. "
             "Pass the result of table.versus(reference, along=...), or a selection from it."
         )
-    return tests.expand_dims([dim for dim in OWN_DIMS if dim not in tests.dims]).compute()
+    whole = tests.expand_dims([dim for dim in OWN_DIMS if dim not in tests.dims]).compute()
+    return with_variables_as_rules(whole)
 
 
 def has_skill(tests: xr.Dataset) -> xr.DataArray:

@@ -7,7 +7,16 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import show
-from forecastverify.comparison import STEP, Comparison, steps, with_units
+from forecastverify.comparison import (
+    Comparison,
+    all_have_skill,
+    case_sizes_of,
+    cases_differ,
+    cumulative_differences,
+    model_names,
+    with_units,
+    with_variables_as_rules,
+)
 from forecastverify.plot._layout import (
     GUIDE,
     heading,
@@ -44,7 +53,7 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
     >>> table = fv.compare(grid.forecasts, obs, "crps")
     >>> by_lead = fv.plot.scores(table, dim=["lat", "lon"], along="init")
     """
-    dims = as_comparison(table).scores.dims[2:]
+    dims = list(case_sizes_of(as_comparison(table)))
     if (
         len(dims) == 1
         and table.scores.get_index(dims[0]).nlevels == 1
@@ -52,7 +61,7 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
     ):
         options = {"along": dims[0], **options}
     means = table.mean(**options).compute()
-    fig = draw_by_rule(means.rename(score="value"), fig, "mean {}", None)
+    fig = draw_by_rule(with_variables_as_rules(means.rename(score="value")), fig, "mean {}", None)
     least, most = int(means["n"].min()), int(means["n"].max())
     notes = [f"Mean of {least:,}{f' to {most:,}' * (most > least)} cases; lower is better."]
     if "lower" in means:
@@ -60,7 +69,7 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
         notes += [f"The {percent:g}% intervals can overlap even where a difference is clear."]
     if means["n_dropped"].any():
         notes += ["Cases that some model lacks were dropped."]
-    if table._cases_differ():
+    if cases_differ(table):
         notes += ["The models' cases differ, so these means are no ranking."]
     heading(fig, " ".join(notes))
     return fig
@@ -73,13 +82,14 @@ def relative_skill(table: Comparison, *, fig: "Figure | None" = None, **options:
     >>> figure = fv.plot.relative_skill(fv.compare(sample.forecasts, sample.obs, "wis"))
     """
     values = as_comparison(table).relative_skill(**options).compute()
-    result = values.to_dataset(name="value").drop_vars("units", errors="ignore")
-    if values.ndim == 2:
-        result = result.isel(model=np.argsort(values.to_numpy()[:, 0], kind="stable"))
-    fig = draw_by_rule(result.assign_attrs(models=table._models()), fig, "relative {}", 1.0)
+    result = with_variables_as_rules(values.to_dataset(name="value"))
+    result = result.drop_vars("units", errors="ignore")
+    if result["value"].ndim == 2:
+        result = result.isel(model=np.argsort(result["value"].isel(rule=0).data, kind="stable"))
+    fig = draw_by_rule(result.assign_attrs(models=model_names(table)), fig, "relative {}", 1.0)
     rival = options.get("reference", "the field")
     text = f"Ratio of mean scores on the cases that each pair shares. Below 1 beats {rival}."
-    heading(fig, text + " A rule that can be negative has none." * (not table._has_skill.all()))
+    heading(fig, text + " A rule that can be negative has none." * (not all_have_skill(table)))
     return fig
 
 
@@ -127,17 +137,8 @@ def cumulative_difference(
     >>> table = fv.compare(rain.forecasts, rain.obs, "brier")
     >>> figure = fv.plot.cumulative_difference(table, "climatology", along="time")
     """
-    cases = as_comparison(table)._paired(reference)
-    series = steps(cases, along, table._dims_along(..., along)).compute()
-    with np.errstate(invalid="ignore"):
-        weight = series["weight"].where(series["weight"] > 0)
-        gaps = (series["score"] - series["reference"]) * weight / weight.mean(STEP)
-        gaps = gaps.where(weight.notnull(), 0.0)
-        running = gaps.cumsum(STEP, skipna=False).where(series["weight"].cumsum(STEP) > 0)
-    labels = series[STEP]
-    result = xr.Dataset({"value": running}, attrs={"models": table._models()})
-    result = result.drop_vars(STEP, errors="ignore").rename_dims({STEP: along})
-    result = result.assign_coords({along: (along, labels.to_numpy(), table.scores[along].attrs)})
+    sums = cumulative_differences(as_comparison(table), reference, along)
+    result = sums.assign_attrs(models=model_names(table))
     fig = draw_by_rule(result, fig, "summed difference in {}", 0.0)
     heading(
         fig, f"Each model's score minus that of {show(reference)}. A falling line is gaining on it."

@@ -1,6 +1,13 @@
 """The audit: look for a report that beats the truth, or ties with it."""
 
 from forecastverify.propriety._audit import audit
-from forecastverify.propriety._result import Audit, Landscape, brief_form
+from forecastverify.propriety._result import (
+    Audit,
+    Landscape,
+    brief_form,
+    headline,
+    landscape_of,
+    rows_of,
+)
 
-__all__ = ["Audit", "Landscape", "audit", "brief_form"]
+__all__ = ["Audit", "Landscape", "audit", "brief_form", "headline", "landscape_of", "rows_of"]

@@ -8,7 +8,13 @@ import numpy as np
 from forecastverify._checks import InputError, as_generator, require_flag, show_some
 from forecastverify._labels.inputs import as_cases, as_numbers
 from forecastverify._laws import Kind
-from forecastverify.forecasts import Forecast, as_forecast
+from forecastverify.forecasts import (
+    Forecast,
+    as_forecast,
+    each_case,
+    law_of,
+    variables_of,
+)
 from forecastverify.propriety._plans import Plan
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._result import Audit
@@ -23,6 +29,7 @@ from forecastverify.rules.internal import (
     RuleOptions,
     as_count,
     as_rule,
+    signature_of,
 )
 from forecastverify.scoring import ForecastLike
 
@@ -96,7 +103,7 @@ def audit(
 
     cases = None if truths is None else _single_cases(truths)
     rule, kind = _rule_and_kind(rule, kind, cases, options)
-    if rule._per_case and (dependent or n_cases):
+    if rule.traits.per_case and (dependent or n_cases):
         raise InputError("n_cases and dependent describe a whole sample. Pass per_case=False too.")
     described = _described(rule, kind, options)
     bar = tqdm(
@@ -139,9 +146,8 @@ def _rule_and_kind(
         )
     else:
         rule = CustomRule(rule, kind=kind, **options)
-    if kind is None and isinstance(rule, CustomRule):
-        kind = rule._kind
-    elif kind is None:
+    kind = kind or signature_of(rule).kind
+    if kind is None:
         implied = [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
         candidates: list[Any] = [
             *implied,
@@ -168,22 +174,22 @@ def _rule_and_kind(
 def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
     """What the options, or else the rule itself, say of the forecasts."""
     # Validated exactly as they would be for a function.
-    given = CustomRule(np.subtract, kind=kind, **options)
-    own = rule if isinstance(rule, CustomRule) else given
+    checked = CustomRule(np.subtract, kind=kind, **options)
+    given, own = signature_of(checked), signature_of(rule)
     # On a point, the built-in rules that read a whole distribution reward the median.
-    usual = None if own is rule and own._kind == "point" else "median"
-    target = given._target or rule._target or usual if kind == "point" else None
+    usual = None if own.kind == "point" else "median"
+    target = checked.traits.target or rule.traits.target or usual if kind == "point" else None
     if kind == "point" and target is None:
         raise InputError(
             "Say what the point is meant to be, as in target='mean'. "
             "To learn what a loss rewards, use elicits(loss)."
         )
-    levels = given._levels or rule._levels or _DEFAULT_LEVELS
-    takes_members = own is rule and own._kind == "ensemble"
+    levels = checked.traits.levels or rule.traits.levels or _DEFAULT_LEVELS
+    takes_members = own.kind == "ensemble"
     return {
-        "n_categories": given._n_categories or own._n_categories,
-        "n_members": given._n_members
-        or own._n_members
+        "n_categories": given.n_categories or own.n_categories,
+        "n_members": given.n_members
+        or own.n_members
         or (_DEFAULT_MEMBERS if takes_members else None),
         "levels": levels if kind == "quantiles" else None,
         "target": target,
@@ -204,8 +210,10 @@ def _as_setting(location: Any, scale: Any, thresholds: Any) -> Setting:
 
 def _single_cases(truths: Any) -> list[Forecast]:
     listed = truths if isinstance(truths, Sequence) else [truths]
-    cases = [case for one in listed for case in as_forecast(one, "each truth")._each_case()]
-    present = [case for case in cases if not case._single_law().missing()]
+    wholes = [as_forecast(one, "each truth") for one in listed]
+    variables = [one for whole in wholes for one in (variables_of(whole) or {0: whole}).values()]
+    cases = [case for one in variables for case in each_case(one)]
+    present = [case for case in cases if not law_of(case).missing()]
     if not present:
         raise InputError(f"There is no truth in {truths!r}. Pass at least one that is not missing.")
     return present

@@ -9,7 +9,7 @@ import numpy as np
 
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import minimise_on_simplex, simplex_neighbours
-from forecastverify.forecasts import expectation
+from forecastverify.forecasts import expectation, form_of
 from forecastverify.propriety._games import Game
 from forecastverify.propriety._probe import (
     NOISE_STEPS,
@@ -92,7 +92,8 @@ class CategorySearch(Search):
             else (ordinary if self._given is None else self._given)[0]
         )
         other = game.row_of(example.report) if example else np.eye(self._size)[truth.argmax()]
-        labels = getattr(game.truth(truth), "categories", game.outcomes)
+        categories = form_of(game.truth(truth)).categories
+        labels = game.outcomes if categories is None else categories
         names = [f"{x:g}" if isinstance(x, float) else str(x) for x in labels]
         if self._size == 2:
             points = np.union1d(np.linspace(0, 1, 201), [truth[1], other[1]])[:, None]

@@ -10,8 +10,15 @@ from forecastverify.forecasts import Point
 from forecastverify.propriety._audit import audit
 from forecastverify.propriety._probe import Probe
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import CustomRule, Metric, RuleLike, Target, as_rule, require_fit
-from forecastverify.scoring import require_per_case
+from forecastverify.rules.internal import (
+    CustomRule,
+    Metric,
+    RuleLike,
+    Target,
+    as_rule,
+    require_fit,
+    require_per_case,
+)
 
 _STEP = 1e-4
 

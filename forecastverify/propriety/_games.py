@@ -21,6 +21,7 @@ from forecastverify.forecasts import (
     Point,
     Quantiles,
     Simplex,
+    law_of,
 )
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._search import expected_matrix
@@ -48,7 +49,7 @@ class Game(ABC):
 
     def row_of(self, forecast: Forecast) -> Array:
         """The reverse of `truth`, for one case."""
-        return forecast._single_law().atoms()[1]  # type: ignore[attr-defined]
+        return law_of(forecast).atoms()[1]  # type: ignore[attr-defined]
 
     def neighbours(self, row: Array, shares: Array) -> Array:
         return simplex_neighbours(row, shares)
@@ -122,7 +123,7 @@ class VectorGame(Game):
         return Ensemble(points, weights=chances, vector_dim="component")
 
     def row_of(self, forecast: Forecast) -> Array:
-        return forecast._single_law().stated_vectors()[1]
+        return law_of(forecast).stated_vectors()[1]
 
 
 class DrawGame(AtomGame):

@@ -9,7 +9,15 @@ import numpy as np
 from forecastverify._checks import InputError
 from forecastverify._laws import EnsembleLaw, Kind, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Binary, Categorical, Forecast, MixtureParameters
+from forecastverify.forecasts import (
+    Binary,
+    Categorical,
+    Forecast,
+    MixtureParameters,
+    form_of,
+    law_of,
+    taken_as_exact,
+)
 from forecastverify.propriety._categories import CategorySearch
 from forecastverify.propriety._densities import DensitySearch
 from forecastverify.propriety._games import (
@@ -55,7 +63,7 @@ class Plan:
     dependent: bool
 
     def searches(self) -> list[Search]:
-        if not self.probe.rule._per_case:
+        if not self.probe.rule.traits.per_case:
             return self._sample_searches()
         if self.kind == "distribution":
             mixtures = list(map(MixtureParameters.of, self.truths)) if self.truths else None
@@ -184,19 +192,20 @@ class Plan:
         if self.kind in ("binary", "categorical"):
             groups: dict[tuple[Any, ...], list[Any]] = {}
             for truth in truths:
-                groups.setdefault(tuple(getattr(truth, "categories", ())), []).append(truth)
+                categories = form_of(truth).categories
+                groups.setdefault(() if categories is None else (*categories,), []).append(truth)
             return [
                 (
-                    game := CategoryGame(group[0]._taken_as_exact()),
+                    game := CategoryGame(taken_as_exact(group[0])),
                     np.array([game.row_of(t) for t in group]),
                 )
                 for group in groups.values()
             ]
         if self.kind == "multivariate":
-            pairs = [truth._single_law().stated_vectors() for truth in truths]
+            pairs = [law_of(truth).stated_vectors() for truth in truths]
             return [(VectorGame(points[p > 0]), p[p > 0][None]) for points, p in pairs]
-        most = 3 if self.n_members or not self.probe.rule._per_case else _MOST_GIVEN_VALUES
-        tables = [_as_atoms(truth._single_law(), most) for truth in truths]
+        most = 3 if self.n_members or not self.probe.rule.traits.per_case else _MOST_GIVEN_VALUES
+        tables = [_as_atoms(law_of(truth), most) for truth in truths]
         return self._affordable(
             [(self._on_values(values), chances[None]) for values, chances in tables]
         )
@@ -207,7 +216,7 @@ class Plan:
             0, 4, size
         )
         y = np.full(4, self.setting.location + self.setting.scale)
-        call = probe if probe.rule._per_case else probe.sample
+        call = probe if probe.rule.traits.per_case else probe.sample
         plain, again, *shuffled = (
             call(EnsembleLaw(x, fair=self.fair), y)
             for x in (

@@ -10,7 +10,7 @@ from forecastverify._checks import AccuracyWarning
 from forecastverify._laws import IntegrationError, Law
 from forecastverify._numerics.arrays import Array, Shape, as_float64
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import CustomRule
+from forecastverify.rules.internal import raw_losses
 
 _SAFETY = 10
 _ROUNDING = 16 * float(np.finfo(float).eps)
@@ -42,14 +42,12 @@ class Probe:
 
     def __call__(self, report: Law, y: Array) -> Array:
         """The loss of each case."""
-        losses = self._guarded(lambda: self.rule._loss(report, y))
+        losses = self._guarded(lambda: raw_losses(self.rule, report, y))
         return self._counted(losses, np.broadcast_shapes(report.shape, report.unobserved(y).shape))
 
     def sample(self, report: Law, y: Array) -> float:
         """The one loss of a whole sample."""
-        rule, everything = self.rule, np.ones(len(y), bool)
-        assert isinstance(rule, CustomRule)
-        return float(self._counted(self._guarded(lambda: rule._call(report, y, everything)), ()))
+        return float(self._counted(self._guarded(lambda: raw_losses(self.rule, report, y)), ()))
 
     def _guarded(self, call: Callable[[], Array]) -> Array:
         if self.n_calls >= self.most_calls:

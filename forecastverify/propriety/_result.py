@@ -1,11 +1,13 @@
 """What an audit found."""
 
+import copy
 import html
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import xarray as xr
 
@@ -40,25 +42,10 @@ class Counterexample:
     honest: Forecast | None = None
     joint: dict[tuple[float, ...], float] | None = None
 
-    def _rows(self) -> dict[str, str]:
-        rows = {"truth": brief_form(self.truth)}
-        if self.joint:
-            rows["jointly"] = ", ".join(
-                f"({', '.join(f'{y:g}' for y in sample)}): {p:.6g}"
-                for sample, p in self.joint.items()
-            )
-        if self.honest:
-            rows["honest"] = brief_form(self.honest)
-        return rows | {
-            "report": brief_form(self.report),
-            "loss": f"{self.honest_loss:.10g} if honest, {self.report_loss:.10g} for the report",
-            "gain": f"{self.gain:.3g} (numerical error below {self.error:.1g})",
-        }
-
     def __str__(self) -> str:
         return "\n".join(
             textwrap.fill(f"{name:8}{text}", 88, initial_indent="  ", subsequent_indent=" " * 10)
-            for name, text in self._rows().items()
+            for name, text in rows_of(self).items()
         )
 
 
@@ -110,7 +97,7 @@ class Audit:
 
     def __repr__(self) -> str:
         lines = [
-            self._headline(),
+            headline(self),
             textwrap.fill(self.explanation, 88, initial_indent="  ", subsequent_indent="  "),
         ]
         if self.counterexample:
@@ -118,13 +105,13 @@ class Audit:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        rows = self.counterexample._rows() if self.counterexample else {}
+        rows = rows_of(self.counterexample)
         cells = "".join(
             f'<tr><th>{name}</th><td style="text-align:left">{html.escape(text)}</td></tr>'
             for name, text in rows.items()
         )
-        headline, explanation = html.escape(self._headline()), html.escape(self.explanation)
-        return f"<div><strong>{headline}</strong><p>{explanation}</p><table>{cells}</table></div>"
+        title, explanation = html.escape(headline(self)), html.escape(self.explanation)
+        return f"<div><strong>{title}</strong><p>{explanation}</p><table>{cells}</table></div>"
 
     def to_dataset(self) -> xr.Dataset:
         """The verdict as attributes; the losses, and the forecasts' arrays, as variables."""
@@ -160,8 +147,38 @@ class Audit:
 
         _report.write(_report.page_target(path), _report.audit_page(self))
 
-    def _headline(self) -> str:
-        return f"{printable(self.rule)} ({self.kind} forecasts): {self.verdict}"
+    def __getstate__(self) -> dict[str, Any]:
+        """The landscape is kept as its numbers, since drawing it anew needs the user's metric."""
+        drawn = self._landscape and partial(copy.copy, self._landscape())
+        return vars(self) | {"_landscape": drawn}
+
+
+def headline(result: Audit) -> str:
+    return f"{printable(result.rule)} ({result.kind} forecasts): {result.verdict}"
+
+
+def landscape_of(result: Audit) -> Landscape | None:
+    """None for an inconclusive audit."""
+    return result._landscape() if result._landscape else None
+
+
+def rows_of(example: Counterexample | None) -> dict[str, str]:
+    """A counterexample as a small table of text."""
+    if example is None:
+        return {}
+    rows = {"truth": brief_form(example.truth)}
+    if example.joint:
+        rows["jointly"] = ", ".join(
+            f"({', '.join(f'{y:g}' for y in sample)}): {p:.6g}"
+            for sample, p in example.joint.items()
+        )
+    if example.honest:
+        rows["honest"] = brief_form(example.honest)
+    return rows | {
+        "report": brief_form(example.report),
+        "loss": f"{example.honest_loss:.10g} if honest, {example.report_loss:.10g} for the report",
+        "gain": f"{example.gain:.3g} (numerical error below {example.error:.1g})",
+    }
 
 
 def brief_form(forecast: Forecast) -> str:

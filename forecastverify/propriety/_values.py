@@ -6,7 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import expectation
+from forecastverify.forecasts import (
+    expectation,
+    law_of,
+)
 from forecastverify.propriety._games import ValueGame
 from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe, roughness
 from forecastverify.propriety._result import Counterexample, Landscape
@@ -131,7 +134,7 @@ class ValueSearch(Search):
             rows, own, axes = points + 0 * honest, honest[:1], ["reported value"]
         elif example:
             points, own = np.linspace(0, 1, 101)[:, None], np.zeros(1)
-            rows = honest + points * (example.report._single_law().stated_quantiles()[0] - honest)
+            rows = honest + points * (law_of(example.report).stated_quantiles()[0] - honest)
             axes = ["share of the way from honesty to this report"]
         else:
             points, own, axes = (

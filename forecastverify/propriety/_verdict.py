@@ -41,7 +41,7 @@ def judge(plan: Plan) -> Audit:
     ratio = None
     if plan.kind == "ensemble" and plan.n_members is None:
         sentences.append("The members were the report itself. For random ones, pass n_members.")
-    elif plan.n_members and probe.rule._per_case:
+    elif plan.n_members and probe.rule.traits.per_case:
         with suppress(InconclusiveError):
             ratio = best_spread_ratio(probe, plan.n_members, plan.fair, plan.setting)
     if ratio is not None:

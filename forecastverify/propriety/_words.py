@@ -4,15 +4,16 @@ import numpy as np
 
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import (
+    law_of,
+)
 from forecastverify.propriety._result import Counterexample
 
 _NOTICEABLE = 0.3  # of the largest change
 
 
 def what_is_rewarded(example: Counterexample, kind: Kind) -> str:
-    honest, report = (
-        one._single_law() for one in (example.honest or example.truth, example.report)
-    )
+    honest, report = (law_of(one) for one in (example.honest or example.truth, example.report))
     with np.errstate(all="ignore"):
         two_values = honest.kind == "categorical" and honest.stated_probabilities().shape[-1] == 2
         if kind in ("binary", "categorical", "multivariate") or two_values:

@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, show, warn
+from forecastverify._checks import HoldsFunctions, InputError, show, warn
 from forecastverify._labels.inputs import Data
-from forecastverify.comparison import Comparison, _display, compare
+from forecastverify.comparison import (
+    Comparison,
+    Display,
+    aligned_digits,
+    compare,
+    display_of,
+    with_other_scores,
+)
 from forecastverify.risk._examples import Examples
 from forecastverify.risk._held_out import HeldOut
 from forecastverify.risk._learners import Learners, Predictor, Trainer, as_trainers
@@ -20,7 +27,7 @@ from forecastverify.rules.internal import Rules, as_named_rules
 TEN_FOLD = k_fold(10)
 
 
-class CrossValidation(Comparison):
+class CrossValidation(HoldsFunctions, Comparison):
     """A `Comparison` of out-of-sample scores, which are NaN for cases that no split scored.
 
     Its tests and standard errors treat the fitted models as given. Folds share training cases,
@@ -53,9 +60,9 @@ class CrossValidation(Comparison):
         along: str,
     ) -> None:
         like = in_sample.scores
-        values = xr.Variable(held_out.scores.dims, held_out.by_step(like.sizes[along]))
+        values = held_out.by_step(like.sizes[along])
         scores = like.copy(data=values.transpose(*like.dims).data)
-        super().__init__(scores, in_sample._weight, in_sample._has_skill, "common")
+        super().__init__(*with_other_scores(in_sample, scores))
         self.in_sample, self.models = in_sample, models
         self.risk, self.standard_error = held_out.risk()
         self.by_split = held_out.by_split()
@@ -66,17 +73,11 @@ class CrossValidation(Comparison):
     def _repr_html_(self) -> str:
         return self._beside_in_sample().as_html()
 
-    def _holding(self, arrays: xr.Dataset) -> "CrossValidation":
-        """The scores are in memory already."""
-        return self
-
-    def _beside_in_sample(self) -> _display.Display:
-        shown, means = _display.display(self), self.in_sample.mean()
+    def _beside_in_sample(self) -> Display:
+        shown, means = display_of(self), self.in_sample.mean()
         assert shown.table is not None
         for rule in means["rule"].to_numpy():
-            shown.table[f"in-sample {rule}"] = _display.aligned_digits(
-                means["score"].sel(rule=rule)
-            )
+            shown.table[f"in-sample {rule}"] = aligned_digits(means["score"].sel(rule=rule))
         if (means["n"] != self.mean()["n"]).any():
             shown.table["in-sample n"] = means["n"].max("rule").to_numpy()
         count = self.by_split.sizes["split"]
@@ -147,7 +148,7 @@ def validate(
     progress: bool,
 ) -> CrossValidation:
     for name, rule in rules.items():
-        if not rule._per_case:
+        if not rule.traits.per_case:
             raise InputError(
                 f"The rule {name!r} scores a whole sample, and cross-validation needs a score for "
                 "each case. Use a rule with per_case=True."

@@ -10,9 +10,10 @@ from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast, Normal, as_forecast
+from forecastverify.forecasts import Forecast, Normal, as_forecast, require_one_variable
 from forecastverify.risk._fit import Fit, fit
 from forecastverify.rules.internal import RuleLike
+from forecastverify.scoring import Paired
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,7 @@ def emos(
     Normal(loc=<time: 365; degC>, scale=<time: 365>)
     """
     mean, var = (moment.compute() for moment in _moments(ensemble))
-    paired, y = Normal(mean, np.sqrt(var.drop_attrs(deep=False)))._paired(obs, "the observations")
-    y = paired._as_outcomes(y).compute()
+    y = Paired.of(Normal(mean, np.sqrt(var.drop_attrs(deep=False))), obs).obs.compute()
     for name, bound, beyond in (("lower", lower, np.less), ("upper", upper, np.greater)):
         if bound is not None:
             _require_within(y, name, bound, beyond)
@@ -96,6 +96,7 @@ def _moments(ensemble: Forecast) -> tuple[xr.DataArray, xr.DataArray]:
             f"EMOS needs an ensemble, but the forecast is of kind {ensemble.kind!r}. "
             "Pass Ensemble(members), or write the model out for fit()."
         )
+    require_one_variable(ensemble)
     return ensemble.mean(), ensemble.var()
 
 

@@ -16,7 +16,14 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import CASE_DIM, Data, as_cases, index_coords
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast, as_forecast, from_dataset, is_stored_forecast
+from forecastverify.forecasts import (
+    Forecast,
+    as_forecast,
+    cases_of,
+    from_dataset,
+    is_stored_forecast,
+    rearranged,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +107,8 @@ class Examples:
         owner = f"the forecast of {name}"
         forecast = as_forecast(predict(self.copy().features), owner)
         if CASE_DIM in forecast.dims and self.obs.dims == (self.along,) != (CASE_DIM,):
-            forecast = forecast._map_arrays(partial(_rows_along, self.along))
-        return forecast._map_arrays(_matching(self.obs, forecast._cases(owner)))
+            forecast = rearranged(forecast, partial(_rows_along, self.along))
+        return rearranged(forecast, _matching(self.obs, cases_of(forecast, owner)))
 
 
 def _rows_along(dim: str, array: xr.DataArray) -> xr.DataArray:
@@ -176,7 +183,7 @@ def _as_feature(part: Any) -> Any:
 def _cases_of(part: Any, along: str) -> Cases:
     owner = "the features"
     if isinstance(part, Forecast):
-        return part._cases(owner)
+        return cases_of(part, owner)
     if isinstance(part, xr.DataArray | xr.Dataset):
         return Cases(owner, part.sizes, part.coords)
     labels = xr.Coordinates() if isinstance(part, np.ndarray) else index_coords(along, part.index)
@@ -185,7 +192,7 @@ def _cases_of(part: Any, along: str) -> Cases:
 
 def _selected(part: Any, selection: Reindexer, along: str) -> Any:
     if isinstance(part, Forecast):
-        return part._map_arrays(selection)
+        return rearranged(part, selection)
     if isinstance(part, xr.DataArray | xr.Dataset):
         return selection(part)  # type: ignore[arg-type]
     rows = selection.positions.get(along, slice(None))

@@ -2,19 +2,21 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
+import xarray as xr
 
 from forecastverify._checks import AccuracyWarning, InputError, show, warn
-from forecastverify._labels.inputs import Data, as_cases
-from forecastverify._labels.reduction import align_weights
+from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.descent import Descent, descend
-from forecastverify.forecasts import Forecast, Point, as_forecast
+from forecastverify.forecasts import Forecast, as_forecast, require_one_variable
 from forecastverify.risk._options import as_count
 from forecastverify.risk._penalties import Penalty
 from forecastverify.rules.internal import RuleLike, as_rule
@@ -140,16 +142,15 @@ class _Risk:
     ) -> None:
         self._build, self._obs, self._rule = build, obs, as_rule(rule)
         forecast = as_forecast(build(start.copy()), "the result of build")
-        forecast._recipe()  # refuses an ensemble of a Dataset
-        self._dims = () if self._rule._per_case else ...
-        whole_sample = None if self._rule._per_case else weights  # which score refuses
+        require_one_variable(forecast)
+        self._dims = () if self._rule.traits.per_case else ...
+        whole_sample = None if self._rule.traits.per_case else weights  # which score refuses
         losses = score(forecast, obs, self._rule, dim=self._dims, weights=whole_sample).compute()
-        shares = losses.notnull().variable.astype(float)
-        self._present = shares.to_numpy() > 0
-        if weights is not None:
-            given = as_cases(weights, "the weights")
-            shares = shares * align_weights(losses, given, [*losses.dims], "left")[1]
-        self._shares = shares.to_numpy()
+        over, _ = Aggregator.of(Cases("the scores", losses.sizes, losses.coords), ..., weights)
+        self._present = losses.notnull().to_numpy()
+        given = 1.0 if over.weight is None else over.weight.set_dims(losses.dims).to_numpy()
+        self._shares = self._present * given
+        self._over = replace(over, weight=xr.Variable(losses.dims, self._shares))
         if not self._shares.any():
             raise InputError(
                 f"At start={show(start)}, no case has a forecast, an observation and a positive "
@@ -159,24 +160,24 @@ class _Risk:
     def __call__(self, params: Array) -> float:
         try:
             forecast = self._build(params.copy())
-            losses = score(forecast, self._obs, self._rule, dim=self._dims).to_numpy()
+            losses = score(forecast, self._obs, self._rule, dim=self._dims).variable.compute()
+            mean = float(self._over.mean(losses, skipna=False))
         except (InputError, OverflowError):
             return np.inf
-        if (~np.isnan(losses) & ~self._present).any():
+        if (~np.isnan(losses.data) & ~self._present).any():
             raise InputError(
                 f"The parameters {show(params)} forecast cases that are NaN at the start, so the "
                 "risks cannot be compared. Start where every case has a forecast."
             )
-        counted = self._shares > 0
-        mean = float(np.average(losses[counted], weights=self._shares[counted]))
         return np.inf if np.isnan(mean) else mean
 
     def may_hide_a_mode(self, params: Array, n_values: int) -> bool:
         """Trying the commonest observations settles 0-1 loss only if they are the forecasts."""
         forecast = as_forecast(self._build(params.copy()))
-        if self._rule.name != "zero_one" or not isinstance(forecast, Point) or self(params) == 0:
+        if self._rule.traits.target != "mode" or forecast.kind != "point" or self(params) == 0:
             return False
-        is_the_parameter = ((forecast.values == params[0]) | forecast.values.isnull()).all()
+        points = forecast.mean()
+        is_the_parameter = ((points == params[0]) | points.isnull()).all()
         shares = self._shares[self._shares > 0]
         by_count = np.ptp(shares) == 0 and shares.size == pd.notna(np.asarray(self._obs)).sum()
         return not (is_the_parameter and (by_count or n_values <= _MOST_GUESSES))

@@ -1,32 +1,42 @@
 """The scores of models on cases that they did not learn from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import show
-from forecastverify._labels.reduction import align_weights
+from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.common_cases import common_cases
+from forecastverify._labels.groups import Groups
+from forecastverify._labels.weights import align_weights
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison import stack_models
+from forecastverify.comparison import OWN_DIMS, stack_models
 from forecastverify.risk._examples import Examples
 from forecastverify.risk._learners import Trainer
 from forecastverify.risk._splits import Fold
 from forecastverify.rules import Rule
-from forecastverify.scoring import score
+from forecastverify.rules.internal import require_fit
+from forecastverify.scoring import Paired
+
+_STEP, _SPLIT = "step of the sample", "split"
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """Each visit is one step of the sample, at `positions`, scored in one of the `splits`.
 
-    `scores` is (visit, model, rule, *other dimensions), and `weights` broadcasts against it.
+    `scores` is (model, rule, *cases), in which the visits run along the dimension `along`.
     """
 
     scores: xr.DataArray
-    weights: Array
+    weight: xr.Variable | None
+    along: str
     positions: Array
     splits: Array
 
@@ -46,34 +56,37 @@ class HeldOut:
             known, unseen = sample.take(train), sample.take(test)
             tests.append(test)
             for name, trainer in trainers.items():
-                forecast = unseen.forecast_by(trainer(known), show(name))
+                paired = Paired.of(unseen.forecast_by(trainer(known), show(name)), unseen.obs)
                 for label, rule in rules.items():
-                    losses = score(forecast, unseen.obs, rule).compute()
-                    parts[label][name].append(_unlabelled(losses, along))
+                    require_fit(rule, paired.forecast)
+                    parts[label][name].append(_unlabelled(paired.scores(rule).compute(), along))
         scores = stack_models(
             {
                 rule: {name: _joined(pieces, along) for name, pieces in column.items()}
                 for rule, column in parts.items()
             }
-        ).transpose(along, ...)
+        )
         positions = np.concatenate(tests)
-        weight = xr.Variable((), 1.0)
+        weight = None
         if sample.weights is not None:
             given = _unlabelled(sample.weights, along).isel(
                 {along: positions}, missing_dims="ignore"
             )
-            _, weight = align_weights(scores, given, list(scores.dims), "left")
+            _, weight = align_weights(_cases(scores), given)
         splits = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-        return cls(scores, weight.set_dims(scores.sizes).to_numpy(), positions, splits)
+        return cls(scores, weight, along, positions, splits)
 
-    def by_step(self, n: int) -> Array:
+    def by_step(self, n: int) -> xr.Variable:
         """Each case's mean over its visits, or NaN if it had none."""
-        values = self.scores.to_numpy()
-        return _ratio(*_totals(values, ~np.isnan(values), self.positions, n))
+        steps: dict[Hashable, Groups] = {_STEP: _groups(self.along, self.positions, n)}
+        means = Aggregator(_cases(self.scores), [self.along], None, steps).mean(
+            self.scores.variable
+        )
+        return xr.Variable([self.along if d == _STEP else d for d in means.dims], means.data)
 
     def by_split(self) -> xr.DataArray:
-        totals, weights = _pooled(self.scores.to_numpy(), self.weights, self.splits)
-        return self._labelled(_ratio(totals, weights), "split").transpose(..., "split")
+        splits = _groups(self.along, self.splits, self.splits.max() + 1)
+        return self._labelled(_by_group(self.scores.variable, self.weight, splits)[0])
 
     def risk(self) -> tuple[xr.DataArray, xr.DataArray]:
         """The mean over the cases, and its standard error as if the folds were independent.
@@ -82,17 +95,22 @@ class HeldOut:
         """
         steps, first = np.unique(self.positions, return_index=True)
         partition = len(steps) == len(self.positions) and self.splits.any()
-        groups = self.splits[first] if partition else np.arange(len(steps))
-        totals, weights = _pooled(self.by_step(steps[-1] + 1)[steps], self.weights[first], groups)
-        mean, count = _ratio(totals.sum(axis=0), weights.sum(axis=0)), (weights > 0).sum(axis=0)
+        codes = self.splits[first] if partition else np.arange(len(steps))
+        scores = self.by_step(steps[-1] + 1).isel({self.along: steps})
+        weight = self.weight
+        if weight is not None:
+            weight = weight.isel({self.along: first}, missing_dims="ignore")
+        means, weights = _by_group(scores, weight, _groups(self.along, codes, codes.max() + 1))
+        count, total = (weights > 0).sum(_SPLIT), weights.sum(_SPLIT)
         with np.errstate(all="ignore"):
-            squares = ((totals - weights * mean) ** 2).sum(axis=0) * count / (count - 1)
-            error = np.where(np.isinf(mean), np.inf, np.sqrt(squares) / weights.sum(axis=0))
+            mean = (weights * means).where(weights > 0, 0.0).sum(_SPLIT, skipna=False) / total
+            squares = ((weights * (means - mean)) ** 2).sum(_SPLIT) * count / (count - 1)
+            error = (squares**0.5 / total).where(abs(mean) != np.inf, np.inf)
         return self._labelled(mean), self._labelled(error)
 
-    def _labelled(self, values: Array, *leading: str) -> xr.DataArray:
-        coords = {dim: self.scores[dim].to_numpy() for dim in ("model", "rule")}
-        return xr.DataArray(values, coords, (*leading, "model", "rule"))
+    def _labelled(self, values: xr.Variable) -> xr.DataArray:
+        coords = {dim: self.scores[dim].to_numpy() for dim in OWN_DIMS}
+        return xr.DataArray(values.transpose(*OWN_DIMS, ...), coords)
 
 
 def _unlabelled(array: xr.DataArray, along: str) -> xr.DataArray:
@@ -103,20 +121,19 @@ def _joined(pieces: list[xr.DataArray], along: str) -> xr.DataArray:
     return xr.concat(pieces, along, coords="minimal", compat="override", join="outer")
 
 
-def _pooled(values: Array, weights: Array, groups: Array) -> tuple[Array, Array]:
-    """Total score and weight by (group, model, rule), over the cases that all models have."""
-    common = ~np.isnan(values).any(axis=1, keepdims=True)
-    totals, shares = _totals(values, weights * common, groups, groups.max() + 1)
-    others = tuple(range(3, values.ndim))
-    return totals.sum(axis=others), shares.sum(axis=others)
+def _cases(scores: xr.DataArray) -> Cases:
+    return Cases.of("the scores", [Operand(scores, OWN_DIMS)])
 
 
-def _totals(values: Array, weights: Array, groups: Array, size: int) -> tuple[Array, Array]:
-    totals, shares = np.zeros((2, size, *values.shape[1:]))
-    np.add.at(totals, groups, np.where(weights > 0, values, 0.0) * weights)
-    np.add.at(shares, groups, weights)
-    return totals, shares
+def _groups(dim: str, codes: Array, count: int) -> Groups:
+    return Groups(xr.Variable(dim, codes), pd.RangeIndex(count))
 
 
-def _ratio(totals: Array, weights: Array) -> Array:
-    return totals / np.where(weights > 0, weights, np.nan)
+def _by_group(
+    scores: xr.Variable, weight: xr.Variable | None, groups: Groups
+) -> tuple[xr.Variable, xr.Variable]:
+    """Each group's mean score and total weight, over the cases that all the models have."""
+    cases = _cases(xr.DataArray(scores))
+    over = Aggregator(cases, list(cases.sizes), weight, {_SPLIT: groups})
+    shared = scores.where(common_cases(scores.notnull(), "model"))
+    return over.mean(shared), over.total_weight(shared)

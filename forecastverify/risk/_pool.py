@@ -21,10 +21,15 @@ from forecastverify.forecasts import (
     Mixture,
     Point,
     as_shares,
+    combine,
+    form_of,
+    rearranged,
+    recipe_of,
+    taken_as_exact,
 )
 from forecastverify.risk._fit import fit
 from forecastverify.rules.internal import RuleLike
-from forecastverify.scoring import ForecastLike, as_named_forecasts
+from forecastverify.scoring import ForecastLike, as_named_forecasts, split_models
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +83,16 @@ def linear_pool(
             f"Cannot tell whose the weights {weights!r:.80} are. Pass a dict of numbers by name."
         )
     shares = as_shares(weights, "model", len(models)).to_numpy().astype(float)
-    return _pooler(models)(shares / shares.sum())
+    shares /= shares.sum()
+    variables = split_models(models)
+    if variables is None:
+        return _pooler(models)(shares)
+    if uneven := [name for name, own in variables.items() if len(own) < len(models)]:
+        raise InputError(
+            f"Not every forecast has the variables {show_some(uneven)}. Keep the shared ones, "
+            "with .sel(variable=[...])."
+        )
+    return combine({name: _pooler(own)(shares) for name, own in variables.items()})
 
 
 def fit_pool(
@@ -121,23 +135,19 @@ def _pooler(models: dict[str, Forecast]) -> Callable[[Array], Forecast]:
         )
     require_same_units({name: model.units for name, model in named.items()})
     for name, model in named.items():
-        if _is_fair(model):
+        if form_of(model).fair:
             raise InputError(
                 f"A pool is not a random sample, so it has no fair score, but {name} asks for "
                 "one. Build it without fair=True or n_members=."
             )
-    takes = align_parts({name: model._recipe().operands for name, model in named.items()})
-    parts = [model._map_arrays(take) for model, take in zip(named.values(), takes, strict=True)]
+    takes = align_parts({name: recipe_of(model).operands for name, model in named.items()})
+    parts = [rearranged(model, take) for model, take in zip(named.values(), takes, strict=True)]
 
     def pooled(shares: Array) -> Forecast:
         used = np.flatnonzero(shares)
         return _BY_KIND[kinds[0]]([parts[index] for index in used], shares[used])
 
     return pooled
-
-
-def _is_fair(model: Forecast) -> bool:
-    return getattr(model, "fair", False) or getattr(model, "n_members", None) is not None
 
 
 def _averaged(arrays: list[xr.DataArray], shares: Array) -> xr.DataArray:
@@ -161,7 +171,7 @@ def _of_categories(parts: list[Categorical], shares: Array) -> Forecast:
                 f"{show_some(theirs, 12)} (ordered={part.ordered}). Label and order them alike."
             )
         # Rounding that each sum was allowed could not be recognised as such in their mean.
-        table = part._taken_as_exact().probabilities.assign_coords({part.category_dim: theirs})
+        table = taken_as_exact(part).probabilities.assign_coords({part.category_dim: theirs})
         tables.append(table.rename({part.category_dim: first.category_dim}))
     tables = [table.sel({first.category_dim: ours}) for table in tables]
     return Categorical(_averaged(tables, shares), first.category_dim, ordered=first.ordered)
@@ -176,7 +186,7 @@ def _of_members(parts: list[Ensemble], shares: Array) -> Forecast:
     members: list[xr.DataArray] = []
     weights: list[xr.DataArray] = []
     for part, share in zip(parts, shares, strict=True):
-        own, values = part.member_dim, part._recipe().operands[0].array
+        own, values = part.member_dim, recipe_of(part).operands[0].array
         present = values.notnull()
         within = present * (1.0 if part.weights is None else part.weights)
         if part.missing == "propagate":

@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, as_seed, require_flag, show, show_some, warn
+from forecastverify._checks import (
+    HoldsFunctions,
+    InputError,
+    as_seed,
+    require_flag,
+    show,
+    show_some,
+    warn,
+)
 from forecastverify._numerics.arrays import Array
 from forecastverify.risk._options import as_count, as_share
 
@@ -32,7 +40,7 @@ _SCATTERING_SPLITTERS = ("Shuffle", "Repeated", "LeaveOneOut", "LeavePOut")
 
 
 @dataclass(frozen=True, repr=False)
-class Splits:
+class Splits(HoldsFunctions):
     """A scheme for `cross_validate`. It gives the same folds each time that it is used."""
 
     name: str

@@ -1,6 +1,7 @@
 """What a rule is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, Shape, any_of, as_float64
 from forecastverify.forecasts import Forecast
-from forecastverify.rules._targets import Target
+from forecastverify.rules._traits import Traits
 
 Propriety: TypeAlias = Literal["strictly_proper", "proper", "improper", "unknown"]
 
@@ -34,26 +35,19 @@ class Rule(ABC):
         The kinds of forecast that it takes.
     propriety
         What is known: "strictly_proper", "proper", "improper" or "unknown". `audit` ignores it.
+    traits
+        Its other properties, such as `unit_power` and `has_fair_form`.
     """
 
     name: str
     kinds: frozenset[Kind]
     propriety: Propriety
+    traits: Traits = Traits()
 
-    # The loss is in the data's units to this power; 0 if it has none.
-    _unit_power = 0
-    # It reads a density or a probability mass, and losses from the two cannot be compared.
-    _reads_density = False
     # It takes observations as stored. Float32 ones can then be compared with a threshold as such.
     _keeps_precision = False
-    # False if it gives one number for a whole sample.
-    _per_case = True
     # It calls a user's function, which may not be safe on several threads.
     _runs_user_code = False
-    # The levels of the quantiles that it reads, if it names them.
-    _levels: tuple[float, ...] | None = None
-    # The one summary of a forecast that it reads, if that is all that it reads.
-    _target: Target | None = None
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
@@ -79,7 +73,19 @@ class Rule(ABC):
 
     def _can_be_negative(self, forecast: Forecast) -> bool:
         """Whether a perfect score is other than 0, which makes a ratio of scores meaningless."""
-        return False
+        return forecast.kind in self.traits.negative_for
+
+    def _reads_density(self) -> bool:
+        """What it declares or, if it has not said, what it is seen to do."""
+        return bool(self.traits.reads_density)
+
+    def _in_place_of_density(self, reader: "Rule") -> "Rule":
+        """Another rule, applied to the distribution whose density this one would read."""
+        return reader
+
+    def _for_variable(self, name: Hashable) -> "Rule":
+        """The rule with the options of one variable, if they were given as Datasets."""
+        return self
 
     def _takes_whole_blocks(self, forecast: Forecast) -> bool:
         """Whether to spare it the usual batches of cases, which run on several threads."""

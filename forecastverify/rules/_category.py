@@ -3,6 +3,7 @@
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
 from forecastverify.rules._base import WITH_CATEGORIES, Rule
+from forecastverify.rules._traits import Traits
 
 
 class _Brier(Rule):
@@ -17,6 +18,7 @@ class _Brier(Rule):
     name = "brier"
     kinds = WITH_CATEGORIES
     propriety = "strictly_proper"
+    traits = Traits(sums_categories=True, has_fair_form=True)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return forecast.event_errors(y).sum(axis=-1)
@@ -34,6 +36,7 @@ class _Rps(Rule):
     name = "rps"
     kinds = WITH_CATEGORIES
     propriety = "strictly_proper"
+    traits = Traits(reads_order=True, has_fair_form=True)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return forecast.event_errors(y, cumulative=True).sum(axis=-1)

@@ -1,24 +1,34 @@
-"""Turn a user's function of NumPy arrays into a rule."""
+"""The rule that calls a user's function of NumPy arrays."""
 
+import contextlib
 import functools
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from forecastverify._checks import InputError, require_choice, require_count, require_flag
-from forecastverify._laws import Kind, Law, as_levels, focus_on
+from forecastverify._checks import (
+    HoldsFunctions,
+    InputError,
+    require_choice,
+    require_count,
+    require_flag,
+)
+from forecastverify._laws import Kind, Law, as_levels, focus_on, normal_law
 from forecastverify._numerics.arrays import Array, as_float64
-from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import (
     WITH_CATEGORIES,
     WITH_CDF,
     WITH_QUANTILES,
     WITH_VECTORS,
+    Propriety,
     Rule,
     outcomes_of,
 )
 from forecastverify.rules._targets import Target, as_target, summary_of
+from forecastverify.rules._traits import ALL_KINDS, Traits
+from forecastverify.rules._view import Distributions
 
 Metric: TypeAlias = Callable[..., Any]
 
@@ -40,20 +50,17 @@ OPTION_KINDS = {
 }
 
 
-class RuleOptions(TypedDict, total=False):
-    higher_is_better: bool
-    per_case: bool
-    name: str | None
-    n_categories: int | None
-    levels: Sequence[float] | None
-    n_members: int | None
-    target: Target | None
+class Signature(NamedTuple):
+    """The forecasts that a user's function was written for. A built-in rule leaves these open."""
+
+    kind: Kind | None = None
+    n_categories: int | None = None
+    n_members: int | None = None
 
 
-class CustomRule(Rule):
+class CustomRule(HoldsFunctions, Rule):
     """Hands a function the complete cases, as flat copies in the form that its kind promises."""
 
-    propriety = "unknown"
     _runs_user_code = True
 
     def __init__(
@@ -68,6 +75,11 @@ class CustomRule(Rule):
         levels: Sequence[float] | None = None,
         n_members: int | None = None,
         target: Target | None = None,
+        propriety: Propriety = "unknown",
+        unit_power: int = 0,
+        can_be_negative: bool = True,
+        reads_density: bool | None = None,
+        has_fair_form: bool = False,
     ) -> None:
         if not callable(function):
             raise InputError(
@@ -88,11 +100,25 @@ class CustomRule(Rule):
         self._function = function
         self._kind = kind
         self._sign = -1 if require_flag("higher_is_better", higher_is_better) else 1
-        self._per_case = require_flag("per_case", per_case)
         self._n_categories = as_count("n_categories", n_categories, least=2)
         self._n_members = as_count("n_members", n_members, least=1)
-        self._levels = None if levels is None else tuple(as_levels(levels).tolist())
-        self._target = None if target is None else as_target(target)
+        require_choice("propriety", propriety, get_args(Propriety))
+        require_count("unit_power", unit_power, least=0)
+        self.propriety = propriety
+        self.traits = Traits(
+            per_case=require_flag("per_case", per_case),
+            unit_power=int(unit_power),
+            negative_for=ALL_KINDS
+            if require_flag("can_be_negative", can_be_negative)
+            else frozenset(),
+            reads_density=(None if kind == "distribution" else False)
+            if reads_density is None
+            else require_flag("reads_density", reads_density),
+            reads_order=None if kind == "categorical" else False,
+            has_fair_form=require_flag("has_fair_form", has_fair_form),
+            target=None if target is None else as_target(target),
+            levels=None if levels is None else tuple(as_levels(levels).tolist()),
+        )
 
     def __call__(self, *arguments: Any) -> Any:
         return self._function(*arguments)
@@ -104,8 +130,14 @@ class CustomRule(Rule):
             losses[group] = self._call(forecast, y, group)
         return losses
 
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return True
+    def _reads_density(self) -> bool:
+        if self.traits.reads_density is not None:
+            return self.traits.reads_density
+        trial = Distributions(normal_law(np.ones(2), np.ones(2)))
+        # Only what it asks for matters here. Its failures are reported when it is scored.
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+            self._function(trial, np.array([1.0, 2.0]))
+        return trial._density_was_read
 
     def _sample_score(self, forecast: Law, y: Array, skipna: bool) -> float:
         """One number for all the cases, from a rule with `per_case=False`."""
@@ -152,12 +184,14 @@ class CustomRule(Rule):
                 )
             case "ensemble":
                 return self._of_size(forecast.stated_members(), self._n_members, "members")
-            case "quantiles" if self._levels is None:
+            case "quantiles" if self.traits.levels is None:
                 return forecast.stated_quantiles()[0]
             case "quantiles":
-                return np.stack([forecast.quantile(np.array(t)) for t in self._levels or ()], -1)
+                return np.stack(
+                    [forecast.quantile(np.array(t)) for t in self.traits.levels or ()], -1
+                )
             case _:
-                return summary_of(forecast, self._target or "mean")
+                return summary_of(forecast, self.traits.target or "mean")
 
     def _of_size(self, values: Array, expected: int | None, what: str) -> Array:
         if expected not in (None, values.shape[-1]):
@@ -171,10 +205,10 @@ class CustomRule(Rule):
         outcomes = outcomes_of(forecast, y, cases.shape)[cases]
         if self._kind in WITH_CATEGORIES:
             outcomes = forecast.indicators(outcomes).argmax(axis=-1)
-        report: Law | Array
+        report: Distributions | Array
         chances = []
         if self._kind in ("distribution", "counts"):
-            report = forecast.select(cases.shape, cases)
+            report = Distributions(forecast.select(cases.shape, cases))
         elif self._kind == "multivariate":
             members, shares = forecast.stated_vectors()
             chances = [np.broadcast_to(shares, cases.shape + shares.shape[-1:])[cases]]
@@ -205,10 +239,10 @@ class CustomRule(Rule):
             raise InputError(
                 f"The rule {self.name!r} returned {result!r:.80}. Return real numbers."
             )
-        if losses.shape != ((n_cases,) if self._per_case else ()):
+        if losses.shape != ((n_cases,) if self.traits.per_case else ()):
             remedy = (
                 "Return one loss per case or, for one number per sample, pass per_case=False."
-                if self._per_case
+                if self.traits.per_case
                 else "With per_case=False, return one number."
             )
             raise InputError(
@@ -218,8 +252,12 @@ class CustomRule(Rule):
         return np.ma.filled(losses.astype(np.float64), np.nan)
 
 
-def _describe(report: Law | Array) -> str:
-    return "a distribution" if isinstance(report, Law) else f"an array of shape {report.shape}"
+def _describe(report: Distributions | Array) -> str:
+    return (
+        "a distribution"
+        if isinstance(report, Distributions)
+        else f"an array of shape {report.shape}"
+    )
 
 
 def as_count(name: str, value: Any, least: int) -> int | None:
@@ -229,45 +267,7 @@ def as_count(name: str, value: Any, least: int) -> int | None:
     return int(value)
 
 
-@overload
-def scoring_rule(function: Metric, /, *, kind: Kind, **options: Unpack[RuleOptions]) -> Rule: ...
-@overload
-def scoring_rule(*, kind: Kind, **options: Unpack[RuleOptions]) -> Callable[[Metric], Rule]: ...
-def scoring_rule(
-    function: Metric | None = None, /, *, kind: Kind, **options: Unpack[RuleOptions]
-) -> Rule | Callable[[Metric], Rule]:
-    """Make a rule of a function `f(forecast, y)` of NumPy arrays; also a decorator.
-
-    The function sees complete cases only, and returns one loss for each. It stays callable.
-
-    Parameters
-    ----------
-    kind
-        What it receives as the forecast: "binary", probabilities (n,); "categorical", (n, K), with
-        y from 0 to K-1; "ensemble", members (n, m); "quantiles", values (n, L); "point", (n,);
-        "multivariate", members (n, m, d) and then their probabilities (n, m), with y (n, d);
-        "distribution" or "counts", an object with the methods `cdf`, `pdf`, `logpdf`, `quantile`,
-        `mean`, `var`, `std`, `expect`, `abs_error`, `abs_spread` and `density_norm`.
-    higher_is_better
-        If true, the values are negated, so that lower is better here as everywhere.
-    per_case
-        False for a function that returns one number for a sample, such as the AUC.
-    name
-        What results are labelled with; by default the function's name.
-    n_categories, n_members
-        The only number that the function can take.
-    levels, target
-        The quantiles, or the summary such as "mean" or ("quantile", 0.9), that the function is
-        meant for. With them, the rule takes any forecast that has those.
-
-    Examples
-    --------
-    >>> @fv.scoring_rule(kind="distribution")
-    ... def standardised_error(f, y):
-    ...     return abs(y - f.mean()) / f.std()
-    >>> float(fv.score(fv.Normal(1.0, 2.0), 4.0, standardised_error))
-    1.5
-    """
-    if function is None:
-        return functools.partial(CustomRule, kind=kind, **options)
-    return CustomRule(function, kind=kind, **options)
+def signature_of(rule: Rule) -> Signature:
+    if not isinstance(rule, CustomRule):
+        return Signature()
+    return Signature(rule._kind, rule._n_categories, rule._n_members)

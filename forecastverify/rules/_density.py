@@ -4,17 +4,14 @@ import numpy as np
 
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import WITH_DENSITY, Propriety, Rule
+from forecastverify.rules._traits import ALL_KINDS, Traits
 
 
 class _DensityRule(Rule):
     kinds = WITH_DENSITY
     propriety: Propriety = "strictly_proper"
-    _reads_density = True
-
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return True
+    traits = Traits(reads_density=True, negative_for=ALL_KINDS)
 
 
 class _Log(_DensityRule):
@@ -27,12 +24,10 @@ class _Log(_DensityRule):
     """
 
     name = "log"
+    traits = Traits(reads_density=True, negative_for=frozenset({"distribution"}))
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return 0.0 - forecast.logpdf(y)  # a perfect score is 0.0, not -0.0
-
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return forecast.kind == "distribution"
 
     def _is_infinite(self, forecast: Law, truth: Law) -> Array:
         if truth.kind != "distribution":  # sums miss no outcome

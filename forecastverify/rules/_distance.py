@@ -3,10 +3,11 @@
 import numpy as np
 
 from forecastverify._checks import InputError
-from forecastverify._laws import EnsembleLaw, Law
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Ensemble, Forecast
+from forecastverify.forecasts import Forecast, form_of
 from forecastverify.rules._base import WITH_CDF, WITH_SPREAD, WITH_VECTORS, Rule
+from forecastverify.rules._traits import ALL_KINDS, Traits
 
 
 class _Crps(Rule):
@@ -21,25 +22,23 @@ class _Crps(Rule):
     name = "crps"
     kinds = WITH_CDF
     propriety = "strictly_proper"
-    _unit_power = 1
+    traits = Traits(unit_power=1, has_fair_form=True, has_components=True)
     _keeps_precision = True  # which spares the ensemble kernel a copy
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return forecast.crps(forecast.as_points(y))
 
     def _takes_whole_blocks(self, forecast: Forecast) -> bool:
-        """The ensemble kernel shares out its own work."""
-        return isinstance(forecast, Ensemble) and forecast.weights is None
+        """The kernel for members of equal weight shares out its own work."""
+        return forecast.kind == "ensemble" and not form_of(forecast).weighted
 
     def _score(self, forecast: Law, y: Array) -> Array:
-        # The kernel marks the missing cases itself, and another pass would cost a third as much.
-        if (
-            isinstance(forecast, EnsembleLaw)
-            and forecast.weights is None
-            and not forecast.propagate
-        ):
-            return self._loss(forecast, y)
-        return super()._score(forecast, y)
+        # Another pass, to find the missing cases, would cost a third as much as the kernel.
+        return (
+            self._loss(forecast, y)
+            if forecast.crps_marks_missing()
+            else super()._score(forecast, y)
+        )
 
 
 class _ScaledCrps(Rule):
@@ -54,13 +53,11 @@ class _ScaledCrps(Rule):
     name = "scaled_crps"
     kinds = WITH_SPREAD
     propriety = "strictly_proper"
+    traits = Traits(negative_for=ALL_KINDS)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         spread = forecast.abs_spread()
         return scaled_loss(forecast.abs_error(y), spread, 0.5)
-
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return True
 
 
 def scaled_loss(error: Array, spread: Array, log_weight: float) -> Array:
@@ -83,7 +80,7 @@ class _Energy(Rule):
     name = "energy"
     kinds = WITH_VECTORS
     propriety = "strictly_proper"
-    _unit_power = 1
+    traits = Traits(unit_power=1, has_fair_form=True)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return forecast.abs_error(y) - forecast.abs_spread() / 2

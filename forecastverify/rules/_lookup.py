@@ -8,6 +8,7 @@ from forecastverify._checks import InputError, show_some
 from forecastverify._laws import CONVERSIONS
 from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import Rule
+from forecastverify.rules._distance import variogram
 
 RuleLike: TypeAlias = Rule | str
 Rules: TypeAlias = RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike]
@@ -18,8 +19,8 @@ CATALOGUE: dict[str, Any] = {}
 
 def as_rule(rule: Any) -> Rule:
     found = CATALOGUE.get(rule) if isinstance(rule, str) else rule
-    if found is CATALOGUE["variogram"]:  # its one option has a default
-        return CATALOGUE["variogram"]()
+    if found is variogram:  # its one option has a default
+        return variogram()
     if isinstance(found, Rule):
         return found
     if isinstance(rule, str) and found is None:
@@ -78,12 +79,9 @@ def require_fit(
     )
 
 
-def require_one_measure(rule: Rule, forecasts: Mapping[str, Forecast]) -> None:
-    """Refuse to set the loss of a density beside that of a probability mass."""
-    densities = [name for name, forecast in forecasts.items() if forecast.kind == "distribution"]
-    masses = [name for name in forecasts if name not in densities]
-    if rule._reads_density and densities and masses:
+def require_per_case(rule: Rule) -> None:
+    if not rule.traits.per_case:
         raise InputError(
-            f"Under {rule.name!r}, the density of {densities[0]} cannot be compared with the "
-            f"probabilities of {masses[0]}. Use a rule such as 'crps', or forecasts of one kind."
+            f"The rule {rule.name!r} scores a whole sample, so a single case has no expected loss "
+            "under it. Use a rule with per_case=True, or score() with dim=."
         )

@@ -1,6 +1,7 @@
 """Rules whose options, such as thresholds, may vary from case to case."""
 
 import copy
+from dataclasses import replace
 from functools import reduce
 from typing import Self
 
@@ -13,7 +14,6 @@ from forecastverify._labels.blocks import Operand, case_sizes
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, join_stacks
-from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import Rule
 
 
@@ -57,12 +57,13 @@ class RuleWithOptions(Rule):
             [forecast.landmarks(), *(self._value(n)[None] for n in range(len(self._values)))]
         )
 
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return self._inner is not None and self._inner._can_be_negative(forecast)
+    def _reads_density(self) -> bool:
+        return self._inner._reads_density() if self._inner else super()._reads_density()
 
     def _wrap(self, rule: Rule) -> None:
         """Take on what follows from applying another rule to a function of the values."""
-        self._inner, self._levels, self._target = rule, rule._levels, rule._target
+        self._inner = rule
+        self.traits = replace(rule.traits, has_components=False, transforms=True)
         self._runs_user_code = rule._runs_user_code
         # Strictness would need a function that is one to one.
         self.propriety = "proper" if rule.propriety == "strictly_proper" else rule.propriety

@@ -4,9 +4,9 @@ import numpy as np
 
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, to_common_precision
-from forecastverify.forecasts import Forecast
 from forecastverify.rules._base import WITH_CDF, WITH_QUANTILES, WITH_SPREAD, Rule
 from forecastverify.rules._distance import scaled_loss
+from forecastverify.rules._traits import ALL_KINDS, Traits
 
 
 class _SquaredError(Rule):
@@ -19,8 +19,7 @@ class _SquaredError(Rule):
     name = "squared_error"
     kinds = WITH_CDF
     propriety = "proper"
-    _unit_power = 2
-    _target = "mean"
+    traits = Traits(unit_power=2, target="mean")
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return (forecast.mean() - y) ** 2
@@ -36,9 +35,7 @@ class _AbsoluteError(Rule):
     name = "absolute_error"
     kinds = WITH_QUANTILES
     propriety = "proper"
-    _unit_power = 1
-    _levels = (0.5,)
-    _target = "median"
+    traits = Traits(unit_power=1, target="median", levels=(0.5,))
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return np.abs(forecast.quantile(np.array(0.5)) - y)
@@ -57,8 +54,8 @@ class _ZeroOne(Rule):
     name = "zero_one"
     kinds = WITH_CDF - {"distribution"}
     propriety = "proper"
+    traits = Traits(target="mode")
     _keeps_precision = True
-    _target = "mode"
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return np.not_equal(*to_common_precision(forecast.mode(), y))
@@ -76,12 +73,10 @@ class _DawidSebastiani(Rule):
     name = "dawid_sebastiani"
     kinds = WITH_SPREAD
     propriety = "proper"
+    traits = Traits(negative_for=ALL_KINDS)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return scaled_loss((y - forecast.mean()) ** 2, forecast.var(), 1.0)
-
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return True
 
 
 dawid_sebastiani: Rule = _DawidSebastiani()

@@ -6,6 +6,7 @@ from forecastverify._checks import InputError, require_fraction, show
 from forecastverify._laws import Law, as_levels
 from forecastverify._numerics.arrays import Array
 from forecastverify.rules._base import WITH_QUANTILES, Rule
+from forecastverify.rules._traits import Traits
 
 
 def _pinball_loss(quantile: Array, level: Array | float, y: Array) -> Array:
@@ -15,12 +16,11 @@ def _pinball_loss(quantile: Array, level: Array | float, y: Array) -> Array:
 class _Pinball(Rule):
     kinds = WITH_QUANTILES
     propriety = "proper"
-    _unit_power = 1
 
     def __init__(self, level: float) -> None:
         self.name = f"pinball({level})"
         self._level = level
-        self._levels, self._target = (level,), ("quantile", level)
+        self.traits = Traits(unit_power=1, target=("quantile", level), levels=(level,))
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return _pinball_loss(forecast.quantile(np.array(self._level)), self._level, y)
@@ -42,12 +42,11 @@ def pinball(level: float) -> Rule:
 class _Interval(Rule):
     kinds = WITH_QUANTILES
     propriety = "proper"
-    _unit_power = 1
 
     def __init__(self, coverage: float) -> None:
         self.name = f"interval({coverage})"
         self._tail = round((1 - coverage) / 2, 15)
-        self._levels = (self._tail, 1 - self._tail)
+        self.traits = Traits(unit_power=1, levels=(self._tail, 1 - self._tail))
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         levels = self._tail, 1 - self._tail
@@ -80,7 +79,7 @@ class _Wis(Rule):
     name = "wis"
     kinds = frozenset({"quantiles"})
     propriety = "proper"
-    _unit_power = 1
+    traits = Traits(unit_power=1, has_components=True)
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         values, levels = forecast.stated_quantiles()

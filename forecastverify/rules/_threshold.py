@@ -12,6 +12,8 @@ from forecastverify._laws import Law, squared_miss
 from forecastverify._numerics.arrays import Array, as_float64, to_common_precision, weigh
 from forecastverify.rules._base import WITH_CDF, Rule
 from forecastverify.rules._options import RuleWithOptions, brief
+from forecastverify.rules._traits import Traits
+from forecastverify.rules._variables import takes_datasets
 
 THRESHOLD_DIM = "threshold"
 _EDGE_DIM = "edge"
@@ -27,6 +29,7 @@ def _event_error(forecast: Law, y: Array, threshold: Array, inclusive: bool) -> 
 class _ThresholdBrier(RuleWithOptions):
     kinds = WITH_CDF
     propriety = "proper"
+    traits = Traits(has_fair_form=True, transforms=True)
     _keeps_precision = True
 
     def __init__(self, threshold: xr.DataArray, inclusive: bool) -> None:
@@ -38,11 +41,13 @@ class _ThresholdBrier(RuleWithOptions):
         return _event_error(forecast, y, self._value(), self._inclusive)
 
 
+@takes_datasets
 def threshold_brier(threshold: Data, inclusive: bool = True) -> Rule:
     """The Brier score of the event value >= threshold, or value > threshold if not `inclusive`.
 
-    A DataArray of thresholds is matched to the cases by label. A list adds the dimension
-    `threshold`. Float32 values are compared in float32, so that a stored 0.1 meets 0.1.
+    A DataArray of thresholds is matched to the cases by label, and a Dataset gives each variable
+    its own. A list adds the dimension `threshold`. Float32 values are compared in float32, so that
+    a stored 0.1 meets 0.1.
 
     >>> float(fv.score(fv.Ensemble([0, 0, 5, 9]), 5, fv.rules.threshold_brier(5)))
     0.25
@@ -56,6 +61,7 @@ def threshold_brier(threshold: Data, inclusive: bool = True) -> Rule:
 class _BinnedRps(RuleWithOptions):
     kinds = WITH_CDF
     propriety = "proper"
+    traits = Traits(has_fair_form=True, transforms=True)
     _keeps_precision = True
 
     def __init__(self, edges: xr.DataArray) -> None:
@@ -99,6 +105,7 @@ class _BinnedRps(RuleWithOptions):
         return as_float64(sum(errors))
 
 
+@takes_datasets
 def binned_rps(edges: Table) -> Rule:
     """The ranked probability score of the bins that these edges cut the line into.
 

@@ -1,13 +1,15 @@
 """Proper ways to stress a region, or to score on another scale."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from forecastverify._checks import InputError, show
+from forecastverify._checks import HoldsFunctions, InputError, show
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import Law, censored, mapped
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, to_common_precision
-from forecastverify.forecasts import Forecast, as_interval
+from forecastverify.forecasts import as_interval
 from forecastverify.rules._base import (
     WITH_CATEGORIES,
     WITH_QUANTILES,
@@ -18,6 +20,7 @@ from forecastverify.rules._base import (
 from forecastverify.rules._density import log
 from forecastverify.rules._lookup import RuleLike, as_rule
 from forecastverify.rules._options import RuleWithOptions, brief
+from forecastverify.rules._variables import takes_datasets
 
 
 class _RegionRule(RuleWithOptions):
@@ -30,10 +33,14 @@ class _RegionRule(RuleWithOptions):
         self._region = ", ".join(f"{n}={brief(b)}" for n, given, b in named if given is not None)
 
     def _is_infinite(self, forecast: Law, truth: Law) -> Array:
-        if {forecast.kind, truth.kind} != {"distribution"} or not self._reads_density:
+        if {forecast.kind, truth.kind} != {"distribution"} or not self.traits.reads_density:
             return np.array(False)
         clipped = (censored(law, self._value(0), self._value(1)) for law in (forecast, truth))
         return (self._inner or log)._is_infinite(*clipped)
+
+    def _in_place_of_density(self, reader: Rule) -> Rule:
+        inner = (self._inner or log)._in_place_of_density(reader)
+        return _ThresholdWeighted(inner, *(option.array for option in self._options))
 
 
 class _ThresholdWeighted(_RegionRule):
@@ -41,10 +48,9 @@ class _ThresholdWeighted(_RegionRule):
         super().__init__(above, below)
         self.name = f"threshold_weighted({rule.name}, {self._region})"
         self.kinds = rule.kinds - WITH_CATEGORIES
-        if rule._reads_density:
+        if rule.traits.reads_density:
             self.kinds &= {"distribution"}
         self._wrap(rule)
-        self._unit_power, self._reads_density = rule._unit_power, rule._reads_density
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         lower, upper = self._value(0), self._value(1)
@@ -60,6 +66,7 @@ class _ThresholdWeighted(_RegionRule):
         return self._inner_loss(law, np.clip(y, lower, upper))
 
 
+@takes_datasets
 def threshold_weighted(
     rule: RuleLike, above: Data | None = None, below: Data | None = None
 ) -> Rule:
@@ -67,7 +74,7 @@ def threshold_weighted(
 
     Forecast and observation are both clipped to the region, which keeps a proper rule proper.
     For the CRPS that is the threshold-weighted CRPS of Gneiting and Ranjan (2011); for other
-    rules, see Allen, Ginsbourger and Ziegel (2023). The bounds may vary by place.
+    rules, see Allen, Ginsbourger and Ziegel (2023). The bounds may vary by place or variable.
 
     >>> extremes = fv.rules.threshold_weighted("crps", above=10)
     >>> float(fv.score(fv.Ensemble([2, 14]), 3, extremes))
@@ -78,7 +85,7 @@ def threshold_weighted(
 
 class _CensoredLog(_RegionRule):
     kinds = frozenset({"counts", "distribution"})
-    _reads_density = True
+    traits = replace(log.traits, transforms=True)
     _keeps_precision = True
 
     def __init__(self, above: Data | None, below: Data | None) -> None:
@@ -93,10 +100,8 @@ class _CensoredLog(_RegionRule):
         outside = np.minimum(np.logaddexp(forecast.logcdf(lower), at_or_above), 0.0)
         return 0.0 - np.where(inside, forecast.logpdf(forecast.as_points(y)), outside)
 
-    def _can_be_negative(self, forecast: Forecast) -> bool:
-        return forecast.kind == "distribution"
 
-
+@takes_datasets
 def censored_log(above: Data | None = None, below: Data | None = None) -> Rule:
     """The log score inside a region and, outside it, that of the probability of being outside.
 
@@ -108,14 +113,18 @@ def censored_log(above: Data | None = None, below: Data | None = None) -> Rule:
     return _CensoredLog(above, below)
 
 
-class _Transformed(RuleWithOptions):
+class _Transformed(HoldsFunctions, RuleWithOptions):
     def __init__(self, rule: Rule, function: ArrayFunction) -> None:
         super().__init__()
         self._wrap(rule)
+        self.traits = replace(self.traits, unit_power=0, reads_density=False)
         self.name = f"transformed({rule.name}, {getattr(function, '__name__', 'fn')})"
         self.kinds = rule.kinds & (WITH_QUANTILES | WITH_VECTORS) - {"binary"}
         self._function = function
         self._runs_user_code |= not isinstance(function, np.ufunc)
+
+    def _reads_density(self) -> bool:
+        return False
 
     def _apply(self, x: Array) -> Array:
         values = as_float64(self._function(x))
@@ -137,6 +146,7 @@ class _Transformed(RuleWithOptions):
         return self._inner_loss(mapped(forecast, self._apply), self._apply(y))
 
 
+@takes_datasets
 def transformed(rule: RuleLike, fn: ArrayFunction) -> Rule:
     """A rule applied after `fn` has transformed both the forecast and the observation.
 
@@ -149,7 +159,7 @@ def transformed(rule: RuleLike, fn: ArrayFunction) -> Rule:
     rule = _as_inner_rule(rule)
     if not callable(fn):
         raise InputError(f"Expected a function for fn, but got {fn!r}. For example: numpy.log1p.")
-    if rule._reads_density:
+    if rule.traits.reads_density:
         raise InputError(
             f"{rule.name!r} reads the density, which a transformed forecast does not have here. "
             "The log score ranks forecasts alike on every scale, so use it as it is."
@@ -159,7 +169,7 @@ def transformed(rule: RuleLike, fn: ArrayFunction) -> Rule:
 
 def _as_inner_rule(rule: RuleLike) -> Rule:
     inner = as_rule(rule)
-    if not inner._per_case or not inner.kinds - WITH_CATEGORIES:
+    if not inner.traits.per_case or not inner.kinds - WITH_CATEGORIES:
         raise InputError(
             f"Cannot wrap {inner.name!r}. Use a rule with one loss per case, for forecasts of a "
             "number, such as 'crps' or 'wis'."

@@ -1,8 +1,20 @@
 """What the other packages use of this one. None of it is public."""
 
-from forecastverify.rules._base import WITH_CATEGORIES, WITH_QUANTILES, WITH_SPREAD, outcomes_of
-from forecastverify.rules._binding import bind
-from forecastverify.rules._custom import OPTION_KINDS, CustomRule, Metric, RuleOptions, as_count
+from forecastverify.rules._apply import (
+    bind,
+    expected_loss,
+    has_skill,
+    labelled_by,
+    losses_of,
+    on_atom_under,
+    raw_losses,
+    reads_density,
+    rule_for,
+    sample_losses,
+    takes_whole_blocks,
+)
+from forecastverify.rules._base import WITH_CATEGORIES, WITH_QUANTILES, WITH_SPREAD
+from forecastverify.rules._custom import OPTION_KINDS, CustomRule, Metric, as_count, signature_of
 from forecastverify.rules._lookup import (
     RuleLike,
     Rules,
@@ -10,9 +22,9 @@ from forecastverify.rules._lookup import (
     as_rule,
     is_several,
     require_fit,
-    require_one_measure,
+    require_per_case,
 )
-from forecastverify.rules._options import RuleWithOptions
+from forecastverify.rules._scoring_rule import RuleOptions, scoring_rule
 from forecastverify.rules._targets import Target, as_target, summary_of
 
 __all__ = [
@@ -24,7 +36,6 @@ __all__ = [
     "Metric",
     "RuleLike",
     "RuleOptions",
-    "RuleWithOptions",
     "Rules",
     "Target",
     "as_count",
@@ -32,9 +43,20 @@ __all__ = [
     "as_rule",
     "as_target",
     "bind",
+    "expected_loss",
+    "has_skill",
     "is_several",
-    "outcomes_of",
+    "labelled_by",
+    "losses_of",
+    "on_atom_under",
+    "raw_losses",
+    "reads_density",
     "require_fit",
-    "require_one_measure",
+    "require_per_case",
+    "rule_for",
+    "sample_losses",
+    "scoring_rule",
+    "signature_of",
     "summary_of",
+    "takes_whole_blocks",
 ]

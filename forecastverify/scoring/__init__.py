@@ -1,22 +1,37 @@
-"""Observed and expected losses, and the reports that minimise them."""
+"""The paired sample; observed and expected losses, and the reports that minimise them."""
 
-from forecastverify.scoring._expected import (
+from forecastverify.scoring._comparable import require_comparable
+from forecastverify.scoring._expected import as_truth, expected_score, honest_score
+from forecastverify.scoring._models import (
     ForecastLike,
+    Forecasts,
+    are_named,
+    as_models,
     as_named_forecasts,
-    as_truth,
-    expected_score,
-    honest_score,
-    require_per_case,
+    described,
+    split_models,
 )
-from forecastverify.scoring._score import labelled_by, score
+from forecastverify.scoring._paired import Paired
+from forecastverify.scoring._sample import Sample
+from forecastverify.scoring._score import score
+from forecastverify.scoring._variables import Quantity, for_each_variable, split
 
 __all__ = [
     "ForecastLike",
+    "Forecasts",
+    "Paired",
+    "Quantity",
+    "Sample",
+    "are_named",
+    "as_models",
     "as_named_forecasts",
     "as_truth",
+    "described",
     "expected_score",
+    "for_each_variable",
     "honest_score",
-    "labelled_by",
-    "require_per_case",
+    "require_comparable",
     "score",
+    "split",
+    "split_models",
 ]

@@ -1,7 +1,6 @@
 """The report with the lowest expected loss."""
 
 from collections.abc import Callable
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,20 +13,35 @@ from forecastverify._numerics.optimise import is_better, minimise, minimise_on_s
 from forecastverify.forecasts import (
     Binary,
     Categorical,
-    Family,
     Forecast,
-    Mixture,
     MixtureParameters,
     Point,
     Quantiles,
     Simplex,
     centre_and_spread,
+    combine,
+    each_case,
     expectation,
+    form_of,
     from_dataset,
+    law_of,
+    require_numbers,
+    taken_as_exact,
+    variables_of,
 )
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import RuleLike, as_rule, require_fit
-from forecastverify.scoring._expected import ForecastLike, as_truth, expected_loss, require_per_case
+from forecastverify.rules.internal import (
+    WITH_CATEGORIES,
+    RuleLike,
+    as_rule,
+    expected_loss,
+    losses_of,
+    require_fit,
+    require_per_case,
+    rule_for,
+)
+from forecastverify.scoring._expected import as_truth
+from forecastverify.scoring._models import ForecastLike
 
 _CALLS_PER_PARAMETER = 1500
 _MOST_SIMPLEX_STEPS = 3000
@@ -57,12 +71,19 @@ def best_forecast(
     3.0
     """
     rule, truth = as_rule(rule), as_truth(truth)
+    if variables := variables_of(truth):
+        return combine(
+            {
+                name: best_forecast(rule_for(rule, name), one, family=family)
+                for name, one in variables.items()
+            }
+        )
     require_per_case(rule)
     if family is None and rule.kinds == {"point"}:
         family = Point
     elif family is None and rule.kinds == {"quantiles"}:
         family = Quantiles
-    if isinstance(family, Forecast) and (family.dims or family._single_law().missing()):
+    if isinstance(family, Forecast) and (family.dims or law_of(family).missing()):
         raise InputError(
             f"family= is {family!r}. Pass a class, or a forecast of one case with nothing missing."
         )
@@ -72,8 +93,8 @@ def best_forecast(
 
 
 def _case_by_case(truth: Forecast, solve: Callable[[Forecast], Forecast]) -> Forecast:
-    sizes, cases = truth.sizes, truth._each_case()
-    solved = [None if one._single_law().missing() else solve(one).to_dataset() for one in cases]
+    sizes, cases = truth.sizes, each_case(truth)
+    solved = [None if law_of(one).missing() else solve(one).to_dataset() for one in cases]
     template = next((dataset for dataset in solved if dataset is not None), None)
     if template is None:
         raise InputError("Every case of the truth is missing. Pass at least one that is not.")
@@ -86,44 +107,35 @@ def _case_by_case(truth: Forecast, solve: Callable[[Forecast], Forecast]) -> For
 
 
 def _best_of_one(rule: Rule, truth: Forecast, family: Any) -> Forecast:
-    if truth._single_law().missing():
+    if law_of(truth).missing():
         raise InputError(f"The truth is missing: {truth!r}. Pass one without NaN.")
     family = truth if family is None or family is type(truth) else family
-    form = family if isinstance(family, type) else type(family)
-    if not (issubclass(form, Binary | Categorical | Point | Quantiles | Family | Mixture)):
-        raise InputError(
-            f"Cannot search among forecasts of type {form.__name__}. Pass family= as Point, "
-            "Quantiles, or a parametric family such as Normal."
-        )
-    if family is Mixture:
-        raise InputError(
-            "The class Mixture does not say enough about what to search. Pass a "
-            "forecast to start from, as in family=Mixture([Normal(0, 1), Normal(3, 1)])."
-        )
+    if getattr(family, "kind", None) not in ("binary", "categorical", "point", "quantiles"):
+        MixtureParameters.require_searchable(family)
     require_fit(rule, family, "the family searched")
     with np.errstate(all="ignore"):
-        if issubclass(form, Binary | Categorical):
+        if family.kind in WITH_CATEGORIES:
             best, converged = _best_probabilities(rule, truth, family)
         else:
-            truth._require_numbers()
+            require_numbers(truth)
             search = {"point": _best_point, "quantiles": _best_quantiles}.get(
                 family.kind, _best_density
             )
-            best, converged = search(rule, truth._single_law(), family)
+            best, converged = search(rule, law_of(truth), family)
     if not converged:
         warn(f"The search stopped at {best!r} while the loss was still falling.", AccuracyWarning)
     return best
 
 
 def _best_probabilities(rule: Rule, truth: Forecast, family: Any) -> tuple[Forecast, bool]:
-    if isinstance(family, type):
-        family = Binary(0.5) if family is Binary else Categorical([0.5, 0.5], ordered=True)
-    simplex = Simplex(family._taken_as_exact())
+    if not isinstance(family, Forecast):
+        family = Binary(0.5) if family.kind == "binary" else Categorical([0.5, 0.5], ordered=True)
+    simplex = Simplex(taken_as_exact(family))
     honest, outcomes = simplex.row(truth), simplex.outcomes
     possible = np.where(honest > 0, outcomes, np.nan)
 
     def losses(rows: Array) -> Array:
-        return expectation(honest, rule._score(simplex.law(rows[:, None]), possible))
+        return expectation(honest, losses_of(rule, simplex.law(rows[:, None]), possible))
 
     size = len(honest)
     scattered = np.random.default_rng(0).dirichlet(np.ones(size), 200)
@@ -171,12 +183,13 @@ def _best_point(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
 
 
 def _best_quantiles(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
-    if family is Quantiles and rule._levels is None:
+    levels = form_of(family).levels if isinstance(family, Forecast) else rule.traits.levels
+    if levels is None:
         raise InputError(
             f"The rule {rule.name!r} does not say at which levels to report. Give them in a "
             "forecast to start from: family=Quantiles({0.1: 0, 0.5: 0, 0.9: 0})."
         )
-    levels = np.sort(rule._levels or ()) if family is Quantiles else family.levels
+    levels = np.sort(levels)
     centre, spread = centre_and_spread(truth)
     best, converged = _descend(
         rule,
@@ -195,15 +208,8 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
         given = MixtureParameters.of(family)
         starts = [given, _moved_to(given.off_the_bounds(spread), centre, spread)]
     else:
-        values = product(*(parameter.typical for parameter in family._parameters.values()))
-        if any(parameter.whole for parameter in family._parameters.values()):
-            raise InputError(
-                f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
-                "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
-            )
-        starts = [
-            _moved_to(MixtureParameters((1.0,), (family,), one), centre, spread) for one in values
-        ]
+        typical = MixtureParameters.typical_of(family)
+        starts = [_moved_to(one, centre, spread) for one in typical]
     best, converged = _descend(
         rule,
         truth,

@@ -1,33 +1,50 @@
 """Expected losses under a known truth, by exact sums or quadrature."""
 
-from collections.abc import Callable, Hashable, Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, require_flag, show
-from forecastverify._labels.alignment import align, align_parts
-from forecastverify._labels.blocks import Operand
+from forecastverify._checks import InputError, require_flag, show, show_some
+from forecastverify._labels.stacking import as_labels, stack
+from forecastverify._labels.variables import as_dataset, naming
 from forecastverify._laws import Law, trusted
 from forecastverify._numerics.arrays import Array, stack_in_front
-from forecastverify._numerics.quadrature import Integral
-from forecastverify.forecasts import Forecast, as_forecast, evaluate
+from forecastverify.forecasts import (
+    Forecast,
+    as_forecast,
+    evaluate,
+    honest_report,
+    recipe_of,
+    variables_of,
+    with_truth,
+)
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
     Rules,
-    RuleWithOptions,
     as_named_rules,
     bind,
+    expected_loss,
     is_several,
+    labelled_by,
     require_fit,
-    require_one_measure,
+    require_per_case,
+    rule_for,
+    takes_whole_blocks,
 )
-from forecastverify.scoring._score import labelled_by
+from forecastverify.scoring._comparable import require_comparable, require_one_measure
+from forecastverify.scoring._models import (
+    ForecastLike,
+    Forecasts,
+    Models,
+    as_models,
+    described,
+    split_models,
+)
 
-ForecastLike: TypeAlias = Forecast | xr.Dataset
-Forecasts: TypeAlias = ForecastLike | Mapping[str, ForecastLike]
+_Measure: TypeAlias = Callable[[Rule, Forecast, Forecast], xr.DataArray]
 
 
 def expected_score(
@@ -48,6 +65,10 @@ def expected_score(
         A rule, or a list or dict of them, which adds the dimension `rule`.
     broadcast
         Allow each side a dimension that the other lacks, and take every pair.
+
+    Returns
+    -------
+    The expected loss of each case. If the forecast or the truth holds Datasets, it is a Dataset.
 
     Examples
     --------
@@ -80,25 +101,6 @@ def honest_score(forecast: Forecasts, truth: ForecastLike, rule: Rules) -> xr.Da
     return _tabulate(_honest, forecast, truth, rule, broadcast=False)
 
 
-def expected_loss(rule: Rule, forecast: Law, truth: Law) -> Integral:
-    """The expected loss of a block of cases, with its error."""
-    integral = truth.integrate(
-        lambda y: rule._score(forecast, truth.as_stored(y)), rule._breaks(forecast)
-    )
-    absent = forecast.missing() | truth.missing() | rule._missing()
-    infinite = rule._is_infinite(forecast, truth)
-    if (np.isnan(integral.value) & ~(absent | infinite | forecast.incomplete())).any():
-        raise InputError(
-            f"The expected loss under {rule.name!r} is undefined: the loss reaches both +inf and "
-            "-inf. Use a bounded rule, or distributions with a positive spread."
-        )
-    return Integral(
-        np.where(absent, np.nan, np.where(infinite, np.inf, integral.value)),
-        np.where(infinite, 0.0, integral.error),
-        integral.magnitude,
-    )
-
-
 def as_truth(truth: ForecastLike) -> Forecast:
     truth = as_forecast(truth, "the truth")
     if truth.kind == "quantiles":
@@ -109,77 +111,63 @@ def as_truth(truth: ForecastLike) -> Forecast:
     return truth
 
 
-def as_named_forecasts(forecasts: Mapping[str, ForecastLike]) -> dict[str, Forecast]:
-    if not isinstance(forecasts, Mapping) or isinstance(forecasts, xr.Dataset) or not forecasts:
-        raise InputError(
-            f"Expected forecasts by name, but got {forecasts!r:.80}. "
-            'Pass a dict with at least one, such as {"model": Normal(0, 1)}.'
-        )
-    return {name: as_forecast(one, f"the forecast {show(name)}") for name, one in forecasts.items()}
-
-
-def require_per_case(rule: Rule) -> None:
-    if not rule._per_case:
-        raise InputError(
-            f"The rule {rule.name!r} scores a whole sample, so a single case has no expected loss "
-            "under it. Use a rule with per_case=True, or score() with dim=."
-        )
-
-
 def _tabulate(
-    measure: Callable[[Rule, Forecast, Forecast], xr.DataArray],
-    forecast: Forecasts,
-    truth: ForecastLike,
-    rule: Rules,
+    measure: _Measure, forecast: Forecasts, truth: ForecastLike, rule: Rules, broadcast: bool
+) -> Any:
+    require_flag("broadcast", broadcast)
+    truth, rules, models = as_truth(truth), as_named_rules(rule), as_models(forecast)
+    table = partial(_table, measure, several=is_several(rule), broadcast=broadcast)
+    by_variable, truths = split_models(models), variables_of(truth)
+    if by_variable is None and truths is None:
+        return table(models, truth, rules)
+    tables = {}
+    for name in by_variable or truths or ():
+        if by_variable and truths and name not in truths:
+            raise InputError(
+                f"The truth has the variables {show_some(truths, 12)}, and not {show(name)}. "
+                "Rename it, or drop it from the forecast."
+            )
+        with naming(name):
+            own = {label: rule_for(one, name) for label, one in rules.items()}
+            tables[name] = table(
+                by_variable[name] if by_variable else models, truths[name] if truths else truth, own
+            )
+    return as_dataset(tables)
+
+
+def _table(
+    measure: _Measure,
+    models: Models,
+    truth: Forecast,
+    rules: Mapping[str, Rule],
+    several: bool,
     broadcast: bool,
 ) -> xr.DataArray:
-    require_flag("broadcast", broadcast)
-    truth, rules = as_truth(truth), as_named_rules(rule)
-    by_model = isinstance(forecast, Mapping) and not isinstance(forecast, xr.Dataset)
-    models = as_named_forecasts(forecast) if by_model else {"": as_forecast(forecast)}  # type: ignore[arg-type]
-    owners = {name: f"the forecast {show(name)}" if by_model else "the forecast" for name in models}
-    for one in rules.values():
-        require_per_case(one)
-        for name, model in models.items():
-            require_fit(one, model, owners[name])
-        require_one_measure(one, {owners[name]: model for name, model in models.items()})
+    for rule in rules.values():
+        require_per_case(rule)
+    named = {described(name): model for name, model in models.items()}
+    require_comparable(named, rules.values(), ranked=False)
 
     def row(model: Forecast, owner: str) -> xr.DataArray:
-        outcomes = model._as_truth(truth)
-        model._refuse_core_dims(outcomes.sizes, "the truth")
-        outcomes._refuse_core_dims(model.sizes, owner)
-        keep, take = align(
-            model._cases_and_components(owner),
-            outcomes._cases_and_components("the truth"),
-            broadcast=broadcast,
-        )
-        model, outcomes = model._map_arrays(keep), outcomes._map_arrays(take)
+        model, outcomes = with_truth(model, truth, owner, broadcast=broadcast)
         cells = {
-            name: labelled_by(one, measure(one, model, outcomes), model.units or truth.units)
-            for name, one in rules.items()
+            name: labelled_by(rule, measure(rule, model, outcomes), model.units or truth.units)
+            for name, rule in rules.items()
         }
-        return _stack(cells, "rule") if is_several(rule) else cells.popitem()[1]
+        return _stack(cells, "rule") if several else cells.popitem()[1]
 
-    rows = {name: row(model, owners[name]) for name, model in models.items()}
-    return _stack(rows, "model") if by_model else rows[""]
+    rows = {name: row(model, described(name)) for name, model in models.items()}
+    return rows[None] if None in rows else _stack(rows, "model")
 
 
-def _stack(arrays: Mapping[str, xr.DataArray], dim: Hashable) -> xr.DataArray:
+def _stack(arrays: Mapping[Any, xr.DataArray], dim: str) -> xr.DataArray:
     if any(dim in array.dims or dim in array.coords for array in arrays.values()):
         raise InputError(f"The result needs the name {dim!r}, which the data use. Rename theirs.")
-    takes = align_parts({show(name): [Operand(array)] for name, array in arrays.items()})
-    aligned = [take(array) for take, array in zip(takes, arrays.values(), strict=True)]
-    stacked = xr.concat(
-        xr.broadcast(*aligned),
-        pd.Index(list(arrays), name=dim, dtype=object, tupleize_cols=False),
-        coords="minimal",
-        compat="override",
-        join="exact",
-    )
-    first = aligned[0]
-    alike = all(array.name == first.name and array.attrs == first.attrs for array in aligned)
+    stacked = stack({show(name): array for name, array in arrays.items()}, dim)
+    first, *others = arrays.values()
+    alike = all(array.name == first.name and array.attrs == first.attrs for array in others)
     stacked.name, stacked.attrs = (first.name, first.attrs) if alike else ("score", {})
-    return stacked
+    return stacked.assign_coords({dim: as_labels(arrays, dim)})
 
 
 def _expected(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
@@ -195,13 +183,13 @@ def _excess(rule: Rule, forecast: Forecast, truth: Forecast) -> xr.DataArray:
 
 
 def _evaluate(function: Callable[..., Array], rule: Rule, *forecasts: Forecast) -> xr.DataArray:
-    recipes = [forecast._recipe() for forecast in forecasts]
+    recipes = [recipe_of(forecast) for forecast in forecasts]
     bound = bind(rule, recipes, forecasts[0].units or forecasts[-1].units)
-    return evaluate(function, *recipes, bound, undivided=rule._runs_user_code)
+    return evaluate(function, *recipes, bound, undivided=takes_whole_blocks(rule))
 
 
 def _honest_report(rule: Rule, forecast: Forecast, truth: Forecast) -> Forecast:
-    report = forecast._honest_report(truth)
+    report = honest_report(forecast, truth)
     require_fit(rule, report, "the truth, which is scored too,")
     require_one_measure(rule, {"the forecast": forecast, "the truth": report})
     return report
@@ -212,11 +200,7 @@ def _expected_value(forecast: Law, truth: Law, rule: Rule) -> Array:
 
 
 def _excess_value(forecast: Law, honest: Law, truth: Law, rule: Rule) -> Array:
-    if (
-        rule._reads_density
-        and truth.kind == "distribution"
-        and not isinstance(rule, RuleWithOptions)
-    ):
+    if rule.traits.reads_density and truth.kind == "distribution" and not rule.traits.transforms:
         _refuse_unshared_mass(rule, forecast, truth)
     loss, least = (_expected_value(report, truth, rule) for report in (forecast, honest))
     if (np.isinf(loss) & (loss == least)).any():

@@ -1,29 +1,27 @@
 """Score forecasts against observations."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, Literal, overload
 
-import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, require_choice, require_flag, show_some
-from forecastverify._labels.blocks import case_sizes
+from forecastverify._checks import InputError, require_flag
+from forecastverify._labels.aggregator import Aggregator, Dims, resolve_dims
+from forecastverify._labels.alignment import Cases, Join
+from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.reduction import Dims, mean_over, resolve_dims
-from forecastverify._labels.units import raised_to, units_of
-from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast, Recipe, as_forecast, evaluate
+from forecastverify._labels.variables import as_dataset, naming
+from forecastverify.forecasts import Forecast, as_forecast
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
-    CustomRule,
     RuleLike,
     as_rule,
-    bind,
-    outcomes_of,
+    labelled_by,
     require_fit,
 )
+from forecastverify.scoring._paired import Paired
+from forecastverify.scoring._variables import split
 
 
 @overload
@@ -34,6 +32,7 @@ def score(
     *,
     dim: Dims = ...,
     weights: Data | None = ...,
+    by: By = ...,
     skipna: bool = ...,
     join: Literal["left", "inner"] = ...,
     broadcast: bool = ...,
@@ -46,6 +45,7 @@ def score(
     *,
     dim: Dims = ...,
     weights: Data | None = ...,
+    by: By = ...,
     skipna: bool = ...,
     join: Literal["left", "inner"] = ...,
     broadcast: bool = ...,
@@ -57,6 +57,7 @@ def score(
     *,
     dim: Dims = (),
     weights: Data | None = None,
+    by: By = None,
     skipna: bool = True,
     join: Literal["left", "inner"] = "left",
     broadcast: bool = False,
@@ -68,14 +69,17 @@ def score(
     forecast
         A forecast, or the Dataset that its `to_dataset` made.
     obs
-        Observations, matched to the forecast by label; extra ones are ignored. A Dataset, for an
-        `Ensemble` of a Dataset, gives a Dataset of scores.
+        Observations, matched to the forecast by label; extra ones are ignored. A Dataset, for a
+        forecast of Datasets, gives a Dataset of scores.
     rule
         A rule from `rules` or `scoring_rule`, or the name of one without options.
     dim
         The dimensions to average over: none by default, `...` for all.
     weights
         Non-negative weights for that mean, matched by label.
+    by
+        Groups to average apart: a coordinate such as "region" or "time.season", a DataArray of
+        labels, boolean masks along a dimension of their own (which may overlap), or a list.
     skipna
         Whether the mean leaves out missing cases. If not, one missing case makes it NaN.
     join
@@ -97,58 +101,48 @@ def score(
     """
     forecast, rule = as_forecast(forecast), as_rule(rule)
     require_fit(rule, forecast)
-    require_choice("join", join, ("left", "inner"))
     require_flag("skipna", skipna)
-    require_flag("broadcast", broadcast)
-
-    def score_one(forecast: Forecast, obs: Any) -> xr.DataArray:
-        forecast, obs = forecast._paired(obs, "the observations", join=join, broadcast=broadcast)
-        recipes = (
-            forecast._recipe(),
-            Recipe.of(forecast._as_outcomes(obs), forecast._outcome_dims()),
-        )
-        if isinstance(rule, CustomRule) and not rule._per_case:
-            dims = resolve_dims(dim, case_sizes([*recipes[0].operands, *recipes[1].operands]))
-            _require_plain_sample(rule, dims, weights)
-            whole = partial(_score_samples, rule, len(dims), skipna)
-            return evaluate(whole, *recipes, sample_dims=dims, undivided=True).rename(rule.name)
-        units = forecast.units or units_of(obs)
-        bound = bind(rule, recipes, units, broadcast=broadcast)
-        losses = evaluate(
-            _score_cases, *recipes, bound, undivided=rule._takes_whole_blocks(forecast)
-        )
-        scores = labelled_by(rule, losses, units)
-        return mean_over(scores, dim, weights=weights, skipna=skipna, join=join)
-
-    variables = forecast._by_variable()
+    pooling: dict[str, Any] = {"dim": dim, "weights": weights, "by": by}
+    score_one = partial(_score, skipna=skipna, join=join, broadcast=broadcast)
+    variables = split({None: forecast}, obs)
     if variables is None:
-        return score_one(forecast, obs)
-    observed = _with_variables(variables, obs)
-    return xr.Dataset({name: score_one(one, observed[name]) for name, one in variables.items()})
+        return score_one(forecast, obs, rule, **pooling)
+    scores = {}
+    for one in variables:
+        with naming(one.name):
+            own = one.options(pooling, variables)
+            scores[one.name] = score_one(one.models[None], one.obs, one.own(rule), **own)
+    return as_dataset(scores)
 
 
-def labelled_by(rule: Rule, losses: xr.DataArray, units: str | None) -> xr.DataArray:
-    losses.name = rule.name
-    if units and rule._unit_power:
-        losses.attrs["units"] = raised_to(units, rule._unit_power)
-    return losses
+def _score(
+    forecast: Forecast,
+    obs: Data,
+    rule: Rule,
+    *,
+    dim: Dims,
+    weights: Data | None,
+    by: By,
+    skipna: bool,
+    join: Join,
+    broadcast: bool,
+) -> xr.DataArray:
+    paired = Paired.of(forecast, obs, join=join, broadcast=broadcast)
+    if not rule.traits.per_case:
+        over, _ = Aggregator.of(paired.cases(), dim, by=by)
+        _require_plain_sample(rule, over.dims, weights)
+        return paired.sample_scores(rule, over, skipna)
+    scores = paired.scores(rule)
+    if weights is None and by is None and not resolve_dims(dim, scores.dims):
+        return scores
+    cases = Cases("the scores", scores.sizes, scores.coords)
+    over, keep = Aggregator.of(cases, dim, weights, by, join=join)
+    return labelled_by(
+        rule, over.label(over.mean(keep(scores).variable, skipna=skipna)), paired.units
+    )
 
 
-def _with_variables(variables: Mapping[Hashable, Forecast], obs: Any) -> xr.Dataset:
-    if not isinstance(obs, xr.Dataset):
-        raise InputError(
-            f"The forecast is of a Dataset ({show_some(variables)}), but the observations are a "
-            f"{type(obs).__name__}. Pass a Dataset, or use Ensemble(dataset[name])."
-        )
-    if unobserved := [name for name in variables if name not in obs.data_vars]:
-        raise InputError(
-            f"The variables {show_some(unobserved)} are not observed; the observations "
-            f"have {show_some(obs.data_vars, 12)}. Rename them, or drop them from the forecast."
-        )
-    return obs
-
-
-def _require_plain_sample(rule: Rule, dims: list[Hashable], weights: Data | None) -> None:
+def _require_plain_sample(rule: Rule, dims: Sequence[Hashable], weights: Data | None) -> None:
     if not dims:
         raise InputError(
             f"The rule {rule.name!r} scores a whole sample, not single cases. "
@@ -158,16 +152,3 @@ def _require_plain_sample(rule: Rule, dims: list[Hashable], weights: Data | None
         raise InputError(
             f"The rule {rule.name!r} scores a whole sample and cannot use weights. Leave them out."
         )
-
-
-def _score_cases(forecast: Law, y: Array, rule: Rule) -> Array:
-    return rule._score(forecast, y)
-
-
-def _score_samples(rule: CustomRule, n_dims: int, skipna: bool, forecast: Law, y: Array) -> Array:
-    shape = np.broadcast_shapes(forecast.shape, forecast.unobserved(y).shape)
-    y = outcomes_of(forecast, y, shape)
-    losses = np.empty(shape[:-n_dims])
-    for index in np.ndindex(losses.shape):
-        losses[index] = rule._sample_score(forecast.select(shape, index), y[index], skipna)
-    return losses

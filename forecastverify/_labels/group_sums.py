@@ -1,53 +1,20 @@
 """Sum within groups, in one pass however many groups there are."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError
+from forecastverify._labels.groups import Groups, joint_codes
 from forecastverify._numerics.arrays import Array
-
-
-class Groups(NamedTuple):
-    """The distinct labels, and each case's position among them: -1 for a case without one."""
-
-    codes: xr.Variable
-    labels: pd.Index
-
-    @classmethod
-    def of(cls, labels: xr.DataArray, order_of: Callable[[pd.Index], Array]) -> "Groups":
-        codes, distinct = pd.Index(labels.to_numpy().ravel()).factorize()
-        if distinct.empty:
-            raise InputError(f"Every label of {labels.name!r} is missing. Give some cases one.")
-        order = order_of(distinct)
-        codes = np.append(np.argsort(order), -1)[codes]
-        return cls(xr.Variable(labels.dims, codes.reshape(labels.shape)), distinct[order])
-
-
-def joint_codes(codes: Sequence[Array], sizes: Sequence[int]) -> Array:
-    """Each case's position in the product of several groupings, or -1 if it lacks any label."""
-    joint = codes[0]
-    for code, size in zip(codes[1:], sizes[1:], strict=True):
-        joint = np.where((joint < 0) | (code < 0), -1, joint * size + code)
-    return joint
 
 
 def sum_within(
     values: xr.Variable, dims: Sequence[Hashable], groupings: Mapping[Hashable, Groups]
 ) -> xr.Variable:
-    """Sum over `dims`, with a new last dimension for each grouping."""
-    grouped = {dim for groups in groupings.values() for dim in groups.codes.dims}
-    if plain := [dim for dim in dims if dim not in grouped]:
-        with np.errstate(invalid="ignore"):
-            values = values.sum(plain, skipna=False)
-    if not groupings:
-        return values
-
+    """Sum over those of `dims` that the values have, with a last dimension for each grouping."""
     kept = [dim for dim in values.dims if dim not in dims]
     summed = [dim for dim in values.dims if dim in dims]
     sizes = [len(groups.labels) for groups in groupings.values()]

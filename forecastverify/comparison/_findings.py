@@ -1,7 +1,6 @@
 """A comparison as one table, with a row for each group, rule and model."""
 
-import copy
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,17 +9,16 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError
+from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.groups import By, Grouping, coordinate, listed
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison import (
-    OWN_DIMS,
-    RESERVED,
-    By,
-    Comparison,
-    Method,
-    Test,
-    coordinate,
-    with_units,
-)
+from forecastverify.comparison._comparison import Comparison
+from forecastverify.comparison._display import with_units
+from forecastverify.comparison._inference import Method, Test
+from forecastverify.comparison._summaries import on_same_cases
+from forecastverify.comparison._union import OWN_DIMS, RESERVED
+from forecastverify.comparison._variables import of_all_variables, with_variables_as_rules
 
 MEANS = ["score", "n", "n_dropped", "n_infinite"]
 TESTS = ["difference", "lower", "upper", "skill", "p_value", "p_adjusted", "n_steps", "finding"]
@@ -50,19 +48,25 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
-    """`rows` has the columns `groups`, model, rule and `MEANS`; and `TESTS` if there are any."""
+    """`rows` has the columns `groups`, model, rule and `MEANS`; and `TESTS` if there are any.
+
+    In a comparison of Datasets, each rule of each variable counts as a rule.
+    """
 
     comparison: Comparison
     rows: pd.DataFrame
     groups: list[Hashable]
     tests: Tests | None
+    # The names of the rules, and those with their units.
+    rule_titles: dict[str, str]
+    improper_rules: list[str]
+    weighted: bool
+    # The scores that are in no group.
+    n_ungrouped: int
 
     def rankings(self) -> Iterator[Ranking]:
         for (*labels, rule), rows in self.rows.groupby([*self.groups, "rule"], sort=False):
             yield Ranking(dict(zip(self.groups, labels, strict=True)), rule, rows)
-
-    def rule_titles(self) -> dict[str, str]:
-        return {rule.item(): with_units(rule) for rule in self.comparison.scores["rule"]}
 
 
 def tests_asked(
@@ -80,69 +84,57 @@ def tests_asked(
 
 
 def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
-    if comparison.scores.chunks is not None:
-        comparison = comparison.compute()
-    dims, grouped = _dims_and_groups(comparison.scores, by, tests)
+    comparison = comparison.compute()
+    dims, grouped = _dims_and_groups(comparison, by, tests)
     result = comparison._means(dims, grouped)
-    groups = [dim for dim in result["score"].dims if dim not in OWN_DIMS]
-    if isinstance(by, list) and set(groups) == {name for name in by if isinstance(name, str)}:
-        groups = [name for name in by if isinstance(name, str)]
     result["same cases"] = xr.ones_like(result["n"], bool)
     if comparison.cases == "pairwise":
-        of_any = _of_any_model(comparison)._means(dims, grouped)["n"].isel(model=0, drop=True)
-        result["same cases"] = ((result["n"] == of_any) | (result["n"] == 0)).all("model")
+        result.update(of_all_variables(comparison._by_variable(on_same_cases, dims, grouped)))
         result["relative_skill"] = comparison.relative_skill(dims, by=grouped)
     if tests:
         outcome = comparison.versus(**tests._asdict(), dim=dims, by=grouped)
         outcome = outcome.rename(n="n_steps")[TESTS[:-1]].reset_coords(drop=True)
         result = result.assign(outcome.reindex(model=result["model"]))
+    result = with_variables_as_rules(result)
+    groups = [dim for dim in result["score"].dims if dim not in OWN_DIMS]
+    if isinstance(by, list) and set(groups) == {name for name in by if isinstance(name, str)}:
+        groups = [name for name in by if isinstance(name, str)]
     rows = result.reset_coords(drop=True).to_dataframe([*groups, "rule", "model"]).reset_index()
     rows = rows[rows["n"] + rows["n_dropped"] > 0]
     if tests:
         rows = rows.assign(finding=_finding(rows, tests), n_steps=rows["n_steps"].astype("Int64"))
-    return Findings(comparison, _ranked(rows, groups), groups, tests)
+    rules, parts = comparison._rules, comparison._variables.values()
+    return Findings(
+        comparison,
+        _ranked(rows, groups),
+        groups,
+        tests,
+        {rule.item(): with_units(rule) for rule in result["rule"]},
+        rules["rule"][rules["improper"]].to_numpy().tolist(),
+        any(part.weight is not None and part.weight.ndim for part in parts),
+        _n_ungrouped(comparison, grouped),
+    )
 
 
-def common_within_groups(pairwise: Comparison, by: Sequence[str]) -> Comparison:
-    """Keep, in each group, the cases common to the models that forecast anything in it."""
-    scores = pairwise.scores
-    group = _group_numbers(scores, by)
-    present = pairwise._counted()["score"].notnull().transpose(*scores.dims).to_numpy()
-    present = present.reshape(*scores.shape[:2], -1)
-    lacking = np.zeros(present.shape[1:], bool)
-    for model, rule in np.ndindex(*present.shape[:2]):
-        takes_part = np.bincount(group, present[model, rule]) > 0
-        lacking[rule] |= takes_part[group] & ~present[model, rule]
-    common = copy.copy(pairwise)
-    common.cases = "common"
-    common.scores = scores.where(xr.Variable(scores.dims[1:], ~lacking.reshape(scores.shape[1:])))
-    return common
+def _n_ungrouped(comparison: Comparison, by: By) -> int:
+    def count(cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
+        scored = cases.variables["score"].notnull()
+        return xr.Dataset({"n": (scored & ~over.in_a_group()).sum()})
 
-
-def _group_numbers(scores: xr.DataArray, by: Sequence[str]) -> Array:
-    """For each case in turn, a number that it shares with the others of its group."""
-    sizes = {dim: size for dim, size in scores.sizes.items() if dim not in OWN_DIMS}
-    numbers = np.zeros(tuple(sizes.values()), np.intp).ravel()
-    for name in by:
-        labels = coordinate(scores.to_dataset(), name, "by")
-        codes, distinct = pd.factorize(labels.to_numpy().ravel(), use_na_sentinel=False)
-        spread = xr.Variable(labels.dims, codes.reshape(labels.shape)).set_dims(sizes)
-        numbers = pd.factorize(numbers * len(distinct) + spread.to_numpy().ravel())[0]
-    return numbers
+    if comparison.cases == "within_groups":
+        comparison = Comparison(comparison._variables, comparison._rules, "pairwise")
+    return sum(int(one["n"]) for one in comparison._by_variable(count, ..., by).values())
 
 
 def _dims_and_groups(
-    scores: xr.DataArray, by: By, tests: Tests | None
-) -> tuple[list[Hashable], list[str | xr.DataArray]]:
+    comparison: Comparison, by: By, tests: Tests | None
+) -> tuple[list[Hashable], list[Grouping]]:
     """Leave a dimension out of the mean where that does what grouping by it would, but faster."""
-    groupings = [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
-    cases = scores.to_dataset()
-    spans = [
-        (one if isinstance(one, xr.DataArray) else coordinate(cases, one, "by")).dims
-        for one in groupings
-    ]
+    groupings, sizes = listed(by), comparison._sizes()
+    cases = max((part.cases for part in comparison._variables.values()), key=lambda c: len(c.sizes))
+    spans = [_span(cases, one, "by") for one in groupings]
     if tests:
-        spans.append(coordinate(cases, tests.along, "along").dims)
+        spans.append(_span(cases, tests.along, "along"))
         if any(isinstance(one, str) and one == tests.along for one in groupings):
             raise InputError(
                 f"Each group of by={tests.along!r} has a single step of along={tests.along!r}, "
@@ -152,23 +144,20 @@ def _dims_and_groups(
         one
         for one in groupings
         if isinstance(one, str)
-        and one in scores.dims
+        and one in cases.sizes
         and one not in RESERVED
-        and scores.get_index(one).nlevels == 1
+        and coordinate(cases, one, "by").get_index(one).nlevels == 1
         and sum(one in span for span in spans) == 1
     ]
     return (
-        [dim for dim in scores.dims if dim not in (*OWN_DIMS, *kept)],
+        [dim for dim in sizes if dim not in kept],
         [one for one in groupings if not (isinstance(one, str) and one in kept)],
     )
 
 
-def _of_any_model(comparison: Comparison) -> Comparison:
-    """A stand-in with one model, which has every case that any model has."""
-    anywhere = comparison.scores.notnull().any("model")
-    union = copy.copy(comparison)
-    union.scores = union._all = comparison.scores.isel(model=[0]).fillna(0).where(anywhere)
-    return union
+def _span(cases: Cases, grouping: Grouping, option: str) -> list[Hashable]:
+    is_data = isinstance(grouping, xr.DataArray | xr.Dataset)
+    return list((grouping if is_data else coordinate(cases, grouping, option)).dims)  # type: ignore[union-attr]
 
 
 def _finding(rows: pd.DataFrame, tests: Tests) -> Array:

@@ -1,0 +1,41 @@
+"""The cases on which several models can be set side by side."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias, get_args
+
+import xarray as xr
+
+from forecastverify._checks import require_choice, show
+from forecastverify._labels.aggregator import Aggregator
+
+WhichCases: TypeAlias = Literal["common", "pairwise", "within_groups"]
+
+notice = logging.getLogger("forecastverify").warning
+
+
+def require_which_cases(cases: Any) -> None:
+    require_choice("cases", cases, get_args(WhichCases))
+
+
+def common_cases(
+    present: xr.Variable, model_dim: str, takes_part: xr.Variable | None = None
+) -> xr.Variable:
+    """Whether a case is forecast by every model, or by every one that takes part there."""
+    return (present if takes_part is None else present | ~takes_part).all(model_dim)
+
+
+def common_within_groups(present: xr.Variable, model_dim: str, over: Aggregator) -> xr.Variable:
+    """A model takes part in each mean of a partition for which it has any case."""
+    return common_cases(present, model_dim, over.for_each_case(over.count(present) > 0))
+
+
+def dropped_note(counts: Mapping[Any, int] | None) -> str:
+    """From each model's number of dropped cases, or from None if those are not known yet."""
+    listed = ", ".join(f"{n} of {show(model)}" for model, n in (counts or {}).items() if n)
+    if counts is not None and not listed:
+        return ""
+    return (
+        f"Cases that another model lacks were dropped{listed and ': '}{listed}. "
+        'To keep them, pass cases="pairwise".'
+    )

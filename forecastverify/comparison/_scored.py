@@ -1,0 +1,93 @@
+"""The scores of several models for one variable, and which of them count."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.aggregator import Aggregator, Dims, resolve_dims
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.common_cases import WhichCases, common_cases, common_within_groups
+from forecastverify._labels.groups import By, coordinate, groups_of
+from forecastverify.comparison._union import OWN_DIMS, RESERVED
+
+# From the cases' `score`, NaN where it does not count, and whether each was `dropped`.
+Summary = Callable[[xr.Dataset, Aggregator], xr.Dataset]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`scores` is (model, rule, *cases). A model that lacks the variable does not take part."""
+
+    scores: xr.DataArray
+    weight: xr.Variable | None
+    takes_part: xr.Variable
+
+    @cached_property
+    def cases(self) -> Cases:
+        return Cases.of("the scores", [Operand(self.scores, OWN_DIMS)])
+
+    @property
+    def is_lazy(self) -> bool:
+        return any(one is not None and one.chunks is not None for one in (self.scores, self.weight))
+
+    def kept(self, cases: WhichCases) -> xr.DataArray:
+        """The scores, less those that are dropped whatever the groups."""
+        return self._common if cases == "common" else self.scores
+
+    def holding(self, scores: xr.DataArray, weight: xr.Variable | None) -> Self:
+        return replace(self, scores=scores, weight=weight)
+
+    def aggregator(self, dim: Dims, by: By, along: str | None) -> Aggregator:
+        dims = resolve_dims(dim, self.cases.sizes)
+        if along is not None:
+            dims = self._with_sample(dims, along)
+        return Aggregator(self.cases, dims, self.weight, groups_of(self.cases, by, dims, RESERVED))
+
+    def summarise(self, summary: Summary, over: Aggregator, cases: WhichCases) -> xr.Dataset:
+        if cases != "within_groups":
+            return summary(self._counted(self.kept(cases)), over)
+
+        def within(part: Aggregator) -> xr.Dataset:
+            shared = common_within_groups(self.scores.variable.notnull(), "model", part)
+            return summary(self._counted(self._on(shared)), part)
+
+        return over.each_partition(within)
+
+    def cases_differ(self) -> bool:
+        present = self._counted(self.scores)["score"].variable.notnull()
+        return bool((present.any("model") & ~common_cases(present, "model", self.takes_part)).any())
+
+    @cached_property
+    def _common(self) -> xr.DataArray:
+        missing = np.isnan(self.scores.data)
+        present = xr.Variable(self.scores.dims, ~missing)
+        if self.scores.chunks is None and not missing.any():
+            return self.scores
+        return self._on(common_cases(present, "model", self.takes_part))
+
+    def _on(self, cases: xr.Variable) -> xr.DataArray:
+        chosen = cases.set_dims(self.scores.dims).data
+        return self.scores.copy(False, np.where(chosen, self.scores.data, np.nan))
+
+    def _counted(self, kept: xr.DataArray) -> xr.Dataset:
+        scores = kept.variable
+        dropped = self.scores.variable.notnull() & scores.isnull()
+        if self.weight is not None:
+            scores = scores.where(self.weight > 0)
+        return kept.to_dataset().assign(score=scores, dropped=dropped)
+
+    def _with_sample(self, dims: list[Hashable], along: str) -> list[Hashable]:
+        """The dimensions that a test loses."""
+        sampled = coordinate(self.cases, along, "along").dims
+        if len(unnamed := [name for name in sampled if name not in dims]) > 1:
+            raise InputError(
+                f"along={along!r} runs over {show_some(unnamed)} at once. To pool them, name them "
+                f"in dim=; to keep one, test along another, as in along={unnamed[0]!r}."
+            )
+        return list(dict.fromkeys([*dims, *sampled]))

@@ -1,0 +1,40 @@
+"""The results of a comparison of Datasets, in which the units vary by rule and by variable."""
+
+from collections.abc import Hashable, Mapping
+
+import xarray as xr
+
+from forecastverify._labels.stacking import stack_results
+from forecastverify._labels.variables import VARIABLE
+from forecastverify.comparison._union import OWN_DIMS
+
+
+def of_all_variables(tables: Mapping[Hashable, xr.Dataset]) -> xr.Dataset:
+    if None in tables:
+        return tables[None]
+    units = [
+        table["units"].to_numpy() if "units" in table.coords else [""] * table.sizes["rule"]
+        for table in tables.values()
+    ]
+    bare = {name: table.drop_vars("units", errors="ignore") for name, table in tables.items()}
+    joined = stack_results(bare, VARIABLE).assign_coords(units=((VARIABLE, "rule"), units))
+    return joined.transpose(*OWN_DIMS, ...)
+
+
+def has_variables(result: xr.Dataset | xr.DataArray) -> bool:
+    """A dimension of that name may also be one of the cases', but the units never vary along it."""
+    return "units" in result.coords and VARIABLE in result["units"].dims
+
+
+def with_variables_as_rules(result: xr.Dataset) -> xr.Dataset:
+    """With labels such as "crps of t2m", for what shows each rule on a scale of its own."""
+    if not has_variables(result):
+        return result
+    units = result["units"].variable.set_dims([VARIABLE, "rule"])
+    parts = [
+        result.assign_coords(units=units)
+        .isel({VARIABLE: place}, drop=True)
+        .assign_coords(rule=[f"{rule} of {name}" for rule in result["rule"].to_numpy()])
+        for place, name in enumerate(result[VARIABLE].to_numpy())
+    ]
+    return xr.concat(parts, "rule", "minimal", "minimal", "override", join="exact")

@@ -1,0 +1,119 @@
+"""How the other packages apply a rule: to a block of cases, or to labelled ones."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError
+from forecastverify._labels.alignment import Cases, align
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.units import raised_to
+from forecastverify._laws import Law
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.quadrature import Integral
+from forecastverify.forecasts import Forecast, Recipe
+from forecastverify.rules._base import Rule, outcomes_of
+from forecastverify.rules._custom import CustomRule
+from forecastverify.rules._threshold import THRESHOLD_DIM
+
+
+def losses_of(rule: Rule, forecast: Law, y: Array) -> Array:
+    """The loss of each case: NaN where something is missing, and nowhere else."""
+    return rule._score(forecast, y)
+
+
+def raw_losses(rule: Rule, forecast: Law, y: Array) -> Array:
+    """Unchecked losses of complete cases or, from a rule for whole samples, the one of them all."""
+    if isinstance(rule, CustomRule) and not rule.traits.per_case:
+        return rule._call(forecast, y, np.ones(len(y), bool))
+    return rule._loss(forecast, y)
+
+
+def sample_losses(
+    rule: Rule, n_dims: int, skipna: bool, forecast: Law, y: Array, chosen: Array
+) -> Array:
+    """From a rule for whole samples, the loss of the chosen cases along the last `n_dims` axes."""
+    assert isinstance(rule, CustomRule)
+    shape = np.broadcast_shapes(forecast.shape, forecast.unobserved(y).shape, chosen.shape)
+    y, chosen = outcomes_of(forecast, y, shape), np.broadcast_to(chosen, shape) > 0
+    losses = np.empty(shape[:-n_dims])
+    for index in np.ndindex(losses.shape):
+        sample = forecast.select(shape, index).select(shape[-n_dims:], chosen[index])
+        losses[index] = rule._sample_score(sample, y[index][chosen[index]], skipna)
+    return losses
+
+
+def expected_loss(rule: Rule, forecast: Law, truth: Law) -> Integral:
+    """The expected loss of a block of cases, with its error."""
+    integral = truth.integrate(
+        lambda y: rule._score(forecast, truth.as_stored(y)), rule._breaks(forecast)
+    )
+    absent = forecast.missing() | truth.missing() | rule._missing()
+    infinite = rule._is_infinite(forecast, truth)
+    if (np.isnan(integral.value) & ~(absent | infinite | forecast.incomplete())).any():
+        raise InputError(
+            f"The expected loss under {rule.name!r} is undefined: the loss reaches both +inf and "
+            "-inf. Use a bounded rule, or distributions with a positive spread."
+        )
+    return Integral(
+        np.where(absent, np.nan, np.where(infinite, np.inf, integral.value)),
+        np.where(infinite, 0.0, integral.error),
+        integral.magnitude,
+    )
+
+
+def bind(
+    rule: Rule, recipes: Sequence[Recipe], units: str | None, *, broadcast: bool = False
+) -> Recipe:
+    """How to build the rule for a block of the cases that these aligned recipes describe."""
+    rule._require_units(units)
+    cases = Cases.of("the cases", [operand for recipe in recipes for operand in recipe.operands])
+    operands = []
+    for array, core in rule._operands(cases):
+        # A list of thresholds is meant for every case.
+        own = Cases.of(f"the options of {rule.name}", [Operand(array, (*core, THRESHOLD_DIM))])
+        _, take = align(cases, own, broadcast=broadcast)
+        operands.append(Operand(take(array), core))
+    return Recipe(rule._with_options(*[None] * len(operands))._with_options, operands)
+
+
+def takes_whole_blocks(rule: Rule, forecast: Forecast | None = None) -> bool:
+    """Whether to spare it the usual batches: when it scores `forecast`, or else at any time."""
+    return rule._runs_user_code if forecast is None else rule._takes_whole_blocks(forecast)
+
+
+def labelled_by(rule: Rule, losses: xr.DataArray, units: str | None) -> xr.DataArray:
+    losses.name = rule.name
+    if units and rule.traits.unit_power:
+        losses.attrs["units"] = raised_to(units, rule.traits.unit_power)
+    return losses
+
+
+def rule_for(rule: Rule, variable: Hashable) -> Rule:
+    """The rule with the options of one variable, if they were given as Datasets."""
+    return rule._for_variable(variable)
+
+
+def has_skill(rule: Rule, forecasts: Iterable[Forecast]) -> bool:
+    """Whether a ratio of these forecasts' scores means anything."""
+    return not any(map(rule._can_be_negative, forecasts))
+
+
+def reads_density(rule: Rule) -> bool:
+    """What a rule declares or, if it has not said, what it is seen to do."""
+    return rule._reads_density()
+
+
+def on_atom_under(rule: Rule) -> Rule:
+    """For a rule that reads a density, a rule that is 1 where it reads a point mass instead."""
+    return rule._in_place_of_density(_OnAtom())
+
+
+class _OnAtom(Rule):
+    name = "on an atom"
+    kinds = frozenset({"distribution"})
+    propriety = "improper"
+
+    def _loss(self, forecast: Law, y: Array) -> Array:
+        return forecast.log_mass(y) > -np.inf

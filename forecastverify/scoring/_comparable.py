@@ -1,0 +1,118 @@
+"""Object to scores that would not mean the same for every model."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from forecastverify._checks import InputError, show_some, warn
+from forecastverify._labels.matching import find_labels
+from forecastverify._labels.units import require_same_units
+from forecastverify.forecasts import Forecast, form_of
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import WITH_CATEGORIES, reads_density, require_fit
+
+# Forecasts by what messages call them.
+_Described = Mapping[str, Forecast]
+
+
+class _Objection(NamedTuple):
+    message: str
+    # False if it rests on a guess about a user's rule, which may be wrong.
+    certain: bool = True
+
+
+def require_comparable(models: _Described, rules: Iterable[Rule], *, ranked: bool = True) -> None:
+    """Refuse scores on different scales or, if they are only listed and not `ranked`, warn."""
+    require_same_units({name: model.units for name, model in models.items()})
+    objections = list(_of_components(models))
+    for rule in rules:
+        for name, model in models.items():
+            require_fit(rule, model, name)
+        require_one_measure(rule, models)
+        objections += [one for check in _BY_RULE for one in check(rule, models)]
+    for message, certain in objections:
+        if ranked and certain:
+            raise InputError(message)
+        warn(message)
+
+
+def require_one_measure(rule: Rule, models: _Described) -> None:
+    """Object to the loss of a density beside that of a probability mass."""
+    densities = [name for name, model in models.items() if model.kind == "distribution"]
+    masses = [name for name in models if name not in densities]
+    if not (densities and masses and reads_density(rule)):
+        return
+    message = (
+        f"Under {rule.name!r}, the density of {densities[0]} cannot be compared with the "
+        f"probabilities of {masses[0]}. Use a rule such as 'crps', or forecasts of one kind."
+    )
+    if rule.traits.reads_density:
+        raise InputError(message)
+    warn(f"{message} If the rule allows for that, pass reads_density=False to scoring_rule.")
+
+
+def _of_components(models: _Described) -> Iterator[_Objection]:
+    """A distance between longer vectors is larger, whatever the skill."""
+    components = {n: one for n, m in models.items() if (one := form_of(m).components) is not None}
+    for (first, ours), (second, theirs) in pairwise(components.items()):
+        labelled = not any(isinstance(index, pd.RangeIndex) for index in (ours, theirs))
+        if len(ours) != len(theirs) or (labelled and (find_labels(ours, theirs) < 0).any()):
+            yield _Objection(
+                f"The vectors have the components {show_some(ours)} in {first} but "
+                f"{show_some(theirs)} in {second}. Keep the shared ones with .sel()."
+            )
+
+
+def _of_levels(rule: Rule, models: _Described) -> Iterator[_Objection]:
+    if rule.kinds != {"quantiles"} or rule.traits.levels is not None:
+        return
+    levels = {n: one for n, m in models.items() if (one := form_of(m).levels) is not None}
+    for (first, ours), (second, theirs) in pairwise(levels.items()):
+        if len(ours) != len(theirs) or not np.allclose(ours, theirs, rtol=1e-6, atol=0):
+            yield _Objection(
+                f"The rule {rule.name!r} depends on the levels, which are {show_some(ours, 25)} in "
+                f"{first} but {show_some(theirs, 25)} in {second}. "
+                "Keep the shared ones with .sel()."
+            )
+
+
+def _of_events(rule: Rule, models: _Described) -> Iterator[_Objection]:
+    if rule.traits.sums_categories and {m.kind for m in models.values()} >= WITH_CATEGORIES:
+        yield _Objection(
+            "The Brier score of a Categorical sums over its categories, so it is twice that "
+            "of the same forecast as a Binary. Give all the models as one of the two."
+        )
+
+
+def _of_order(rule: Rule, models: _Described) -> Iterator[_Objection]:
+    if rule.traits.reads_order is False:
+        return
+    forms = {name: form_of(model) for name, model in models.items()}
+    orders = {n: f.categories for n, f in forms.items() if f.ordered and f.categories is not None}
+    for (first, ours), (second, theirs) in combinations(orders.items(), 2):
+        if not _on_one_scale(ours, theirs):
+            yield _Objection(
+                f"The rule {rule.name!r} reads the categories in their order, which is "
+                f"{show_some(ours, 12)} in {first} but {show_some(theirs, 12)} in {second}. "
+                "Give every model the same categories in the same order, as with .sel().",
+                certain=bool(rule.traits.reads_order),
+            )
+            return
+
+
+def _on_one_scale(ours: pd.Index, theirs: pd.Index) -> bool:
+    """Whether the shared categories are neighbours in both, read upwards or downwards."""
+    positions = find_labels(ours, theirs)
+    steps = np.diff(positions[positions >= 0])
+    unbroken = (np.diff(np.flatnonzero(positions >= 0)) == 1).all()
+    return bool(unbroken and ((steps == 1).all() or (steps == -1).all()))
+
+
+_BY_RULE: tuple[Callable[[Rule, _Described], Iterator[_Objection]], ...] = (
+    _of_levels,
+    _of_events,
+    _of_order,
+)

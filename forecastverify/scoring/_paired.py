@@ -1,0 +1,118 @@
+"""A forecast and its observations on the same labels: the start of every analysis."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, require_choice, require_flag, show_some
+from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.alignment import Cases, Join
+from forecastverify._labels.inputs import Data
+from forecastverify._labels.stacking import Change
+from forecastverify._labels.units import units_of
+from forecastverify._laws import Law
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import (
+    Forecast,
+    Recipe,
+    evaluate,
+    outcome_dims,
+    rearranged,
+    recipe_of,
+    variables_of,
+    where_present,
+    with_outcomes,
+)
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
+    Target,
+    bind,
+    labelled_by,
+    losses_of,
+    sample_losses,
+    summary_of,
+    takes_whole_blocks,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """`obs` holds the observations as the numbers that the forecast's law knows them by."""
+
+    forecast: Forecast
+    obs: xr.DataArray
+    units: str | None
+    broadcast: bool
+
+    @staticmethod
+    def of(
+        forecast: Forecast, obs: Data, *, join: Join = "left", broadcast: bool = False
+    ) -> "Paired":
+        require_choice("join", join, ("left", "inner"))
+        require_flag("broadcast", broadcast)
+        if variables := variables_of(forecast):
+            raise InputError(
+                f"The forecast is of a Dataset ({show_some(variables)}), but the observations are "
+                f"a {type(obs).__name__}. Pass a Dataset, or take one variable of the forecast "
+                "with .sel(variable=...)."
+            )
+        forecast, matched, outcomes = with_outcomes(forecast, obs, join=join, broadcast=broadcast)
+        return Paired(forecast, outcomes, forecast.units or units_of(matched), broadcast)
+
+    def cases(self) -> Cases:
+        return Cases.of("the cases", [one for recipe in self._recipes() for one in recipe.operands])
+
+    def rearranged(self, change: Change) -> Self:
+        return replace(self, forecast=rearranged(self.forecast, change), obs=change(self.obs))
+
+    def scores(self, rule: Rule) -> xr.DataArray:
+        """The loss of each case."""
+        recipes = self._recipes()
+        bound = bind(rule, recipes, self.units, broadcast=self.broadcast)
+        undivided = takes_whole_blocks(rule, self.forecast)
+        return labelled_by(
+            rule, evaluate(_losses, *recipes, bound, undivided=undivided), self.units
+        )
+
+    def sample_scores(self, rule: Rule, over: Aggregator, skipna: bool) -> xr.DataArray:
+        """The loss of each sample, under a rule that has none for single cases."""
+        losses = partial(sample_losses, rule, len(over.dims), skipna)
+
+        def of_group(chosen: xr.Variable) -> xr.Variable:
+            recipes = *self._recipes(), Recipe.of(xr.DataArray(chosen))
+            return evaluate(losses, *recipes, sample_dims=over.dims, undivided=True).variable
+
+        return labelled_by(rule, over.label(over.each_group(of_group)), self.units)
+
+    def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
+        """A function of the law and the observation; NaN where either is missing."""
+        return evaluate(partial(where_present, function), *self._recipes())
+
+    def complete(self) -> xr.DataArray:
+        """1 for each case with an observation and a forecast that is enough for every rule."""
+        return evaluate(_is_complete, *self._recipes())
+
+    def outcomes(self) -> xr.DataArray:
+        return self.per_case(lambda _, y: y)
+
+    def summaries(self, target: Target) -> xr.DataArray:
+        return self.per_case(lambda law, _: summary_of(law, target))
+
+    def probabilities(self, category: int = 1) -> xr.DataArray:
+        """Of the category at this position; by default, of the event."""
+        return self.per_case(lambda law, _: law.stated_probabilities()[..., category])
+
+    def _recipes(self) -> tuple[Recipe, Recipe]:
+        return recipe_of(self.forecast), Recipe.of(self.obs, outcome_dims(self.forecast))
+
+
+def _losses(forecast: Law, y: Array, rule: Rule) -> Array:
+    return losses_of(rule, forecast, y)
+
+
+def _is_complete(forecast: Law, y: Array) -> Array:
+    return np.logical_not(forecast.missing() | forecast.incomplete() | forecast.unobserved(y))
