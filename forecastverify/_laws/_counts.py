@@ -118,7 +118,7 @@ class CountLaw(Law):
     def abs_error(self, y: Array) -> Array:
         return self.expect(lambda k: np.abs(k - y))
 
-    def _abs_error_from(self, y: Array, factor: Array, offset: Array | None = None) -> Array:
+    def abs_error_from(self, y: Array, factor: Array, offset: Array | None = None) -> Array:
         """For the families in which E[mean - X; X <= k] is `factor` times the mass at k."""
         below, above = self.tails(y)
         offset = y - self.mean() if offset is None else offset

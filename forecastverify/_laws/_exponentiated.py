@@ -26,18 +26,18 @@ class Exponentiated(LogTailLaw):
         law = cls(np.where(flat, 0.1, spread))
         return Rescaled(law, np.where(flat, median, 0.0), np.where(flat, 0.0, median))
 
-    def _z(self, x: Array) -> Array:
+    def standardised(self, x: Array) -> Array:
         return np.log(np.maximum(x, 0)) / self.spread
 
     def logpdf(self, x: Array) -> Array:
-        density = self.standard.logpdf(self._z(x)) - np.log(self.spread) - np.log(x)
+        density = self.standard.logpdf(self.standardised(x)) - np.log(self.spread) - np.log(x)
         return np.where(x <= 0, -np.inf, density)
 
     def logcdf(self, x: Array) -> Array:
-        return self.standard.logcdf(self._z(x))
+        return self.standard.logcdf(self.standardised(x))
 
     def logsf(self, x: Array) -> Array:
-        return self.standard.logsf(self._z(x))
+        return self.standard.logsf(self.standardised(x))
 
     def from_logcdf(self, log_level: Array) -> Array:
         return np.exp(self.spread * self.standard.from_logcdf(log_level))

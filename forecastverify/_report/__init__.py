@@ -1,6 +1,6 @@
 """Results for people: findings in words and tables, self-contained pages, and safe writing."""
 
-from forecastverify._report._files import page_target, write
+from forecastverify._report._files import as_target, page_target, require_no_input, write
 from forecastverify._report._pages import audit_page, comparison_page, write_comparison
 from forecastverify._report._tables import (
     TextColumn,
@@ -13,6 +13,7 @@ from forecastverify._report._wording import group_name, label, notes, verdict
 
 __all__ = [
     "TextColumn",
+    "as_target",
     "audit_page",
     "comparison_page",
     "counts_column",
@@ -22,6 +23,7 @@ __all__ = [
     "names_column",
     "notes",
     "page_target",
+    "require_no_input",
     "tests_table",
     "verdict",
     "write",

@@ -17,7 +17,14 @@ import numpy as np
 import pandas as pd
 
 from forecastverify._checks import InputError, printable
-from forecastverify._report import TextColumn, _files, label
+from forecastverify._report import (
+    TextColumn,
+    as_target,
+    label,
+    page_target,
+    require_no_input,
+    write,
+)
 from forecastverify.cli._console import say
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
@@ -55,8 +62,8 @@ class Output:
 
     @classmethod
     def of(cls, form: str | None, output: str | None, report: str | None) -> "Output":
-        results = None if output is None else _files.as_target(output)
-        page = None if report is None else _files.page_target(report)
+        results = None if output is None else as_target(output)
+        page = None if report is None else page_target(report)
         if results and results == page:
             raise InputError(f"--output and --report both name {output!r}. Give each its own file.")
         by_suffix = {".csv": "csv", ".json": "json"}.get(Path(output or "").suffix.lower())
@@ -65,17 +72,17 @@ class Output:
     def spare(self, inputs: Iterable[str | Path]) -> None:
         paths = [Path(path) for path in inputs]
         for target in filter(None, [self.results, self.report]):
-            _files.require_no_input(target, paths)
+            require_no_input(target, paths)
 
     def write(self, text: str, page: Callable[[], str]) -> None:
         if self.results:
-            _files.write(self.results, text)
+            write(self.results, text)
             say(f"Wrote {self.results}")
         else:
             encoding = (self.form == "table" and sys.stdout.encoding) or "utf-8"
             click.echo(text.encode(encoding, "backslashreplace"), nl=False)
         if self.report:
-            _files.write(self.report, page())
+            write(self.report, page())
             say(f"Wrote {self.report}")
 
 

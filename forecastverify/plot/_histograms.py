@@ -70,7 +70,7 @@ def reliability(
         ax.set(xlim=(-0.03, 1.03), ylim=(0, 1.03))
         _name(ax, curve)
     band = (
-        f" Grey: where {100 * result.level:g}% of calibrated curves lie."
+        f" Grey: where {100 * result.attrs['level']:g}% of calibrated curves lie."
         if "lower" in result
         else ""
     )

@@ -92,7 +92,8 @@ def difference_map(
     fig.colorbar(drawn, ax=axes, label=literal(f"difference in {with_units(tests['rule'])}"))
     marks = "Dots:" if _significant(tests).any() else "No difference is"
     heading(
-        fig, f"Blue beats {show(tests.reference)}, red loses to it. {marks} {_criterion(tests)}."
+        fig,
+        f"Blue beats {show(tests.attrs['reference'])}, red loses to it. {marks} {_criterion(tests)}.",
     )
     return fig
 
@@ -160,9 +161,7 @@ def scorecard(tests: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     ax.set_xticks(range(n_columns), tick_labels(tests[column]))
     ax.set_xlabel(described(tests[column], column))
     gains = "" if ratios.all() else " (without %: gain in score)"
-    text = (
-        f"Skill against {show(tests.reference)}{gains}. Blue is better. Stars: {_criterion(tests)}."
-    )
+    text = f"Skill against {show(tests.attrs['reference'])}{gains}. Blue is better. Stars: {_criterion(tests)}."
     title(ax, text, width / (margin + width))
     return ax
 

@@ -120,7 +120,7 @@ def skill(tests: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
     fig = draw_by_rule(shown, fig, "{}", 0.0)
     heading(
         fig,
-        f"Above 0 is better than {show(tests.reference)}. With {100 * tests.level:g}% intervals.",
+        f"Above 0 is better than {show(tests.attrs['reference'])}. With {100 * tests.attrs['level']:g}% intervals.",
     )
     return fig
 

@@ -49,7 +49,7 @@ class BinomialLaw(CountLaw):
     def abs_error(self, y: Array) -> Array:
         n, p = self.n, self.p
         offset = np.where(p < 0.5, y - n * p, (y - n) + n * (1 - p))
-        return self._abs_error_from(y, p * (n - np.floor(y)), offset)
+        return self.abs_error_from(y, p * (n - np.floor(y)), offset)
 
     def _power(self, sin2: Array, exponent: Array) -> Array:
         """The squared modulus of one trial's characteristic function, to a power."""

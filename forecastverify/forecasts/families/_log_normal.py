@@ -32,7 +32,7 @@ class StandardLogNormal(Exponentiated):
 
         terms = [
             y * (2 * self.cdf(y) - 1),
-            -twice_mean_times_cdf(self._z(y) - self.spread),
+            -twice_mean_times_cdf(self.standardised(y) - self.spread),
             twice_mean_times_cdf(-self.spread / np.sqrt(2)),
         ]
         return self.unless_cancelled(terms, Law.crps, y)

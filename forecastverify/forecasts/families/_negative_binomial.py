@@ -46,7 +46,7 @@ class NegativeBinomialLaw(CountLaw):
         return np.maximum(np.ceil((self.size - 1) * self.mu / self.size) - 1, 0)
 
     def abs_error(self, y: Array) -> Array:
-        return self._abs_error_from(y, self.mu * (1 + np.floor(y) / self.size))
+        return self.abs_error_from(y, self.mu * (1 + np.floor(y) / self.size))
 
     def _average(self, function: Callable[[Array, Array], Array]) -> Array:
         """Over the angle, of `function(cos^2, g)`, where |phi|^2 = exp(-size * g)."""

@@ -40,7 +40,7 @@ class PoissonLaw(CountLaw):
         return np.maximum(np.ceil(self.mu) - 1, 0)
 
     def abs_error(self, y: Array) -> Array:
-        return self._abs_error_from(y, self.mu)
+        return self.abs_error_from(y, self.mu)
 
     def abs_spread(self) -> Array:
         return 2 * self.mu * (scipy.special.i0e(2 * self.mu) + scipy.special.i1e(2 * self.mu))
