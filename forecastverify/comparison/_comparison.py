@@ -89,13 +89,13 @@ class Comparison:
         Given the sampling dimension `along`, it adds the interval `lower` to `upper` by the default
         method of `versus`. Two such intervals can overlap although the difference is clear.
         """
-        means = self._means(dim, by, along, level, horizon)
+        means = self._mean_tables(dim, by, along, level, horizon)
         if not self._is_lazy():
             if self._cases_differ():
                 notice(UNEQUAL_CASES)
-            if self.cases == "within_groups" and (note := dropped_note(self._dropped(dim, by))):
+            if self.cases == "within_groups" and (note := dropped_note(_dropped(means))):
                 notice(note)
-        return means
+        return _table(means)
 
     def versus(
         self,
@@ -292,33 +292,20 @@ class Comparison:
                 tables[name] = part.summarise(summary, over, self.cases)
         return tables
 
-    def _means(
-        self,
-        dim: Dims = ...,
-        by: By = None,
-        along: str | None = None,
-        level: float = 0.95,
-        horizon: int = 1,
-    ) -> xr.Dataset:
+    def _mean_tables(
+        self, dim: Dims, by: By, along: str | None = None, level: float = 0.95, horizon: int = 1
+    ) -> dict[Hashable, xr.Dataset]:
         means = partial(_summaries.means, along, Test("hac", level, horizon))
-        return _table(self._by_variable(means, dim, by, along))
+        return self._by_variable(means, dim, by, along)
 
     def _cases_differ(self) -> bool:
         parts = self._variables.values()
         return self.cases == "pairwise" and any(part.cases_differ() for part in parts)
 
-    def _dropped(self, dim: Dims = ..., by: By = None) -> dict[str, int]:
-        """For each model, the most cases that it loses under any rule."""
-        means = partial(_summaries.means, None, Test("hac", 0.95, 1))
-        tables = self._by_variable(means, dim, by).values()
-        counts = sum(
-            one["n_dropped"].data.reshape(*one["n"].shape[:2], -1).sum(-1) for one in tables
-        )
-        return dict(zip(self._models(), np.max(counts, axis=1).tolist(), strict=True))
-
     def _report_dropped(self) -> None:
-        counts = self._dropped()
-        if any(counts.values()) and not self._means()["n"].any():
+        means = self._mean_tables(..., None)
+        counts = _dropped(means)
+        if any(counts.values()) and not any(one["n"].any() for one in means.values()):
             raise InputError(
                 "No case was forecast by every model. Their numbers of cases are "
                 f"{', '.join(f'{n} for {show(model)}' for model, n in counts.items())}. "
@@ -333,8 +320,16 @@ class Comparison:
             note = "The scores are lazy. Use .compute() to see the table."
             return Display(heading, None, [note])
         relative = self.relative_skill() if self._cases_differ() else None
-        return of_means(heading, self._means(), relative, self._rules["has_skill"])
+        means = _table(self._mean_tables(..., None))
+        return of_means(heading, means, relative, self._rules["has_skill"])
 
 
 def _table(by_variable: Mapping[Hashable, xr.Dataset]) -> xr.Dataset:
     return finished(of_all_variables(by_variable).unify_chunks())
+
+
+def _dropped(means: Mapping[Hashable, xr.Dataset]) -> dict[str, int]:
+    """For each model, the most cases that it loses under any rule."""
+    counts = [one["n_dropped"] for one in means.values()]
+    totals = sum(one.data.reshape(*one.shape[:2], -1).sum(axis=-1) for one in counts)
+    return dict(zip(counts[0]["model"].data.tolist(), np.max(totals, axis=1).tolist(), strict=True))

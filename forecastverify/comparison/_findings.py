@@ -1,6 +1,6 @@
 """A comparison as one table, with a row for each group, rule and model."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +18,11 @@ from forecastverify.comparison._display import with_units
 from forecastverify.comparison._inference import Method, Test
 from forecastverify.comparison._summaries import on_same_cases
 from forecastverify.comparison._union import OWN_DIMS, RESERVED
-from forecastverify.comparison._variables import of_all_variables, with_variables_as_rules
+from forecastverify.comparison._variables import (
+    of_all_variables,
+    rule_labels,
+    with_variables_as_rules,
+)
 
 MEANS = ["score", "n", "n_dropped", "n_infinite"]
 TESTS = ["difference", "lower", "upper", "skill", "p_value", "p_adjusted", "n_steps", "finding"]
@@ -86,7 +90,8 @@ def tests_asked(
 def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
     comparison = comparison.compute()
     dims, grouped = _dims_and_groups(comparison, by, tests)
-    result = comparison._means(dims, grouped)
+    means = comparison._mean_tables(dims, grouped)
+    result = of_all_variables(means)
     result["same cases"] = xr.ones_like(result["n"], bool)
     if comparison.cases == "pairwise":
         result.update(of_all_variables(comparison._by_variable(on_same_cases, dims, grouped)))
@@ -100,6 +105,7 @@ def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
     if isinstance(by, list) and set(groups) == {name for name in by if isinstance(name, str)}:
         groups = [name for name in by if isinstance(name, str)]
     rows = result.reset_coords(drop=True).to_dataframe([*groups, "rule", "model"]).reset_index()
+    rows = _without_repeats(rows, means, groups)
     rows = rows[rows["n"] + rows["n_dropped"] > 0]
     if tests:
         rows = rows.assign(finding=_finding(rows, tests), n_steps=rows["n_steps"].astype("Int64"))
@@ -114,6 +120,17 @@ def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
         any(part.weight is not None and part.weight.ndim for part in parts),
         _n_ungrouped(comparison, grouped),
     )
+
+
+def _without_repeats(
+    rows: pd.DataFrame, means: Mapping[Hashable, xr.Dataset], groups: list[Hashable]
+) -> pd.DataFrame:
+    """A surface field is repeated along the levels, but must count once in every total."""
+    for variable, own in means.items():
+        for group in (group for group in groups if group not in own.dims):
+            repeated = rows["rule"].isin(rule_labels(own["rule"], variable))
+            rows[group] = rows[group].astype(object).mask(repeated, "none")
+    return rows.drop_duplicates([*groups, "rule", "model"])
 
 
 def _n_ungrouped(comparison: Comparison, by: By) -> int:

@@ -34,7 +34,11 @@ def with_variables_as_rules(result: xr.Dataset) -> xr.Dataset:
     parts = [
         result.assign_coords(units=units)
         .isel({VARIABLE: place}, drop=True)
-        .assign_coords(rule=[f"{rule} of {name}" for rule in result["rule"].to_numpy()])
+        .assign_coords(rule=rule_labels(result["rule"], name))
         for place, name in enumerate(result[VARIABLE].to_numpy())
     ]
     return xr.concat(parts, "rule", "minimal", "minimal", "override", join="exact")
+
+
+def rule_labels(rules: xr.DataArray, variable: Hashable) -> list[str]:
+    return [f"{rule} of {variable}" for rule in rules.to_numpy()]

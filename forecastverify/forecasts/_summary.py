@@ -18,11 +18,12 @@ def brief_value(value: Any, most: int = 8) -> str:
         items = [brief_value(item) for item in value[:most]]
         return f"[{', '.join(items)}{', ...' * (len(value) > most)}]"
     if isinstance(value, xr.Dataset):
-        return f"<Dataset of {', '.join(map(str, value))}; {_sizes(value)}>"
+        notes = [f"Dataset of {', '.join(map(str, value))}", _sizes(value)]
+        return f"<{'; '.join(filter(None, notes))}>"
     if not isinstance(value, xr.DataArray):
         return repr(value)
     if value.chunks is not None or value.ndim > 1 or value.size > most:
-        notes = [_sizes(value), value.attrs.get("units"), "lazy" if value.chunks else None]
+        notes = [_sizes(value), value.attrs.get("units", ""), "lazy" * bool(value.chunks)]
         return f"<{'; '.join(str(note) for note in notes if note)}>"
     numbers = [_digits(number) for number in value.to_numpy().flat]
     if value.ndim == 0:

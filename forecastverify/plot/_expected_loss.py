@@ -11,6 +11,7 @@ from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import (
     Forecast,
     law_of,
+    require_one_variable,
 )
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
 from forecastverify.plot._layout import grid, row_height, wrapped
@@ -62,6 +63,7 @@ def expected_loss(
     """
     models, truth, named = as_named_forecasts(forecasts), as_truth(truth), as_named_rules(rules)
     for name, one in (*models.items(), ("truth", truth)):
+        require_one_variable(one)
         if one.dims:
             raise InputError(
                 f"The figure shows one case, but {name!r} has the dimensions "

@@ -11,6 +11,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, printable, show_some
 from forecastverify._labels.units import units_of
+from forecastverify._labels.variables import VARIABLE
 from forecastverify._numerics.arrays import Array
 from forecastverify.plot._style import INK, SHIELD, literal, model_lines, tidy
 
@@ -177,10 +178,12 @@ def models_of(
 ) -> Iterator[tuple[xr.Dataset, dict[str, Any]]]:
     """Each model's part of a result, which may have only `dims` besides, and its style."""
     if extra := [dim for dim in result.dims if dim != "model" and dim not in dims]:
-        raise InputError(
-            f"The figure has no room for the dimension {show_some(extra)}. "
-            "Average over it with dim=, or select along it."
+        remedy = (
+            "Draw one at a time: pass forecast.sel(variable=name) and obs[name]."
+            if extra == [VARIABLE]
+            else "Average over it with dim=, or select along it."
         )
+        raise InputError(f"The figure has no room for the dimension {show_some(extra)}. {remedy}")
     if "model" not in result.dims:
         result = result.drop_vars("model", errors="ignore").expand_dims(model=["forecast"])
     names = result["model"].to_numpy().tolist()

@@ -90,10 +90,11 @@ def difference_map(
     fig.supxlabel(described(tests[names[0]], names[0]), fontsize=10)
     fig.supylabel(described(tests[names[1]], names[1]), fontsize=10)
     fig.colorbar(drawn, ax=axes, label=literal(f"difference in {with_units(tests['rule'])}"))
+    reference = show(tests.attrs["reference"])
     marks = "Dots:" if _significant(tests).any() else "No difference is"
     heading(
         fig,
-        f"Blue beats {show(tests.attrs['reference'])}, red loses to it. {marks} {_criterion(tests)}.",
+        f"Blue beats {reference}, red loses to it. {marks} {_criterion(tests)}.",
     )
     return fig
 
@@ -160,8 +161,9 @@ def scorecard(tests: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
     ax.set_yticklabels(labels)
     ax.set_xticks(range(n_columns), tick_labels(tests[column]))
     ax.set_xlabel(described(tests[column], column))
+    reference = show(tests.attrs["reference"])
     gains = "" if ratios.all() else " (without %: gain in score)"
-    text = f"Skill against {show(tests.attrs['reference'])}{gains}. Blue is better. Stars: {_criterion(tests)}."
+    text = f"Skill against {reference}{gains}. Blue is better. Stars: {_criterion(tests)}."
     title(ax, text, width / (margin + width))
     return ax
 

@@ -1,5 +1,6 @@
 """Figures of a comparison, with a panel for each rule."""
 
+import textwrap
 from collections.abc import Collection, Hashable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -40,6 +41,8 @@ _Models: TypeAlias = list[tuple[xr.Dataset, dict[str, Any]]]
 _DRAWN = ("value", "lower", "upper")
 # Up to this many points on a line get a marker each.
 _FEW = 24
+# The characters that fit along the side of a panel.
+_LONGEST_LABEL = 38
 
 
 def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) -> "Figure":
@@ -118,10 +121,8 @@ def skill(tests: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
     ]
     shown = shown.drop_vars("units", errors="ignore").assign_coords(rule=labels)
     fig = draw_by_rule(shown, fig, "{}", 0.0)
-    heading(
-        fig,
-        f"Above 0 is better than {show(tests.attrs['reference'])}. With {100 * tests.attrs['level']:g}% intervals.",
-    )
+    reference, percent = show(tests.attrs["reference"]), 100 * tests.attrs["level"]
+    heading(fig, f"Above 0 is better than {reference}. With {percent:g}% intervals.")
     return fig
 
 
@@ -167,7 +168,7 @@ def draw_by_rule(
         )
     for ax, rule, models in zip(axes, result["rule"], columns, strict=True):
         text, limits = (
-            literal(label.format(with_units(rule))),
+            literal(textwrap.fill(label.format(with_units(rule)), _LONGEST_LABEL)),
             _limits(result.sel(rule=rule), guide),
         )
         if guide is not None:

@@ -142,3 +142,10 @@ def test_common_cases_within_groups(options, caplog):
     parts = fv.calibration.score_components(models, OBS.t, "crps", cases="within_groups", **options)
     assert parts.score.values == close(means.score)
     assert caplog.text.count("30 of 'whole', 10 of 'late', 10 of 'upper'") == 2
+
+
+def test_a_page_by_level_counts_a_surface_field_once(tmp_path):
+    TABLE.to_html(tmp_path / "page.html", by="level", reference="old", along="time")
+    page = (tmp_path / "page.html").read_text()
+    assert "of 6 tests" in page
+    assert "level = none" in page
