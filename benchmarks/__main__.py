@@ -5,8 +5,10 @@ import sys
 
 from measure import print_setting
 
-NAMES = ["ensemble_crps", "other_rules", "scaling", "cluster", "tables", "audit"]
-PACKAGES = "forecastverify numpy numba xarray dask scoringrules properscoring xskillscore scores"
+NAMES = ["ensemble_crps", "other_rules", "scaling", "groups", "cluster", "tables", "audit"]
+PACKAGES = (
+    "forecastverify numpy numba xarray dask scoringrules properscoring xskillscore scores flox"
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

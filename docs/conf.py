@@ -16,7 +16,14 @@ import forecastverify as fv
 
 NAVIGATION = {
     "Tutorials": ["tutorial-verify", "tutorial-compare", "tutorial-audit"],
-    "Guides": ["choosing-a-rule", "conventions", "variables-and-groups", "files", "command-line", "migration"],
+    "Guides": [
+        "choosing-a-rule",
+        "conventions",
+        "variables-and-groups",
+        "files",
+        "command-line",
+        "migration",
+    ],
     "Forecasts": ["forecasts", "distributions", "storage", "../sample_data/README"],
     "Verify": ["scoring", "rules", "calibration", "metrics", "plots"],
     "Compare": ["comparison", "expected-loss", "risk"],
