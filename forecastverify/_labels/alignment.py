@@ -10,11 +10,21 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.blocks import Operand, case_coords, case_sizes
-from forecastverify._labels.matching import find_labels, require_unique
+from forecastverify._labels.crossing import Crossing
+from forecastverify._labels.matching import differing, find_labels, require_unique, spread
+from forecastverify._labels.names import LONGITUDE, bare
+from forecastverify._labels.time_pairing import TimePairing
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._numerics.arrays import Array
 
 Join: TypeAlias = Literal["left", "inner", "exact"]
+
+# The owners of outcomes. Unlike weights or parameters, these must hold when the forecast does.
+OBSERVATIONS, TRUTH = "the observations", "the truth"
+# A forecast may be evaluated at values of any time, so a doubt about these is never an error.
+VALUES = "the values"
+# Features come from before the outcomes, and may have any dimensions.
+FEATURES = "the features"
 
 
 @dataclass(frozen=True)
@@ -49,9 +59,17 @@ class Reindexer:
 def align(
     left: Cases, right: Cases, *, join: Join = "left", broadcast: bool = False
 ) -> tuple[Reindexer, Reindexer]:
-    """Selections that give both sides the left side's labels, in its order."""
-    if not broadcast:
-        _refuse_cross_product(left, right)
+    """Selections that give both sides the left side's labels, in its order.
+
+    If the right side's owner is `OBSERVATIONS`, `TRUTH` or `VALUES`, the left side is taken for a
+    forecast, and the two must also agree on the valid time.
+    """
+    times = None
+    if right.owner in (OBSERVATIONS, TRUTH, VALUES) and left.owner != FEATURES:
+        variables = left.coords.variables, right.coords.variables
+        times = TimePairing.of(*variables, right.sizes, left.owner, right.owner)
+    if crossing := Crossing.of(left, right):
+        _check_crossing(crossing, times, broadcast)
     kept: dict[Hashable, Array | slice] = {}
     taken: dict[Hashable, Array | slice] = {}
     labels: dict[Hashable, xr.Coordinates] = {}
@@ -61,7 +79,7 @@ def align(
         if dim not in left.coords or dim not in right.coords:
             _require_equal_length(dim, left, right)
             continue
-        positions = _find(dim, left, right, join)
+        positions = _find(dim, left, right, join, times)
         if positions is None:
             continue
         found = positions >= 0
@@ -70,7 +88,10 @@ def align(
         if not found.all():
             kept[dim] = _as_slice(np.flatnonzero(found))
             labels[dim] = labels[dim].to_dataset().isel({dim: kept[dim]}).coords
-    _warn_of_other_coords(left, right, kept, taken, broadcast)
+    checked: list[Hashable] = []
+    if times and not (crossing and times.runs_along(crossing.only_right)):
+        checked = times.check(kept, taken, may_refuse=right.owner != VALUES and not broadcast)
+    _warn_of_other_coords(left, right, kept, taken, broadcast, checked)
     return Reindexer(kept, {}), Reindexer(taken, labels)
 
 
@@ -86,18 +107,15 @@ def align_parts(parts: Mapping[str, Sequence[Operand]]) -> list[Reindexer]:
     return [selections[owner] for owner in parts]
 
 
-def _refuse_cross_product(left: Cases, right: Cases) -> None:
-    only_left = [dim for dim in left.sizes if dim not in right.sizes]
-    only_right = [dim for dim in right.sizes if dim not in left.sizes]
-    if only_left and only_right:
-        by_start_and_lead = len(only_left) > 1 and "time" in str(only_right)
-        raise InputError(
-            f"Each side has a dimension that the other lacks: {show_some(only_left)} in "
-            f"{left.owner}, {show_some(only_right)} in {right.owner}. If they are the same, use "
-            f".rename({{{only_right[0]!r}: {only_left[0]!r}}}) on {right.owner}. "
-            + ("For starts and leads, use at_valid_time(obs, forecast). " * by_start_and_lead)
-            + "To pair every label with every other, pass broadcast=True where it is an option, "
-            "or use xarray.broadcast first."
+def _check_crossing(crossing: Crossing, times: TimePairing | None, broadcast: bool) -> None:
+    by_time = times.remedy() if times and times.needs_arranging(crossing.only_right) else None
+    if not broadcast:
+        raise InputError(f"{crossing.problem()} {by_time or crossing.remedy()}")
+    verifies = crossing.right.owner in (OBSERVATIONS, TRUTH) and crossing.left.owner != FEATURES
+    if verifies and (remedy := by_time or crossing.contradiction()):
+        warn(
+            f"{crossing.problem()} With broadcast=True, each forecast also meets the outcomes "
+            f"of other times or places. {remedy}"
         )
 
 
@@ -109,7 +127,9 @@ def _require_equal_length(dim: Hashable, left: Cases, right: Cases) -> None:
         )
 
 
-def _find(dim: Hashable, left: Cases, right: Cases, join: Join) -> Array | None:
+def _find(
+    dim: Hashable, left: Cases, right: Cases, join: Join, times: TimePairing | None
+) -> Array | None:
     """Where the left labels stand on the right, or None if the two are identical already."""
     require_same_units(
         {f"{dim!r} of {side.owner}": units_of(side.coords.variables[dim]) for side in (left, right)}
@@ -121,7 +141,11 @@ def _find(dim: Hashable, left: Cases, right: Cases, join: Join) -> Array | None:
         return None
     positions = find_labels(wanted, available)
     found = positions >= 0
-    require_unique(available[positions[found]], dim, f"{left.owner}, up to rounding")
+    if (repeats := pd.Index(positions[found]).duplicated()).any():
+        raise InputError(
+            f"The label {show(wanted[found][repeats][0])} occurs more than once along {dim!r} in "
+            f"{left.owner}, up to rounding. Keep one of them, with .isel."
+        )
 
     if not found.all() and not (join == "inner" and found.any()):
         problem = f"{left.owner} but not in {right.owner}: {show_some(wanted[~found])}"
@@ -129,16 +153,41 @@ def _find(dim: Hashable, left: Cases, right: Cases, join: Join) -> Array | None:
         problem = f"{right.owner} but not in {left.owner}: {show_some(available.delete(positions))}"
     else:
         return positions
-    can_drop = join == "left" and found.any()
+    if times and times.is_mismatched(dim):
+        remedy = times.remedy()
+        if times.is_plain:
+            remedy += (
+                f' If {dim!r} is the valid time already, join="inner" keeps the shared labels.'
+            )
+    elif turn := _other_longitudes(dim, wanted, available):
+        remedy = f"Use .assign_coords({{{dim!r}: {turn}}}) on the data of {right.owner}."
+    else:
+        remedy = "Convert one side's labels to the other's convention"
+        if join == "left" and found.any():
+            remedy += ', or keep only the shared ones: with join="inner" where it is an option,'
+            remedy += " or with .sel"
+        remedy += "."
     raise InputError(
         f"Labels of {dim!r} are in {problem}. "
         + " ".join(
             f"In {side.owner} they are {show_some(index)} ({len(index)} of {_type_of(index)})."
             for side, index in ((left, wanted), (right, available))
         )
-        + " Convert one side's labels to the other's convention"
-        + (', or pass join="inner" to keep only the shared ones.' if can_drop else ".")
+        + f" {remedy}"
     )
+
+
+def _other_longitudes(dim: Hashable, wanted: pd.Index, available: pd.Index) -> str | None:
+    """The conversion that makes longitudes match. An inner join would lose half of the globe."""
+    if bare(dim) not in LONGITUDE or not {wanted.dtype.kind, available.dtype.kind} <= set("iuf"):
+        return None
+    name, east = f"data[{dim!r}]", available.astype(float)
+    n_found = (find_labels(wanted, available) >= 0).sum()
+    turns = {f"{name} % 360": east % 360, f"({name} + 180) % 360 - 180": (east + 180) % 360 - 180}
+    for code, turned in turns.items():
+        if (find_labels(wanted, turned.unique()) >= 0).sum() > n_found:
+            return code
+    return None
 
 
 def _identical(first: pd.Index, second: pd.Index) -> bool:
@@ -177,11 +226,12 @@ def _warn_of_other_coords(
     kept: Mapping[Hashable, Array | slice],
     taken: Mapping[Hashable, Array | slice],
     broadcast: bool,
+    checked: Sequence[Hashable],
 ) -> None:
     """Coordinates that are not used for matching can still show that the sides differ."""
     for name, first in left.coords.variables.items():
         second = right.coords.variables.get(name)
-        if second is None or first.dims == second.dims == (name,):
+        if second is None or name in checked or first.dims == second.dims == (name,):
             continue
         if first.chunks or second.chunks or (broadcast and first.dims != second.dims):
             continue
@@ -190,18 +240,24 @@ def _warn_of_other_coords(
             for variable, positions in ((first, kept), (second, taken))
         )
         sizes = {**first.sizes, **second.sizes}
-        ours, theirs = (side.set_dims(sizes).to_numpy().ravel() for side in (first, second))
-        differs = _differs(ours, theirs)
-        if differs.any():
-            place = np.argmax(differs)
-            warn(
-                f"The coordinate {name!r} is {show(ours[place])} in {left.owner} but "
-                f"{show(theirs[place])} in {right.owner}. Check that they describe the same "
-                f"thing; if so, remove it from one side with .drop_vars({name!r})."
-            )
-
-
-def _differs(ours: Array, theirs: Array) -> Array:
-    codes, known = pd.factorize(pd.Index(theirs))
-    positions = find_labels(pd.Index(ours), known)
-    return (positions != codes) & ~pd.isna(ours) & ~pd.isna(theirs)
+        ours, theirs = (spread(side.to_numpy(), side.dims, sizes) for side in (first, second))
+        differs = differing(ours, theirs)
+        if not differs.any():
+            continue
+        place = np.argmax(differs)
+        remedy = (
+            "Check that they describe the same thing; if so, remove it from one side's data with "
+            f".drop_vars({name!r})."
+        )
+        for whole, part, side in ((first, second, left), (second, first, right)):
+            if whole.dims == (name,) and not part.ndim:
+                label = show(part.to_numpy())
+                label = repr(label) if part.dtype.kind in "mM" else label
+                remedy = (
+                    f"Select that label from {side.owner} with .sel({{{name!r}: {label}}}). If one "
+                    f"is meant to meet them all, remove it with .drop_vars({name!r})."
+                )
+        warn(
+            f"The coordinate {name!r} is {show(ours[place])} in {left.owner} but "
+            f"{show(theirs[place])} in {right.owner}. {remedy}"
+        )

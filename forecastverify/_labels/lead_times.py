@@ -8,11 +8,16 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
+from forecastverify._labels.matching import find_labels, spread
 from forecastverify._labels.units import canonical, units_of
 from forecastverify._numerics.arrays import Array
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "week": 7 * 86400}
 _MONTHS = {"month": 1, "season": 3, "quarter": 3, "year": 12}
+
+
+def is_time_step(unit: str | None) -> bool:
+    return canonical(unit or "") in (*_SECONDS, *_MONTHS)
 
 
 def is_numeric(times: xr.Variable) -> bool:
@@ -40,7 +45,7 @@ def _flat(times: xr.Variable) -> pd.Index:
 def add_leads(
     starts: xr.Variable, leads: xr.Variable, unit: str | None, observed: pd.Index
 ) -> xr.Variable:
-    """The valid time of each start and lead. `observed` shows how months are labelled."""
+    """The valid time of each start and lead. `observed` shows how days and months are labelled."""
     if not (is_numeric(leads) or is_duration(leads)):
         raise InputError(
             f"Leads must be durations or numbers, but are {show_some(leads.values.ravel())}. "
@@ -48,10 +53,7 @@ def add_leads(
         )
     sizes = {**starts.sizes, **leads.sizes}
     which_start, which_lead = (
-        xr.Variable(side.dims, np.arange(side.size).reshape(side.shape))
-        .set_dims(sizes)
-        .to_numpy()
-        .ravel()
+        spread(np.arange(side.size).reshape(side.shape), side.dims, sizes)
         for side in (starts, leads)
     )
     start, lead = as_times(starts).to_numpy()[which_start], leads.to_numpy().ravel()[which_lead]
@@ -70,10 +72,10 @@ def add_leads(
     ):
         valid = (periods[which_start] + _exact(lead)).to_timestamp().to_numpy()
     elif is_duration(leads):
-        valid = _add_durations(start, pd.to_timedelta(lead))
-    elif (step := canonical(unit or "")) in _SECONDS:
+        valid = _add_durations(start, pd.to_timedelta(lead), observed, in_days=False)
+    elif (step := canonical(str(unit or ""))) in _SECONDS:
         seconds = pd.to_timedelta(_exact(lead) * _SECONDS[step], unit="s")
-        valid = _add_durations(start, seconds.round("ms"))
+        valid = _add_durations(start, seconds.round("ms"), observed, in_days=step in ("d", "week"))
     elif step in _MONTHS:
         valid = _add_months(start, _exact(lead) * _MONTHS[step], observed)
     else:
@@ -111,10 +113,34 @@ def _require_same_step(starts: xr.Variable, leads: xr.Variable, unit: str | None
         )
 
 
-def _add_durations(starts: Array, durations: pd.TimedeltaIndex) -> Array:
-    return starts + (
-        durations.to_numpy() if starts.dtype.kind == "M" else durations.to_pytimedelta()
-    )
+def _add_durations(
+    starts: Array, durations: pd.TimedeltaIndex, observed: pd.Index, *, in_days: bool
+) -> Array:
+    if starts.dtype.kind == "M":
+        return starts + durations.to_numpy()
+    zoned = pd.Index(starts)
+    if getattr(zoned, "tz", None) is None:
+        return starts + durations.to_pytimedelta()
+    elapsed = zoned + durations
+    local = (zoned.tz_localize(None) + durations).tz_localize(zoned.tz, "NaT", "NaT")
+    # A time of day that a clock change skips or repeats is settled by the time elapsed.
+    local = local.where(local.notna() & (durations == durations.floor("D")), elapsed)
+    return choose_clock(local, elapsed, observed, in_days=in_days).to_numpy()
+
+
+def choose_clock(
+    local: pd.Index, elapsed: pd.Index, observed: pd.Index, *, in_days: bool
+) -> pd.Index:
+    """Days follow the local clock and durations elapse, unless only the other way is observed."""
+    usual, other = (local, elapsed) if in_days else (elapsed, local)
+    differs = (usual != other) & usual.notna()
+    if not differs.any() or observed.dtype.kind != "M":
+        return usual
+    times = observed.dropna().unique().sort_values()
+    # A gap in hourly observations is no sign of the other clock.
+    is_sparse = (times[1:] - times[:-1] > abs(usual - other).max()).all()
+    n_usual, n_other = ((find_labels(one[differs], times) >= 0).sum() for one in (usual, other))
+    return other if is_sparse and n_other and not n_usual else usual
 
 
 def _add_months(starts: Array, months: Array, observed: pd.Index) -> Array:

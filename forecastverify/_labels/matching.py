@@ -1,6 +1,6 @@
 """Find labels among other labels."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,26 @@ def require_unique(labels: pd.Index, dim: Hashable, owner: str) -> None:
     if not labels.is_unique:
         raise InputError(
             f"The label {show(labels[labels.duplicated()][0])} occurs more than once along {dim!r} "
-            f"in {owner}. Give each its own label, or drop repeats with .drop_duplicates({dim!r})."
+            f"in {owner}. Give each its own label. If the repeats are copies, drop them from the "
+            f"data: .drop_duplicates({dim!r}) for a DataArray, data[~data.index.duplicated()] for "
+            "pandas."
         )
+
+
+def spread(values: Array, dims: Sequence[Hashable], sizes: Mapping[Hashable, int]) -> Array:
+    """Values along `dims`, repeated along the others of `sizes`, and flattened."""
+    if tuple(dims) == tuple(sizes):
+        return values.ravel()
+    ordered = values.transpose([dims.index(dim) for dim in sizes if dim in dims])
+    shape = [size if dim in dims else 1 for dim, size in sizes.items()]
+    return np.broadcast_to(ordered.reshape(shape), tuple(sizes.values())).ravel()
+
+
+def differing(ours: Array, theirs: Array) -> Array:
+    """Where two flat arrays have labels that do not match. A missing label matches any."""
+    codes, known = pd.factorize(pd.Index(theirs))
+    positions = find_labels(pd.Index(ours), known)
+    return (positions != codes) & ~pd.isna(ours) & ~pd.isna(theirs)
 
 
 def find_labels(wanted: pd.Index, available: pd.Index) -> Array:

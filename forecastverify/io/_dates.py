@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 
@@ -124,7 +124,7 @@ def _as_date(fields: Fields, order: str | None) -> datetime | None:
             return date
         offset = zone.replace(":", "").ljust(5, "0") if zone[0] in "+-" else "+0000"
         minutes = int(offset[0] + "1") * (60 * int(offset[1:3]) + int(offset[3:]))
-        return (date - timedelta(minutes=minutes)).replace(tzinfo=UTC)
+        return date.replace(tzinfo=timezone(timedelta(minutes=minutes)))
     except (ValueError, OverflowError):
         return None
 
@@ -154,4 +154,8 @@ def _require_all(
     if (naive := ~zoned & ~absent).any():
         sheet.refuse(name, naive, "has no time zone, and other times have one. Write them alike.")
     options.account.note(f"The times of {sheet.columns[name].title!r} were converted to UTC.")
-    return [date and date.astimezone(UTC).replace(tzinfo=None) for date in dates]
+    in_utc = [date and date.astimezone(UTC).replace(tzinfo=None) for date in dates]
+    for instant, date in zip(in_utc, dates, strict=True):
+        if instant and date:
+            account.offsets.setdefault(instant, set()).add(date.utcoffset() or timedelta())
+    return in_utc

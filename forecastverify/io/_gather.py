@@ -8,8 +8,9 @@ from typing import Any
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
+from forecastverify._labels.units import units_of
 from forecastverify.forecasts import Forecast
-from forecastverify.io import _datasets, _hub, _names, _verifying
+from forecastverify.io import _datasets, _hub, _names, _times, _verifying
 from forecastverify.io._build import at_or_below
 from forecastverify.io._contents import Contents
 from forecastverify.io._from_arrays import from_arrays
@@ -103,6 +104,8 @@ def _from_tables(
     names |= columns | ({_hub.OUTPUT_TYPE} if of_hub else set())
     if isinstance(observed, xr.Dataset):
         array = _verifying.observed_variable(observed, (), "the observations", options)
+        if unit := units_of(array):
+            options.account.measured_in(unit, f"the observations' {array.name!r}")
         rows = array.to_dataframe(" obs").reset_index().rename(columns={" obs": "observed"})
         observed = Table(
             [Sheet.of_frame("the observations", "", rows)], replace(options, obs_from=())
@@ -133,17 +136,20 @@ def _from_datasets(
 ) -> Iterator[Found]:
     for name, origin, whole in _by_model(items, options):
         names |= set(map(str, (*whole.coords, *whole.dims)))
-        data = _datasets.selected(whole, options)
+        data = _times.with_stated_time(_datasets.selected(whole, options), options)
         forecasts, kind, variables, obs = from_arrays(data, name, origin, options, observed is None)
         first = next(iter(forecasts.values()))
         if isinstance(observed, Table):
+            for model, forecast in forecasts.items():
+                if forecast.units:
+                    options.account.measured_in(forecast.units, f"the forecast {show(model)}")
             obs = _verifying.from_table(_selected(observed, names), first, kind)
         elif observed is not None:
             own = replace(options, where=tuple(c for c in options.where if c.name not in names))
             chosen = _datasets.selected(observed, own)
             obs = _verifying.observed_variable(chosen, variables, owner, options)
         if obs is not None and not isinstance(observed, Table):
-            obs = _verifying.arranged(obs, first, options)
+            obs = _verifying.arranged(obs, first, options, apart=observed is not None)
         if obs is not None and kind == "cdf":
             obs = at_or_below(obs, first.coords[THRESHOLD])
         sizes = ", ".join(f"{dim} ({size:,})" for dim, size in first.sizes.items())

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.times import Times, holds_durations, role_of
 from forecastverify._numerics.arrays import Array
 from forecastverify.io import _hub, _names, _times, _titles
 from forecastverify.io._labels import Labels, joint, n_distinct, positions
@@ -95,19 +96,28 @@ def _pairs(
     """For columns of the observations, the labels that the cases look for there."""
     pairs: dict[str, Labels] = {}
     settled = among(keys, _SHARING)
-    if time := _times.observed_time(names):
+    observed = _times_of(table, names)
+    time, implied = _observed_time(observed, table)
+    if time is not None:
         coords = {
-            name: xr.Variable("case", cases[name].to_numpy(), attrs.get(name))
-            for name in among(cases, (*_names.VALID, *_names.START, *_names.LEAD, *_names.TIME))
+            name: xr.Variable("case", labels.to_numpy(), attrs.get(name))
+            for name, labels in cases.items()
+            if role_of(name, xr.Variable("case", labels.index[:1].to_numpy(), attrs.get(name)))
+            if name in keys or labels.index.dtype.kind in "mM" or bare(name) in _names.OF_CASES
         }
-        if found := _times.valid_time(coords, time, table.labels(time).index, table.options):  # type: ignore[arg-type]
+        # Observations by start or lead are matched by those, and by a valid time that both state.
+        by_layout = {observed.start, observed.lead} - {None, *implied}
+        by_time = not by_layout or None not in (observed.valid, Times.of(coords).valid)
+        index = table.labels(time).index
+        if by_time and (found := _times.valid_time(coords, time, index, table.options)):
             pairs[time] = Labels.of(found[0].to_numpy())
             settled += found[1]
+            names = [name for name in names if name not in implied]
     ours = {name: name for name in cases if name in names and name not in pairs}
     for vocabulary in _names.SYNONYMS:
-        own, theirs = (among(side, vocabulary) for side in (keys, names))
-        if len(own) == len(theirs) == 1:
-            ours[theirs[0]] = own[0]
+        keyed, theirs = (among(side, vocabulary) for side in (keys, names))
+        if len(keyed) == len(theirs) == 1:
+            ours[theirs[0]] = keyed[0]
     pairs |= {name: cases[own] for name, own in ours.items() if own in keys}
 
     def unsettled() -> list[str]:
@@ -129,6 +139,29 @@ def _pairs(
     return pairs
 
 
+def _times_of(table: Table, names: list[str]) -> Times:
+    """The roles of a table's columns. Each is given by its distinct labels."""
+    usual = among(names, (*_names.VALID, *_names.START, *_names.LEAD, *_names.TIME))
+    return Times.of({n: xr.Variable("label", table.labels(n).index.to_numpy()) for n in usual})
+
+
+def _observed_time(times: Times, table: Table) -> tuple[str | None, list[str]]:
+    """The column that says when the observations hold, and those of time that add nothing to it."""
+    time = times.observed
+    if time is None:
+        return None, []
+    # Numbers of steps may define the outcome, as in a change over a hub's horizon.
+    is_analysis = times.lead is not None and holds_durations(times[times.lead])
+    if times.valid is None:
+        return str(time), [str(times.lead)] if is_analysis and not times.looks_ahead else []
+    if times.lead is not None and not is_analysis:
+        return str(time), []
+    codes = table.labels(str(time)).codes
+    others = [str(name) for name in times.names if name != time]
+    n_times = n_distinct(codes)
+    return str(time), [n for n in others if n_distinct(codes, table.labels(n).codes) == n_times]
+
+
 def _check_labels(table: Table, name: str, ours: pd.Index, theirs: pd.Index, found: Array) -> None:
     """A date may not have been observed yet, but a place that never was is likely misspelt."""
     sides = (
@@ -143,7 +176,7 @@ def _check_labels(table: Table, name: str, ours: pd.Index, theirs: pd.Index, fou
 
 def _refuse_daily_counts(cases: dict[str, Labels], table: Table, pairs: dict[str, Labels]) -> None:
     """The COVID-19 hubs' targets are weekly sums, and their files of truth are daily."""
-    time = _times.observed_time(list(pairs))
+    time = first_of(pairs, (*_names.VALID, *_names.TIME))
     targets = cases["target"].index if "target" in cases else []
     if time and "target" not in table.names and any(str(t).startswith("wk inc") for t in targets):
         dates = table.labels(time).index

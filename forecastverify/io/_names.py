@@ -1,17 +1,22 @@
 """The usual names of columns, dimensions and variables."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable
 
 from forecastverify._checks import InputError, show_some
-
-_BRACKET = re.compile(r"(?<=\S)[ _]*[(\[]([^()\[\]]*)[)\]]$")
-
-
-def _vocabulary(text: str) -> tuple[str, ...]:
-    return tuple(name.replace("_", "") for name in text.split())
-
+from forecastverify._labels.names import LATITUDE as LATITUDE
+from forecastverify._labels.names import LONGITUDE as LONGITUDE
+from forecastverify._labels.names import among as among
+from forecastverify._labels.names import bare as bare
+from forecastverify._labels.names import first_of as first_of
+from forecastverify._labels.names import tidy as tidy
+from forecastverify._labels.names import unit_in as unit_in
+from forecastverify._labels.names import vocabulary as _vocabulary
+from forecastverify._labels.names import without_unit as without_unit
+from forecastverify._labels.times import LEAD as LEAD
+from forecastverify._labels.times import START as START
+from forecastverify._labels.times import TIME as TIME
+from forecastverify._labels.times import VALID as VALID
 
 # Within each, the earlier name is preferred.
 MODEL = _vocabulary("model model_id model_name model_abbr forecaster")
@@ -32,21 +37,11 @@ PARAMETER = _vocabulary("parameter param")
 THRESHOLD = _vocabulary("threshold")
 FAMILY = _vocabulary("family distribution")
 
-START = _vocabulary(
-    "init init_time init_date reference_date reference_time forecast_reference_time forecast_date "
-    "origin origin_date issue_date issue_time issued start start_date start_time cutoff"
-)
-LEAD = _vocabulary(
-    "lead lead_time horizon step forecast_period prediction_timedelta lead_hours lead_days h"
-)
-VALID = _vocabulary("valid_time valid_date target_end_date target_date target_time valid")
-TIME = _vocabulary("time date datetime timestamp ds unixtime day week month quarter year")
 PLACE = _vocabulary(
     "location location_id station station_id site site_id fips zip zone region area country "
     "state city id unique_id series case"
 )
 TARGET = _vocabulary("target target_type target_variable variable scenario scenario_id age_group")
-LATITUDE, LONGITUDE = _vocabulary("lat latitude"), _vocabulary("lon longitude")
 POSITION = _vocabulary("x y level height depth altitude elevation")
 
 # Columns that tell cases apart. One that the others determine is a coordinate, the last first.
@@ -57,36 +52,6 @@ SYNONYMS = (PLACE, LATITUDE, LONGITUDE, START, LEAD)
 USUAL = frozenset(
     (*MODEL, *OBS, *PROBABILITY, *VALUE, *POINT, *MEMBER, *LEVEL, *CATEGORY, *PARAMETER, *OF_CASES)
 )
-
-
-def tidy(title: object) -> str:
-    """A column's name, whatever its case and spaces: "Target Type" is target_type."""
-    text = unicodedata.normalize("NFKC", str(title)).strip().casefold()
-    return re.sub(r"\s+|(?<=\w)-(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d])", "_", text)
-
-
-def without_unit(name: str) -> str:
-    return _BRACKET.sub("", name)
-
-
-def unit_in(title: str) -> str | None:
-    """The "mm" of "rain (mm)"."""
-    match = _BRACKET.search(title.strip())
-    return match[1].strip() if match else None
-
-
-def bare(name: object) -> str:
-    """The form in which the vocabularies hold a name."""
-    return without_unit(tidy(name)).replace("_", "")
-
-
-def among(names: Iterable[str], vocabulary: tuple[str, ...]) -> list[str]:
-    found = [name for name in names if bare(name) in vocabulary]
-    return sorted(found, key=lambda name: vocabulary.index(bare(name)))
-
-
-def first_of(names: Iterable[str], vocabulary: tuple[str, ...]) -> str | None:
-    return next(iter(among(names, vocabulary)), None)
 
 
 def of_observations(names: Collection[str]) -> list[str]:

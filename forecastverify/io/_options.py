@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from forecastverify._checks import InputError, require_choice, require_flag, warn
-from forecastverify._labels.units import canonical
+from forecastverify._labels.units import same_units
 from forecastverify.io._conditions import Condition
 from forecastverify.io._kinds import as_kind
 
@@ -28,6 +29,8 @@ class Account:
     percent_signs: dict[bool, str] = field(default_factory=dict)
     # Likewise, a file whose times of day have a zone, and one whose times have none.
     clocks: dict[bool, str] = field(default_factory=dict)
+    # For each time in UTC, the offsets with which the tables wrote it.
+    offsets: dict[datetime, set[timedelta]] = field(default_factory=dict)
     count_rows: Callable[[int], object] = lambda n_read: None
 
     def note(self, text: str) -> None:
@@ -40,12 +43,13 @@ class Account:
             warn(text)
 
     def measured_in(self, unit: str, place: str) -> None:
-        self.units.setdefault(canonical(unit), f"{place} is in {unit!r}")
-        if len(self.units) > 1:
-            raise InputError(
-                f"The units differ: {' and '.join(self.units.values())}. Convert one of them or, "
-                "if those are not units, take the brackets out of the columns' names."
-            )
+        self.units.setdefault(unit, f"{place} is in {unit!r}")
+        for other, told in self.units.items():
+            if not same_units(other, unit):
+                raise InputError(
+                    f"The units differ: {told} and {self.units[unit]}. Convert one of them or, "
+                    "if those are not units, take the brackets out of the columns' names."
+                )
 
 
 @dataclass(frozen=True)

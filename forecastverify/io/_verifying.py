@@ -7,12 +7,9 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.lead_times import as_times
-from forecastverify._labels.valid_time import at_valid_time
-from forecastverify.forecasts import (
-    Forecast,
-    form_of,
-    labels_of,
-)
+from forecastverify._labels.times import Times
+from forecastverify._labels.valid_time import look_up, observed_times
+from forecastverify.forecasts import Forecast, form_of, labels_of
 from forecastverify.io import _names, _times
 from forecastverify.io._join import observations_for
 from forecastverify.io._labels import Labels
@@ -44,30 +41,50 @@ def observed_variable(
     return without_codes(data[found[0]], options)
 
 
-def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
-    """Give the dimensions the forecast's names, and look the times up by start and lead."""
+def arranged(
+    obs: xr.DataArray, forecast: Forecast, options: Options, *, apart: bool
+) -> xr.DataArray:
+    """Give the dimensions the forecast's names, and look the times up by start and lead.
+
+    Observations that do not stand `apart` share their Dataset's coordinates with the forecast.
+    """
     dims = [str(dim) for dim in labels_of(forecast).sizes]
     for vocabulary in _names.SYNONYMS:
         ours, theirs = among(dims, vocabulary), among(map(str, obs.dims), vocabulary)
         if len(ours) == len(theirs) == 1 and ours != theirs and ours[0] not in obs.coords:
             obs = obs.rename({theirs[0]: ours[0]})
     coords = labels_of(forecast).coords.variables
-    time = _times.observed_time([str(dim) for dim in obs.dims])
-    if time is None or time not in obs.coords:
+    own = Times.of(obs.coords.variables)
+    if not apart:
+        own = Times.of({dim: obs[dim].variable for dim in obs.dims if dim in obs.coords})
+    time = own.observed
+    if time is None or not _runs_along_time(obs, own):
         return obs
-    found = _times.valid_time(coords, time, as_times(obs[time].variable), options)
-    if found is None or (found[0].dims == (time,) and found[0].equals(coords.get(time))):
+    times = observed_times(own)
+    found = _times.valid_time(coords, time, as_times(times), options)
+    if found is None:
         return obs
     valid = found[0].to_base_variable().compute()
-    no_lead = 0 if valid.dtype.kind in "iuf" else np.timedelta64(0, "s")
-    layout = xr.Dataset(coords={" start": valid, " lead": no_lead})
-    # The forecast may use the name of the observations' time for its start.
-    by_time = obs.drop_vars([n for n in found[1] if n != time], errors="ignore").rename(
-        {time: " time"}
-    )
-    result = at_valid_time(by_time, layout, init=" start", lead=" lead", time=" time")
-    labels = {dim: coords[dim] for dim in valid.dims if dim in coords}
-    return result.drop_vars([" start", " lead"]).assign_coords(labels)
+    if valid.dims == times.dims == (time,) and valid.equals(coords.get(time)):
+        return obs
+    shared = None if apart else Times.of(obs.coords.variables).valid
+    if shared not in (None, time) and not valid.equals(times):
+        options.account.caution(
+            f"The observations were looked up by their {time!r}, at the forecasts' {shared!r}. "
+            f"If they hold at {shared!r} already, pass them apart, with obs=."
+        )
+    return look_up(obs, times, valid, coords)
+
+
+def _runs_along_time(obs: xr.DataArray, own: Times) -> bool:
+    """Whether the observations are a series in time, and not arranged like the forecast."""
+    times = own[own.observed]
+    layout = {name for name in (own.start, own.lead) if name in obs.dims and name != own.observed}
+    if own.observed in obs.dims:
+        return not layout
+    # An analysis, or accumulations by start and step, hold each valid time once.
+    is_series = own.observed == own.valid and not own.is_arranged and layout <= set(times.dims)
+    return is_series and bool(times.ndim) and as_times(times).is_unique
 
 
 def from_table(table: Table, forecast: Forecast, kind: str) -> xr.DataArray:

@@ -1,0 +1,51 @@
+"""Recognise a usual name, whatever its case, its separators and a unit in brackets."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+_BRACKET = re.compile(r"(?<=\S)[ _]*[(\[]([^()\[\]]*)[)\]]$")
+
+
+def vocabulary(text: str) -> tuple[str, ...]:
+    """Names for one thing, of which the earlier is preferred."""
+    return tuple(name.replace("_", "") for name in text.split())
+
+
+LATITUDE, LONGITUDE = vocabulary("lat latitude"), vocabulary("lon longitude")
+
+
+def tidy(title: object) -> str:
+    """A column's name, whatever its case and spaces: "Target Type" is target_type."""
+    text = unicodedata.normalize("NFKC", str(title)).strip().casefold()
+    return re.sub(r"\s+|(?<=\w)-(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d])", "_", text)
+
+
+def without_unit(name: str) -> str:
+    return _BRACKET.sub("", name)
+
+
+def unit_in(title: str) -> str | None:
+    """The "mm" of "rain (mm)"."""
+    match = _BRACKET.search(title.strip())
+    return match[1].strip() if match else None
+
+
+def bare(name: object) -> str:
+    """The form in which the vocabularies hold a name."""
+    return _bare(str(name))
+
+
+@lru_cache(maxsize=1024)
+def _bare(name: str) -> str:
+    return without_unit(tidy(name)).replace("_", "")
+
+
+def among(names: Iterable[str], usual: tuple[str, ...]) -> list[str]:
+    found = [name for name in names if bare(name) in usual]
+    return sorted(found, key=lambda name: usual.index(bare(name)))
+
+
+def first_of(names: Iterable[str], usual: tuple[str, ...]) -> str | None:
+    return next(iter(among(names, usual)), None)
