@@ -134,7 +134,9 @@ def parse(text: str) -> Unit | None:
 def _degrees(match: re.Match[str]) -> str:
     """Make one word of "degrees C", and two of "degree days"."""
     after = match[1] or ""
-    return f"degree{after}" if f"degree{after}".lower() in _SYMBOLS else f"degree {after}"
+    word = f"degree{after.lower()}"
+    is_one_word = word in _SYMBOLS or (len(after) > 3 and word.removesuffix("s") in _SYMBOLS)
+    return word if is_one_word else f"degree {after}"
 
 
 class _Reader:

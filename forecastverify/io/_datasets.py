@@ -1,7 +1,7 @@
 """Open netCDF files and Zarr stores, decode them, and join those that are pieces of one."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -9,6 +9,8 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, require_package, show_some
+from forecastverify._labels.names import bare
+from forecastverify._labels.times import TIME, role_of
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify.io._conditions import all_hold
 from forecastverify.io._options import Options
@@ -49,7 +51,7 @@ def joined(datasets: Sequence[xr.Dataset], owner: str) -> xr.Dataset:
         if not all(coord.equals(data.coords.variables[name]) for data in datasets)
     ]
     # A valid time follows from the start and the lead.
-    dims = [name for name in varying if "valid" not in str(name)] or varying
+    dims = [name for name in varying if not _is_valid_time(first, name)] or varying
     pieces = [_along(data, dims) for data in datasets]
     try:
         return xr.combine_by_coords(  # type: ignore[return-value]
@@ -105,11 +107,20 @@ def selected(data: xr.Dataset, options: Options) -> xr.Dataset:
     return data
 
 
+def _is_valid_time(data: xr.Dataset, name: Hashable) -> bool:
+    role = role_of(name, data.coords.variables[name])
+    return "valid" in str(name) or (
+        role is not None and role[0] == "valid" and bare(name) not in TIME
+    )
+
+
 def _along(data: xr.Dataset, dims: Sequence[object]) -> xr.Dataset:
     if not dims:
         return data
     valid = [
-        name for name in data.coords if "valid" in str(name) and name not in (*dims, *data.dims)
+        name
+        for name in data.coords
+        if _is_valid_time(data, name) and name not in (*dims, *data.dims)
     ]
     return data.reset_coords(valid).expand_dims(list(dims)).set_coords(valid)
 

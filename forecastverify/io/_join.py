@@ -110,7 +110,10 @@ def _pairs(
         by_time = not by_layout or None not in (observed.valid, Times.of(coords).valid)
         index = table.labels(time).index
         if by_time and (found := _times.valid_time(coords, time, index, table.options)):
-            pairs[time] = Labels.of(found[0].to_numpy())
+            valid = pd.Index(found[0].to_numpy())
+            # A table holds times that had a zone in UTC.
+            in_utc = getattr(valid, "tz", None) and table.options.account.offsets
+            pairs[time] = Labels.of(valid.tz_convert(None) if in_utc else valid)
             settled += found[1]
             names = [name for name in names if name not in implied]
     ours = {name: name for name in cases if name in names and name not in pairs}

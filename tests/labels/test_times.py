@@ -391,7 +391,7 @@ def test_the_readers_use_standard_names():
 
 
 @pytest.mark.parametrize("frequency", ["D", "h"])
-@pytest.mark.parametrize("as_table", [(False, False), (True, True)])
+@pytest.mark.parametrize("as_table", FORMS)
 def test_the_readers_follow_the_local_calendar(frequency, as_table):
     days = pd.date_range("2021-03-26", periods=8, tz="Europe/Berlin")
     times = pd.date_range(days[0], days[-1], freq=frequency)
@@ -406,3 +406,11 @@ def test_the_command_looks_observations_up(tmp_path):
     files = [str(tmp_path / "model.nc"), "--obs", str(tmp_path / "obs.nc")]
     result = CliRunner().invoke(main, ["score", *files, "--each-case", "--format", "csv"])
     assert pd.read_csv(io.StringIO(result.stdout)).score.tolist() == [0] * 6
+
+
+def test_pieces_are_joined_by_start_and_lead():
+    data = cfgrib().rename(valid_time="verifying_time").to_dataset(name="t")
+    pieces = [data.isel(time=time, step=step) for time, step in np.ndindex(3, 2)]
+    contents = fv.io.read(pieces, obs=OBS.to_dataset(name="t"), kind="point")
+    (forecast,) = contents.forecasts.values()
+    assert fv.score(forecast, contents.obs, "crps").values == close(np.zeros((3, 2)))

@@ -29,7 +29,7 @@ SAME = pairs("""
     deg s-1 ~ degrees per second; degree_days ~ degree days; m^0.5 ~ m^(1/2)
     cases per 100000 ~ Cases/1e5; $/MWh ~ $ MWh-1; 1000 USD ~ 1e3 USD
     index, 2015=100 ~ index,  2015=100
-    days since 1970-1-1 ~ day since 1970-01-01T00:00:00Z
+    degrees Kelvins ~ K; days since 1970-1-1 ~ day since 1970-01-01T00:00:00Z
 """)
 DIFFERENT = pairs("""
     mmol ~ Mmol; mmols ~ Mmols; mbar ~ Mbar; mPa ~ MPa; mWh ~ MWh; mg ~ Mg; mM ~ mm; kN ~ kn; S ~ s
