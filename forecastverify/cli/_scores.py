@@ -10,6 +10,7 @@ import xarray as xr
 
 from forecastverify import _report, comparison
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.times import Times
 from forecastverify.cli import _input, _output, _results
 from forecastverify.cli._console import cautions, progress_bar, say
 from forecastverify.cli._output import Output, with_options
@@ -192,6 +193,9 @@ def _with_along(tests: dict[str, Any], scores: xr.DataArray) -> dict[str, Any]:
         return tests
     names = [str(name) for name in {**scores.sizes, **scores.coords} if name not in RESERVED]
     along = _names.first_of(names, (*_names.START, *_names.VALID, *_names.TIME))
+    if along is None:
+        times = Times.of({name: scores[name].variable for name in names})
+        along = next((str(one) for one in (times.start, times.valid) if one is not None), None)
     if along is None:
         raise InputError(
             f"A test needs a sampling dimension. Pass --along with one of {show_some(names, 12)}."

@@ -122,6 +122,11 @@ def test_an_analysis_is_matched_no_more_blindly(layout, obs):
         lambda f: fv.calibration.coverage(f, OBS, 0.9),
         lambda f: fv.calibration.pit_histogram({"a": f}, OBS),
         lambda f: fv.metrics.rmse(f, OBS),
+        lambda f: fv.risk.fit(lambda p: fv.Normal(f.loc + p[0], 1), [0.0], OBS, "crps"),
+        lambda f: fv.risk.fit_pool({"a": f, "b": f}, OBS, "crps"),
+        lambda f: fv.risk.cross_validate(
+            {"a": lambda x, y: lambda x: x}, f, OBS, "crps", splits=fv.risk.blocked(3)
+        ),
         lambda f: fv.risk.emos(fv.Ensemble(f.mean().expand_dims(member=2)), OBS),
     ],
 )
