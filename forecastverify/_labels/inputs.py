@@ -9,6 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
+from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array, copied
 
@@ -29,7 +32,9 @@ def as_cases(data: Any, name: str) -> xr.DataArray:
             "Name them with xarray.DataArray(values, dims=[...])."
         )
     coords = index_coords(CASE_DIM, data.index) if isinstance(data, pd.Series) else None
-    return xr.DataArray(values, coords, dims=[CASE_DIM] * values.ndim)
+    return xr.DataArray(
+        values, coords, dims=[CASE_DIM] * values.ndim, attrs=units_within(data, name)
+    )
 
 
 def as_table(
@@ -40,9 +45,9 @@ def as_table(
         table = as_cases(data, name)
     elif isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
         one_case = all(np.ndim(column) == 0 for column in data.values())
-        return as_table(
-            pd.Series(data) if one_case else pd.DataFrame(data), name, dim, option, outer=outer
-        )
+        frame = pd.Series(data) if one_case else pd.DataFrame(_in_one_order(data, name, dim))
+        table = as_table(frame, name, dim, option, outer=outer)
+        table.attrs = units_within(data, name)
     else:
         values = _plain_values(data, name)
         if not 1 <= values.ndim <= len(outer) + 1:
@@ -51,6 +56,7 @@ def as_table(
                 f"Pass a list, or name the axes with xarray.DataArray(values, dims=[..., {dim!r}])."
             )
         table = xr.DataArray(values, dims=[*outer, dim][-values.ndim :])
+        table.attrs = units_within(data, name)
         if isinstance(data, pd.Series | pd.DataFrame):
             for axis, index in zip(table.dims, data.axes, strict=True):
                 table = table.assign_coords(index_coords(str(axis), index))
@@ -62,6 +68,38 @@ def as_table(
     if table.sizes[dim] == 0:
         raise InputError(f"The dimension {dim!r} of {name} is empty. Pass at least one value.")
     return table
+
+
+def units_within(data: Any, name: str) -> dict[str, str]:
+    """As attributes, the units of the DataArrays in a list or a dict, which must agree."""
+    if not isinstance(data, list | tuple | Mapping):
+        return {}
+    keys, values = (data, data.values()) if isinstance(data, Mapping) else (range(len(data)), data)
+    if xr.DataArray not in set(map(type, values)):
+        return {}
+    units = {
+        f"item {show(key)} of {name}": units_of(value)
+        for key, value in zip(keys, values, strict=True)
+        if isinstance(value, xr.DataArray)
+    }
+    require_same_units(units)
+    return next(({"units": unit} for unit in units.values() if unit), {})
+
+
+def _in_one_order(columns: Mapping[Any, Any], name: str, dim: str) -> dict[Any, Any]:
+    """Line up the DataArrays among the columns, which pandas would take by position."""
+    arrays = {
+        key: one for key, one in columns.items() if isinstance(one, xr.DataArray) and one.ndim
+    }
+    if any(array.ndim > 1 for array in arrays.values()):
+        raise InputError(
+            f"A dict for {name} takes one dimension of cases. Join its DataArrays with "
+            f"xarray.concat(list(data.values()), pandas.Index(list(data), name={dim!r}))."
+        )
+    # Coordinates that are not matched, such as each column's own level, may differ.
+    arrays = {key: array.reset_coords(drop=True) for key, array in arrays.items()}
+    takes = align_parts({f"item {show(k)} of {name}": [Operand(a)] for k, a in arrays.items()})
+    return {**columns, **{key: take(arrays[key]) for key, take in zip(arrays, takes, strict=True)}}
 
 
 def with_labels(table: xr.DataArray, dim: str, labels: Any, option: str) -> xr.DataArray:

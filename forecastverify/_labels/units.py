@@ -65,6 +65,22 @@ def require_same_units(units: Mapping[str, str | None]) -> None:
             )
 
 
+def units_of_law(
+    locations: Mapping[str, str | None], scales: Mapping[str, str | None], *, has_location: bool
+) -> str | None:
+    """The units of a distribution, from those of its parameters, which must agree."""
+    stated = {name: unit for name, unit in {**locations, **scales}.items() if unit}
+    if not stated:
+        return None
+    require_same_units(locations)
+    # A spread of 1 K is a spread of 1 degC, so it does not say which the location is in.
+    degrees = [name for name, unit in stated.items() if canonical(unit) in ("K", "degC")]
+    if len(degrees) < len(stated):
+        require_same_units(stated)
+    telling = [name for name in stated if name in locations or not (has_location and degrees)]
+    return stated[telling[0]] if telling else None
+
+
 def raised_to(units: str, power: int) -> str:
     if power == 1:
         return units

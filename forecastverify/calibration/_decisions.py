@@ -9,7 +9,8 @@ import xarray as xr
 from forecastverify._checks import InputError
 from forecastverify._labels.aggregator import Dims
 from forecastverify._labels.groups import By
-from forecastverify._labels.inputs import Data
+from forecastverify._labels.inputs import Data, as_cases
+from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.isotonic import isotonic_mean
 from forecastverify._numerics.ranking import area_under_roc
@@ -143,6 +144,9 @@ def murphy(
         grid = np.unique(np.linspace(ends[0], ends[-1], 501))
     else:
         grid = as_grid(thresholds, "thresholds")
+        stated = units_of(as_cases(thresholds, "thresholds"))
+        for sample in samples.by_model.values():
+            require_same_units({"the data": sample.units, "the thresholds": stated})
 
     def diagnose(sample: Sample) -> xr.Dataset:
         stored = sample.as_stored(grid), grid.astype(sample.obs.dtype).astype(float)

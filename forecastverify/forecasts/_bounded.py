@@ -28,6 +28,7 @@ def as_interval(
         as_numbers(as_cases(bound, repr(name)), repr(name), copy=True, finite=False)
         for bound, name in zip(given, names, strict=True)
     ]
+    require_same_units({repr(name): units_of(b) for name, b in zip(names, bounds, strict=True)})
     takes = align_parts({repr(name): [Operand(b)] for name, b in zip(names, bounds, strict=True)})
     bounds = [take(bound) for take, bound in zip(takes, bounds, strict=True)]
     problem = f"{names[0]}= must be less than {names[1]}="
@@ -71,7 +72,7 @@ class _Bounded(Forecast):
 
     @property
     def units(self) -> str | None:
-        return self.distribution.units
+        return self.distribution.units or units_of(self.lower) or units_of(self.upper)
 
     @staticmethod
     @abstractmethod

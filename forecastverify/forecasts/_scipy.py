@@ -10,7 +10,7 @@ from forecastverify._checks import HoldsFunctions, InputError, show_some
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
-from forecastverify._labels.units import units_of
+from forecastverify._labels.units import units_of, units_of_law
 from forecastverify._labels.validation import refuse, refuse_together
 from forecastverify._laws import (
     SciPyLaw,
@@ -79,6 +79,7 @@ class SciPyDistribution(HoldsFunctions, Forecast):
         _require_usable(family, list(arrays))
         takes = align_parts({repr(name): [Operand(array)] for name, array in arrays.items()})
         arrays = {name: take(arrays[name]) for name, take in zip(arrays, takes, strict=True)}
+        _checked_units(family, arrays)
         super().__init__(distribution=distribution, **_validated(family, arrays))
 
     @property
@@ -87,8 +88,7 @@ class SciPyDistribution(HoldsFunctions, Forecast):
 
     @property
     def units(self) -> str | None:
-        arrays = self._arrays()
-        return next((units_of(arrays[n]) for n in ("loc", "mu", "scale") if n in arrays), None)
+        return _checked_units(_family_of(self.distribution), self._arrays())
 
     def _arrays(self) -> dict[str, xr.DataArray]:
         return {name: value for name, value in vars(self).items() if name != "distribution"}
@@ -109,6 +109,20 @@ def _family_of(distribution: Any) -> Any:
             "For example: from_scipy(scipy.stats.gamma, a=shape, scale=scale)."
         )
     return family
+
+
+def _checked_units(family: Any, arrays: dict[str, xr.DataArray]) -> str | None:
+    """The units of the parameters that are on the scale of the values. Shapes are not."""
+    locations, scales = ["loc", "mu"], ["scale", "sigma"]
+    if is_old_style(family) and not is_discrete(family):
+        locations, scales = ["loc"], ["scale"]
+    elif getattr(family, "__name__", "") == "Uniform":
+        locations = ["a", "b"]
+    ours, spreads = (
+        {repr(name): units_of(arrays[name]) for name in names if name in arrays}
+        for names in (locations, scales)
+    )
+    return units_of_law(ours, spreads, has_location=bool(ours))
 
 
 def _shape_names(family: Any) -> list[str]:

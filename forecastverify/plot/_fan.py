@@ -8,7 +8,7 @@ import xarray as xr
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.matching import find_labels
-from forecastverify._labels.units import units_of
+from forecastverify._labels.units import require_same_units, units_of
 from forecastverify.calibration.internal import (
     as_grid,
     central_bounds,
@@ -35,6 +35,7 @@ def fan(
     >>> figure = fv.plot.fan(growth.forecasts, growth.obs)
     """
     models = as_named_forecasts(forecasts if are_named(forecasts) else {"forecast": forecasts})
+    require_same_units({f"the forecast {name!r}": model.units for name, model in models.items()})
     observed = as_cases(obs, "the observations")
     given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
     fans = [_fan_of(model, observed, given) for model in models.values()]

@@ -78,6 +78,11 @@ def bind(
     return Recipe(rule._with_options(*[None] * len(operands))._with_options, operands)
 
 
+def require_units(rule: Rule, units: str | None) -> None:
+    """Refuse a rule whose thresholds are in other units than the data."""
+    rule._require_units(units)
+
+
 def takes_whole_blocks(rule: Rule, forecast: Forecast | None = None) -> bool:
     """Whether to spare it the usual batches: when it scores `forecast`, or else at any time."""
     return rule._runs_user_code if forecast is None else rule._takes_whole_blocks(forecast)

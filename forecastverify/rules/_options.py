@@ -73,8 +73,11 @@ class RuleWithOptions(Rule):
         return self._inner._loss(forecast, y)
 
     def _require_units(self, units: str | None) -> None:
-        for array, _ in self._options:
-            require_same_units({"the data": units, f"the options of {self.name}": units_of(array)})
+        stated = [units_of(array) for array, _ in self._options]
+        for own in stated:
+            require_same_units({"the data": units, f"the options of {self.name}": own})
+        if self._inner:
+            self._inner._require_units(next(filter(None, [units, *stated]), None))
 
 
 def brief(option: xr.DataArray) -> str:

@@ -6,7 +6,7 @@ import xarray as xr
 from forecastverify._checks import InputError, require_flag, show_some
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, as_table
+from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, as_table, units_within
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import Law, squared_miss
 from forecastverify._numerics.arrays import Array, as_float64, to_common_precision, weigh
@@ -53,7 +53,8 @@ def threshold_brier(threshold: Data, inclusive: bool = True) -> Rule:
     0.25
     """
     if isinstance(threshold, list | tuple | np.ndarray) and np.ndim(threshold) == 1:
-        threshold = xr.DataArray(np.asarray(threshold), {THRESHOLD_DIM: np.asarray(threshold)})
+        listed, attrs = np.asarray(threshold), units_within(threshold, "the thresholds")
+        threshold = xr.DataArray(listed, {THRESHOLD_DIM: listed}, attrs=attrs)
     values = as_numbers(as_cases(threshold, "the threshold"), "the threshold", copy=True)
     return _ThresholdBrier(values, require_flag("inclusive", inclusive))
 

@@ -126,6 +126,9 @@ class _Transformed(HoldsFunctions, RuleWithOptions):
     def _reads_density(self) -> bool:
         return False
 
+    def _require_units(self, units: str | None) -> None:
+        super()._require_units(None)  # the inner rule's options are on the transformed scale
+
     def _apply(self, x: Array) -> Array:
         values = as_float64(self._function(x))
         if values.shape != np.shape(x):

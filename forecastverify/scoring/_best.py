@@ -38,6 +38,7 @@ from forecastverify.rules.internal import (
     losses_of,
     require_fit,
     require_per_case,
+    require_units,
     rule_for,
 )
 from forecastverify.scoring._expected import as_truth
@@ -79,6 +80,7 @@ def best_forecast(
             }
         )
     require_per_case(rule)
+    require_units(rule, truth.units)
     if family is None and rule.kinds == {"point"}:
         family = Point
     elif family is None and rule.kinds == {"quantiles"}:

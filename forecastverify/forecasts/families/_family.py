@@ -12,7 +12,7 @@ import xarray as xr
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
-from forecastverify._labels.units import canonical, require_same_units, units_of
+from forecastverify._labels.units import units_of, units_of_law
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, as_float64
@@ -68,9 +68,7 @@ class Family(Forecast):
         arrays = {name: self._validated(name, values[name]) for name in self._parameters}
         takes = align_parts({repr(name): [Operand(array)] for name, array in arrays.items()})
         super().__init__(**{n: take(arrays[n]) for n, take in zip(arrays, takes, strict=True)})
-        # A spread of 1 K is a spread of 1 degC.
-        units = {**self._units_of("location"), **self._units_of("scale")}
-        require_same_units({n: "K" if canonical(u) == "degC" else u for n, u in units.items()})
+        self._checked_units()
 
     @staticmethod
     @abstractmethod
@@ -79,13 +77,12 @@ class Family(Forecast):
 
     @property
     def units(self) -> str | None:
-        locations, scales = self._units_of("location"), self._units_of("scale")
+        return self._checked_units()
+
+    def _checked_units(self) -> str | None:
         has_location = any(p.role == "location" for p in self._parameters.values())
-        # A spread in K says nothing of whether its location is in K or in degC.
-        telling = [
-            u for u in scales.values() if not has_location or canonical(u) not in ("K", "degC")
-        ]
-        return next(iter([*locations.values(), *telling]), None)
+        locations, scales = self._units_of("location"), self._units_of("scale")
+        return units_of_law(locations, scales, has_location=has_location)
 
     def _recipe(self) -> Recipe:
         operands = [Operand(getattr(self, name)) for name in self._parameters]
