@@ -7,6 +7,7 @@ asks here.
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -168,7 +169,7 @@ class Times:
         """Whether these are the times of observations that were picked out for a forecast."""
         return self.valid is not None and ARRANGED.items() <= self[self.valid].attrs.items()
 
-    @property
+    @cached_property
     def looks_ahead(self) -> bool:
         """Whether there is a lead, other than the step of 0 that an analysis has."""
         if self.lead is None:

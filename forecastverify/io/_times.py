@@ -1,5 +1,6 @@
 """The time at which each forecast is to be observed."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -7,13 +8,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError
+from forecastverify._checks import InputError, show_some
 from forecastverify._labels.lead_times import add_leads, choose_clock
-from forecastverify._labels.names import bare
+from forecastverify._labels.names import bare, unit_in
 from forecastverify._labels.times import COMMON_LEAD, TIME, Coords, Times, lead_unit_of
 from forecastverify._labels.units import canonical
 from forecastverify.io._options import Options
 
+_ZONE = re.compile(r"(UTC|GMT)\W?[-+_\d:]*|Z|[A-Z]{2,4}T|LOCAL.*|[A-Z]+/[A-Z_]{4,}")
 _STANDARD_NAMES = {"start": "forecast_reference_time", "valid": "time"}
 
 
@@ -24,6 +26,7 @@ def valid_time(
     found = Times.of(coords)
     times = _with_plain_time(found, theirs, options)
     replaced = [str(name) for name in dict.fromkeys([*found.names, *times.names])]
+    _compare_zones([*replaced, str(theirs)], options)
     if times.valid is not None:
         return coords[times.valid], replaced
     start, lead, time = times.start, times.lead, times.time
@@ -81,6 +84,21 @@ def _with_plain_time(times: Times, theirs: Hashable, options: Options) -> Times:
     settled = times.settled()
     is_part = times.time == theirs and settled.time is None
     return times if is_part else replace(settled, time=None)
+
+
+def _compare_zones(names: list[str], options: Options) -> None:
+    """A zone in a title, as in "time (CET)", is not applied to the times."""
+    brackets = {name: (unit_in(name) or "").upper() for name in names}
+    zones = {
+        re.sub(r"^(GMT|Z)", "UTC", zone): name
+        for name, zone in brackets.items()
+        if _ZONE.fullmatch(zone)
+    }
+    if len(zones) > 1:
+        options.account.caution(
+            f"The columns {show_some(zones.values())} name different time zones, but their times "
+            "were matched as they are written. Write them in one zone, or each with its offset."
+        )
 
 
 def _ask_what_time_is(time: Hashable, lead: Hashable, theirs: Hashable, options: Options) -> None:

@@ -419,3 +419,10 @@ def test_pieces_are_joined_by_start_and_lead():
     contents = fv.io.read(pieces, obs=OBS.to_dataset(name="t"), kind="point")
     (forecast,) = contents.forecasts.values()
     assert fv.score(forecast, contents.obs, "crps").values == close(np.zeros((3, 2)))
+
+
+def test_zones_in_the_titles():
+    as_tables = (True, True)
+    assert read(OBS.rename(time="time (GMT)"), OBS.rename(time="time (UTC)"), as_tables) == [0] * 8
+    with pytest.warns(UserWarning, match="different time zones"):
+        read(OBS.rename(time="time (CET)"), OBS.rename(time="time (UTC)"), as_tables)
