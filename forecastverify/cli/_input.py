@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.names import LATITUDE, first_of, tidy
 from forecastverify.cli._console import progress_bar, say
-from forecastverify.io import Contents, _names
+from forecastverify.io import Contents
 from forecastverify.io.internal import Account, Options, families, gather
 from forecastverify.rules import Rule
 
@@ -96,20 +97,18 @@ def coordinate_name(name: str, obs: xr.DataArray) -> str:
     if name.partition(".")[0] in (*obs.coords, *obs.dims):
         return name
     column, dot, part = name.partition(".")
-    return (
-        _names.tidy(name) if _names.tidy(name) in obs.coords else _names.tidy(column) + dot + part
-    )
+    return tidy(name) if tidy(name) in obs.coords else tidy(column) + dot + part
 
 
 def weights_from(name: str, coords: xr.Coordinates, obs: xr.DataArray) -> xr.DataArray:
     known = {str(key): value for key, value in (*obs.coords.items(), *coords.items())}
-    latitude = _names.first_of(known, _names.LATITUDE)
+    latitude = first_of(known, LATITUDE)
     if name == _COS_LAT and latitude and name not in known:
         degrees = known[latitude].astype(float)
         if (abs(degrees) > 90).any():
             raise InputError(f"{latitude!r} is no latitude in degrees: it reaches beyond 90.")
         weights = degrees.copy(data=np.cos(np.deg2rad(degrees.data))).drop_attrs(deep=False)
-    elif (found := known.get(name, known.get(_names.tidy(name)))) is not None:
+    elif (found := known.get(name, known.get(tidy(name)))) is not None:
         weights = found
     else:
         raise InputError(

@@ -10,14 +10,14 @@ import xarray as xr
 
 from forecastverify import _report, comparison
 from forecastverify._checks import InputError, show_some
-from forecastverify._labels.times import Times
+from forecastverify._labels.names import first_of
+from forecastverify._labels.times import START, TIME, VALID, Times
 from forecastverify.cli import _input, _output, _results
 from forecastverify.cli._console import cautions, progress_bar, say
 from forecastverify.cli._output import Output, with_options
 from forecastverify.cli._rules import file_of, parse_rule
 from forecastverify.comparison import RESERVED, Comparison, Tests, summarise, tests_asked
 from forecastverify.forecasts import Forecast, form_of
-from forecastverify.io import _names
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import Metric, as_rule, scoring_rule
 
@@ -192,7 +192,7 @@ def _with_along(tests: dict[str, Any], scores: xr.DataArray) -> dict[str, Any]:
     if not tests["reference"]:
         return tests
     names = [str(name) for name in {**scores.sizes, **scores.coords} if name not in RESERVED]
-    along = _names.first_of(names, (*_names.START, *_names.VALID, *_names.TIME))
+    along = first_of(names, (*START, *VALID, *TIME))
     if along is None:
         times = Times.of({name: scores[name].variable for name in names})
         along = next((str(one) for one in (times.start, times.valid) if one is not None), None)
