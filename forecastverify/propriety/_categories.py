@@ -147,7 +147,7 @@ class CategorySearch(Search):
         def expected(rows: Array) -> Array:
             return expectation(truth, self._losses(rows))
 
-        best, _ = minimise_on_simplex(expected, report[None], most_steps=60)
+        best = minimise_on_simplex(expected, report[None], most_steps=60).point
         rounded = np.array([_rounded(best, decimals) for decimals in range(1, 9)])
         honest, least, *values = expected(np.vstack([truth, best, rounded]))
         with np.errstate(invalid="ignore"):

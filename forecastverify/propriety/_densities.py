@@ -239,9 +239,8 @@ class DensitySearch(Search):
         def moved(step: Array) -> MixtureParameters:
             return report.stepped(np.clip(step, -0.7, 0.7), truth.spread)
 
-        step, _ = minimise(lambda x: self._rough(truth, moved(x)), len(report.roles), 150, 1e-3)
-        best = moved(step)
-        least = self._rough(truth, best)
+        found = minimise(lambda x: self._rough(truth, moved(x)), len(report.roles), 150, 1e-3)
+        best, least = moved(found.point), found.loss
         enough = least + 0.1 * (self._rough(truth, truth.mixture) - least)
         rounded = (best.rounded(digits, truth.spread) for digits in range(1, 7))
         return next((one for one in rounded if self._rough(truth, one) <= enough), best)

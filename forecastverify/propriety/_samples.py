@@ -9,6 +9,7 @@ import numpy as np
 
 from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.optimise import minimise_linear
 from forecastverify.forecasts import expectation
 from forecastverify.propriety._games import Game, ValueGame
 from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe
@@ -120,16 +121,12 @@ class SampleSearch(Search):
 
     def _worst_joint(self, truth: Array, saving: Array) -> Array:
         """Of all joint laws with the truth's margins, the one under which a report gains most."""
-        from scipy.optimize import linprog
-
         margins = (self._samples.T[:, None] == np.arange(truth.shape[1])[:, None]).reshape(
             truth.size, -1
         )
         if np.isfinite(saving).all() and saving.max() > 0:
-            joint = linprog(-saving / np.abs(saving).max(), A_eq=margins, b_eq=truth.ravel()).x
-            if joint is not None and np.allclose(
-                margins @ joint, truth.ravel(), rtol=0, atol=1e-14
-            ):
+            joint = minimise_linear(-saving / np.abs(saving).max(), margins, truth.ravel()).point
+            if np.allclose(margins @ joint, truth.ravel(), rtol=0, atol=1e-14):
                 return np.where(joint > 1e-14, joint, 0.0)
         return reduce(np.kron, truth)
 

@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from forecastverify._laws import EnsembleLaw
+from forecastverify._numerics.optimise import minimise_scalar
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._search import Setting
 
@@ -12,7 +13,6 @@ _WIDEST = 3.0
 
 def best_spread_ratio(probe: Probe, n_members: int, fair: bool, setting: Setting) -> float | None:
     """For a normal truth, on one fixed set of Sobol points. None if the loss is not a number."""
-    from scipy.optimize import minimize_scalar
     from scipy.stats import qmc
 
     exponent = int(np.clip(np.log2(2**23 / n_members**2), 10, 15))
@@ -25,7 +25,7 @@ def best_spread_ratio(probe: Probe, n_members: int, fair: bool, setting: Setting
 
     if not np.isfinite(loss(1.0)):
         return None
-    best = minimize_scalar(loss, bounds=(0, _WIDEST), method="bounded", options={"xatol": 2e-3})
+    best = minimise_scalar(loss, 0, _WIDEST, precision=2e-3)
     # A loss that hardly depends on the spread has no best one.
-    rise = max(loss(0.0), loss(_WIDEST)) - best.fun
-    return round(float(best.x), 2) if rise > 0.05 * abs(best.fun) else None
+    rise = max(loss(0.0), loss(_WIDEST)) - best.loss
+    return round(float(best.point), 2) if rise > 0.05 * abs(best.loss) else None

@@ -15,7 +15,7 @@ from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.descent import Descent, descend
+from forecastverify._numerics.optimise import Minimum, minimise_penalised
 from forecastverify.forecasts import Forecast, as_forecast, require_one_variable
 from forecastverify.risk._options import as_count
 from forecastverify.risk._penalties import Penalty
@@ -107,13 +107,13 @@ def fit(
             totals = np.array([loss(row) for row in rows]) + np.abs(rows) @ l1
             if totals.min() == np.inf:
                 raise InputError(f"No candidate has a finite risk: {show(rows)}. Try others.")
-            found = Descent(rows[totals.argmin()], "")
+            found = Minimum(rows[totals.argmin()], totals.min())
         elif np.isfinite(at_start := loss(first)):
             most_calls = as_count("max_evaluations", max_evaluations)
             guesses = _commonest(obs)
-            found = descend(loss, first, l1, guesses[:_MOST_GUESSES], most_calls)
-            if not found.failure and risk.may_hide_a_mode(found.point, len(guesses)):
-                found = Descent(found.point, "the risk is flat, and not every value was tried")
+            found = minimise_penalised(loss, first, l1, guesses[:_MOST_GUESSES], most_calls)
+            if found.converged and risk.may_hide_a_mode(found.point, len(guesses)):
+                found = replace(found, failure="the risk is flat, and not every value was tried")
         else:
             raise InputError(
                 f"The risk at start={show(first)} is {at_start}. Start from a forecast under "
@@ -126,7 +126,7 @@ def fit(
             AccuracyWarning,
         )
     forecast = as_forecast(build(found.point.copy()))
-    return Fit(found.point, forecast, risk(found.point), not found.failure)
+    return Fit(found.point, forecast, risk(found.point), found.converged)
 
 
 class _Risk:

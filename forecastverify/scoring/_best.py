@@ -142,8 +142,8 @@ def _best_probabilities(rule: Rule, truth: Forecast, family: Any) -> tuple[Forec
     size = len(honest)
     scattered = np.random.default_rng(0).dirichlet(np.ones(size), 200)
     starts = np.vstack([honest, np.eye(size), np.full(size, 1 / size), scattered])
-    best, converged = minimise_on_simplex(losses, starts, _MOST_SIMPLEX_STEPS)
-    return simplex.forecast(best), converged
+    found = minimise_on_simplex(losses, starts, _MOST_SIMPLEX_STEPS)
+    return simplex.forecast(found.point), found.converged
 
 
 def _descend(
@@ -169,8 +169,8 @@ def _descend(
             f"Every report tried has an infinite expected loss under {rule.name!r}. "
             "Choose a family that allows all the outcomes that the truth allows."
         )
-    move, converged = minimise(lambda x: loss(step(start, x)), size, _CALLS_PER_PARAMETER * size)
-    return step(start, move), converged
+    found = minimise(lambda x: loss(step(start, x)), size, _CALLS_PER_PARAMETER * size)
+    return step(start, found.point), found.converged
 
 
 def _best_point(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:

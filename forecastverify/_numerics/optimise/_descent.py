@@ -6,12 +6,12 @@ Nelder-Mead takes over wherever the loss is not smooth.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.optimise import is_better, minimise
+from forecastverify._numerics.optimise._minimum import OUT_OF_EVALUATIONS, Minimum, is_better
+from forecastverify._numerics.optimise._scipy import line_search, minimise, quasi_newton
 
 _MOST_ROUNDS = 12
 # Gains are shares of the loss, and steps are shares of each parameter's scale.
@@ -22,14 +22,9 @@ _PROBE_STEP = 1e-3
 _LEVEL_CURVATURE = 1e-6
 
 
-class Descent(NamedTuple):
-    point: Array
-    failure: str  # empty if it converged
-
-
-def descend(
+def minimise_penalised(
     loss: Callable[[Array], float], start: Array, l1: Array, guesses: Array, most_calls: int
-) -> Descent:
+) -> Minimum:
     """Minimise loss(x) + sum(l1 * |x|). The loss is inf outside its domain.
 
     Where the loss is flat, each parameter is also tried at each of `guesses`.
@@ -39,7 +34,7 @@ def descend(
         failure = search.run(guesses)
     except _GiveUp as reason:
         failure = str(reason)
-    return Descent(search.best, failure)
+    return Minimum(search.best, search.least, failure)
 
 
 class _GiveUp(Exception):
@@ -59,7 +54,7 @@ class _Search:
 
     def loss(self, point: Array) -> float:
         if self.calls_left <= 0:
-            raise _GiveUp("it ran out of evaluations")
+            raise _GiveUp(OUT_OF_EVALUATIONS)
         self.calls_left -= 1
         value = self._loss(point)
         if is_better(total := value + float(self.l1 @ np.abs(point)), self.least):
@@ -84,7 +79,7 @@ class _Search:
         for _ in range(_MOST_ROUNDS):
             before = self.least
             self.rescale()
-            self.quasi_newton()
+            self.follow_gradient()
             if self.is_smooth():
                 self.follow_valleys()
             else:
@@ -124,15 +119,12 @@ class _Search:
                     break
                 scale, direction = scale * 8.0**wanted, wanted
 
-    def quasi_newton(self) -> None:
+    def follow_gradient(self) -> None:
         """A penalised parameter is a positive less a negative part, so that 0 is a bound."""
-        from scipy.optimize import minimize
-
         origin, unit, sparse = np.where(self.l1 > 0, 0.0, self.best), self.unit, self.l1 > 0
         axes = np.eye(len(origin))
         parts = np.concatenate([axes, -axes[sparse]])
         costs = np.abs(parts) @ (self.l1 * self.scales)
-        bounded = costs > 0
 
         def value(z: Array) -> float:
             total = self.loss(origin + z @ parts * self.scales) + costs @ z
@@ -145,20 +137,13 @@ class _Search:
                 raise StopIteration  # at the edge of the domain
             return (parts @ (sides[0] - sides[1]) / (2 * _GRADIENT_STEP) + costs) / unit
 
+        start = np.maximum(parts @ ((self.best - origin) / self.scales), 0.0)
+        lower = np.where(costs > 0, 0.0, -np.inf)
         with suppress(StopIteration):
-            minimize(
-                value,
-                np.maximum(parts @ ((self.best - origin) / self.scales), 0.0),
-                jac=gradient,
-                method="SLSQP",
-                bounds=[(0.0 if is_bounded else None, None) for is_bounded in bounded],
-                options={"ftol": 1e-15, "maxiter": 50 + 10 * len(origin)},
-            )
+            quasi_newton(value, gradient, start, lower, most_steps=50 + 10 * len(origin))
 
     def follow_valleys(self) -> None:
         """Search along directions too level for a gradient to see, as collinear features make."""
-        from scipy.optimize import minimize_scalar
-
         axes = np.diag(self.scales)[(self.l1 == 0) | (self.best != 0)]
         curvatures, directions = self.principal_directions(axes)
         if not (curvatures < _LEVEL_CURVATURE).any():
@@ -168,15 +153,9 @@ class _Search:
             lengths = curvatures.clip(_LEVEL_CURVATURE, 1.0) ** -0.5
             curvatures, directions = self.principal_directions(lengths[:, None] * directions)
         for valley in directions:
-            origin = self.best
-            found = minimize_scalar(
-                lambda t, origin, valley: self.peek(origin + t * valley),
-                (0.0, 0.01),
-                args=(origin, valley),
-                options={"maxiter": 10},
-            )
-            if self.least - found.fun > _SETTLED_GAIN * self.unit:
-                self.loss(origin + found.x * valley)
+            found = line_search(self.peek, self.best, valley)
+            if self.least - found.loss > _SETTLED_GAIN * self.unit:
+                self.loss(found.point)
 
     def principal_directions(self, axes: Array) -> tuple[Array, Array]:
         """The Hessian's eigenvalues and eigenvectors in the span of some rows, if it is finite."""
