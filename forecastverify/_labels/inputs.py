@@ -1,6 +1,6 @@
 """Turn what users pass into DataArrays."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,23 +43,15 @@ def as_table(
     """Several values for each case, along `dim`: members, categories or quantile levels."""
     if isinstance(data, xr.DataArray | xr.Variable):
         table = as_cases(data, name)
-    elif isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
-        one_case = all(np.ndim(column) == 0 for column in data.values())
-        frame = pd.Series(data) if one_case else pd.DataFrame(_in_one_order(data, name, dim))
-        table = as_table(frame, name, dim, option, outer=outer)
-        table.attrs = units_within(data, name)
     else:
-        values = _plain_values(data, name)
+        values, labels = plain_table(data, name, dim)
         if not 1 <= values.ndim <= len(outer) + 1:
             raise InputError(
                 f"Expected {name} as one row, or as cases by {dim}, but got shape {values.shape}. "
                 f"Pass a list, or name the axes with xarray.DataArray(values, dims=[..., {dim!r}])."
             )
-        table = xr.DataArray(values, dims=[*outer, dim][-values.ndim :])
+        table = named_table(values, labels, [*outer, dim][-values.ndim :])
         table.attrs = units_within(data, name)
-        if isinstance(data, pd.Series | pd.DataFrame):
-            for axis, index in zip(table.dims, data.axes, strict=True):
-                table = table.assign_coords(index_coords(str(axis), index))
     if dim not in table.dims:
         raise InputError(
             f"There is no dimension {dim!r} in {name}, whose dimensions are: "
@@ -67,6 +59,24 @@ def as_table(
         )
     if table.sizes[dim] == 0:
         raise InputError(f"The dimension {dim!r} of {name} is empty. Pass at least one value.")
+    return table
+
+
+def plain_table(data: Any, name: str, dim: str) -> tuple[Any, dict[int, pd.Index]]:
+    """The values of a table whose axes have no names, and the labels of those that have some."""
+    if isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
+        one_case = all(np.ndim(column) == 0 for column in data.values())
+        data = pd.Series(data) if one_case else pd.DataFrame(_in_one_order(data, name, dim))
+    labels = dict(enumerate(data.axes)) if isinstance(data, pd.Series | pd.DataFrame) else {}
+    return _plain_values(data, name), labels
+
+
+def named_table(
+    values: Any, labels: Mapping[int, pd.Index], dims: Sequence[Hashable]
+) -> xr.DataArray:
+    table = xr.DataArray(values, dims=dims)
+    for axis, index in labels.items():
+        table = table.assign_coords(index_coords(str(dims[axis]), index))
     return table
 
 

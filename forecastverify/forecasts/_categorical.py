@@ -9,8 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, require_flag, show_some, warn
+from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand, apply_to_cases
-from forecastverify._labels.inputs import Table, as_table, with_labels
+from forecastverify._labels.inputs import Table, with_labels
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import (
@@ -37,7 +38,8 @@ class Categorical(Forecast):
         categories, a list for one case, or a dict by category. Sums that miss 1 by rounding
         alone are accepted as given. A NaN makes its whole case missing.
     category_dim
-        The dimension that holds the categories. Without labels they are 0 to K-1.
+        The dimension that holds the categories, by name or as an axis. Without labels they are
+        0 to K-1.
     ordered
         Whether the categories have an order, as `rps` needs: that of their values if the labels
         are numbers, and otherwise the one in which they stand.
@@ -60,13 +62,14 @@ class Categorical(Forecast):
     def __init__(
         self,
         probabilities: Table,
-        category_dim: str = "category",
+        category_dim: Dim = "category",
         *,
         ordered: bool = False,
         categories: Sequence[Any] | Array | None = None,
     ) -> None:
         name = "the probabilities"
-        table = as_table(probabilities, name, category_dim, "category_dim")
+        option = DimOption("category_dim", category_dim, "category")
+        table, category_dim = as_table_along(probabilities, name, option)
         table = with_labels(table, category_dim, categories, "categories")
         table = _with_valid_categories(table, category_dim, require_flag("ordered", ordered))
         super().__init__(

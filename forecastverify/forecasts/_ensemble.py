@@ -1,23 +1,24 @@
 """Ensembles and samples."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, require_choice, require_flag, show_some
-from forecastverify._labels.alignment import Cases, align
+from forecastverify._checks import InputError, require_choice, require_flag
+from forecastverify._labels.axes import Dim
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import CASE_DIM, Data, Table, as_numbers, as_table
+from forecastverify._labels.inputs import Data, Table
+from forecastverify._labels.stacked_dims import positions_at
 from forecastverify._labels.units import require_same_units, units_of
-from forecastverify._labels.validation import refuse
-from forecastverify._labels.weights import as_weights
 from forecastverify._laws import EnsembleLaw, Kind, VectorLaw
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe, evaluate
+from forecastverify.forecasts._members import as_members
 from forecastverify.forecasts._mixture import Mixture
 from forecastverify.forecasts._variables import by_variable
 from forecastverify.forecasts.families._normal import Normal
@@ -36,15 +37,17 @@ class Ensemble(Forecast):
         A DataArray or Dataset with the dimension `member_dim`, a DataFrame or 2-D array of cases
         by members, or a list of the members of one case.
     member_dim
-        The dimension that holds the members.
+        The dimension that holds the members: its name, its axis (0 for an array of members by
+        cases), or a list of those, such as ["chain", "draw"], which are stacked into one.
     weights
-        Relative weights of the members, which may vary by case.
+        Relative weights of the members, which may vary by case. With several member dimensions,
+        they may have any of them.
     fair
         Whether the members are a random sample. The CRPS, energy, Brier and ranked probability
         scores are then unbiased for the distribution sampled; from one member they are NaN.
     vector_dim
         A dimension whose values make up one vector, for `energy` and `variogram`. The observations
-        have it too. A plain array is then (cases by) members by components.
+        have it too. A plain array is then (cases by) members by components, unless axes are given.
     missing
         "omit" scores the members that are not NaN; "propagate" makes the whole case missing.
 
@@ -52,6 +55,8 @@ class Ensemble(Forecast):
     --------
     >>> float(fv.score(fv.Ensemble([2.5, -1.0, 4.0, 0.5, 7.25], fair=True), 1.75, "crps"))
     0.5
+    >>> dict(fv.Ensemble(np.zeros((200, 7)), member_dim=0).sizes)
+    {'case': 7}
     """
 
     members: xr.DataArray
@@ -64,41 +69,53 @@ class Ensemble(Forecast):
     def __init__(
         self,
         members: Table | xr.Dataset,
-        member_dim: str = "member",
+        member_dim: Dim | Sequence[Dim] = "member",
         *,
         weights: Table | None = None,
         fair: bool = False,
-        vector_dim: str | None = None,
+        vector_dim: Dim | None = None,
         missing: Literal["omit", "propagate"] = "omit",
     ) -> None:
         require_choice("missing", missing, ("omit", "propagate"))
-        checked: xr.DataArray | xr.Dataset
-        if isinstance(members, xr.Dataset):
-            if not members:
-                raise InputError("The Dataset of members has no variables. Pass at least one.")
-            checked = xr.Dataset(
-                {
-                    key: _as_members(members[key], f"the variable {key!r}", member_dim, vector_dim)
-                    for key in members
-                }
-            )
-        else:
-            checked = _as_members(members, "the members", member_dim, vector_dim)
-        shares = None if weights is None else _as_member_weights(weights, checked, member_dim)
-        if shares is not None and vector_dim in shares.dims:
-            raise InputError(f"The weights vary along {vector_dim!r}. Give each member one weight.")
+        checked = as_members(members, member_dim, vector_dim, weights)
         super().__init__(
-            members=checked,
-            member_dim=member_dim,
-            weights=shares,
+            members=checked.values,
+            member_dim=checked.member_dim,
+            weights=checked.weights,
             fair=require_flag("fair", fair),
-            vector_dim=vector_dim,
+            vector_dim=checked.vector_dim,
             missing=missing,
         )
 
     @property
     def kind(self) -> Kind:  # type: ignore[override]
         return "ensemble" if self.vector_dim is None else "multivariate"
+
+    def sel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
+        """Select by label, as `xarray.Dataset.sel` does, also along stacked dimensions."""
+        return self._selected("sel", indexers, options)
+
+    def isel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
+        """Select by position, as `xarray.Dataset.isel` does, also along stacked dimensions."""
+        return self._selected("isel", indexers, options)
+
+    def _selected(
+        self, how: str, indexers: Mapping[Any, Any] | None, options: dict[str, Any]
+    ) -> Self:
+        """xarray would rename a stacked dimension, or refuse, on a selection along one level."""
+        dim, ensemble = self.member_dim, self
+        index = self.members.indexes.get(dim)
+        others = None if indexers is None else dict(indexers)
+        matching = {key: options[key] for key in ("method", "tolerance") if key in options}
+        for level in index.names if isinstance(index, pd.MultiIndex) else ():
+            source = others if others and level in others else options
+            if level in source:
+                index = ensemble.members.indexes[dim]
+                labels = xr.Dataset(coords={level: index.unique(level)})
+                chosen = getattr(labels, how)({level: source.pop(level)}, **matching)[level]
+                kept = positions_at(index, level, np.atleast_1d(chosen))
+                ensemble = Forecast.isel(ensemble, {dim: kept})
+        return getattr(Forecast, how)(ensemble, others, **options)
 
     @by_variable
     def smooth(self, bandwidth: Data | Literal["silverman", "scott"] = "silverman") -> Mixture:
@@ -118,7 +135,7 @@ class Ensemble(Forecast):
         weights = (
             xr.ones_like(members, float) if self.weights is None else self.weights.astype(float)
         )
-        weights = weights.drop_attrs().where(
+        weights = weights.drop_attrs(deep=False).where(
             members.notnull().variable, 0.0 if self.missing == "omit" else np.nan
         )
         total = weights.sum(dim, skipna=False)
@@ -171,32 +188,3 @@ class Ensemble(Forecast):
             weighted=self.weights is not None,
             fair=self.fair,
         )
-
-
-def _as_members(members: Any, name: str, member_dim: str, vector_dim: str | None) -> xr.DataArray:
-    if vector_dim == member_dim:
-        raise InputError(f"vector_dim and member_dim are both {vector_dim!r}. Name two dimensions.")
-    if vector_dim is not None:
-        members = as_table(members, name, vector_dim, "vector_dim", outer=(CASE_DIM, member_dim))
-    return as_numbers(as_table(members, name, member_dim, "member_dim"), name)
-
-
-def _as_member_weights(
-    weights: Table, members: xr.DataArray | xr.Dataset, member_dim: str
-) -> xr.DataArray:
-    name = "the member weights"
-    table = as_table(weights, name, member_dim, "member_dim")
-    for array in members.values() if isinstance(members, xr.Dataset) else [members]:
-        if extra := [dim for dim in table.dims if dim not in array.dims]:
-            raise InputError(
-                f"The member weights have the dimension {show_some(extra)}, which the members "
-                f"lack: theirs are {show_some(array.dims, 12)}. Rename it, or select along it."
-            )
-        _, take = align(Cases.of("the members", [Operand(array)]), Cases.of(name, [Operand(table)]))
-    return refuse(
-        as_weights(take(table), name, copy=True),
-        lambda values: values.sum(axis=-1) == 0,
-        "Each case needs a member of positive weight",
-        "To leave a case out, make its members NaN.",
-        across=member_dim,
-    )

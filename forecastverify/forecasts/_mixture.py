@@ -1,6 +1,7 @@
 """Mixtures of distributions."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
-from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.alignment import Cases, align, align_parts
+from forecastverify._labels.axes import Dim, DimOption, as_table_along, dims_among
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, Table, as_cases, as_table
+from forecastverify._labels.stacked_dims import Stack
 from forecastverify._labels.units import require_same_units
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import Kind, Law, StackedMixtureLaw, mix, normalised, of_kind
@@ -21,6 +24,8 @@ from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
 from forecastverify.forecasts.families._binomial import Binomial
 from forecastverify.forecasts.families._normal import Normal
+
+_WEIGHTS = "the mixture weights"
 
 
 class Mixture(Forecast):
@@ -36,7 +41,8 @@ class Mixture(Forecast):
         One number or DataArray for each component, or a DataArray with the dimension
         `component_dim`. They must sum to 1, up to rounding, and are equal by default.
     component_dim
-        The dimension that holds the components.
+        The dimension that holds the components: its name, its axis, or a list of those, which are
+        stacked into one. With a list of components, it is that of the weights.
 
     Examples
     --------
@@ -57,13 +63,14 @@ class Mixture(Forecast):
         components: Sequence[Forecast] | Forecast,
         weights: Sequence[Data] | Table | None = None,
         *,
-        component_dim: str | None = "component",
+        component_dim: Dim | Sequence[Dim] | None = "component",
     ) -> None:
-        dim = component_dim or "component"
+        option = DimOption("component_dim", component_dim, "component")
         if isinstance(components, Forecast):
-            super().__init__(**_along_dimension(components, weights, dim), component_dim=dim)
+            several = option._replace(takes_several=True)
+            super().__init__(**_along_dimension(components, weights, several))
         else:
-            super().__init__(**_from_list(components, weights, dim), component_dim=None)
+            super().__init__(**_from_list(components, weights, option), component_dim=None)
 
     @property
     def kind(self) -> Kind:  # type: ignore[override]
@@ -91,22 +98,60 @@ class Mixture(Forecast):
         )
 
 
-def _along_dimension(components: Forecast, weights: Any, dim: str) -> dict[str, Any]:
+def _along_dimension(components: Forecast, weights: Any, option: DimOption) -> dict[str, Any]:
     (stacked,) = _as_components([components])
-    if dim not in stacked.dims:
-        raise InputError(
-            f"There is no dimension {dim!r} in the components, whose dimensions are: "
-            f"{show_some(stacked.dims, 12)}. Pass a list, or name it with component_dim=."
-        )
+    # An axis is one of the parameters that have the most dimensions.
+    layouts = [[d for d in a.dims if d not in core] for a, core in stacked._recipe().operands]
+    layout = max(layouts, key=len)
+    dims = dims_among((one for one in layouts if len(one) == len(layout)), "the components", option)
+    for dim in dims:
+        if dim not in stacked.dims:
+            raise InputError(
+                f"There is no dimension {dim!r} in the components, whose dimensions are: "
+                f"{show_some(stacked.dims, 12)}. Pass a list, or name it with component_dim=."
+            )
+    if len(dims) > 1:
+        stack = Stack.of((array for array, _ in stacked._recipe().operands), dims, "component")
+        if weights is not None:
+            weights = _stacked_weights(weights, stacked, stack, layout)
+        stacked, dim = stacked._map_arrays(stack), stack.dim
+    elif option.has_axes() and _is_one_table(weights):
+        axis = 0 if layout[0] == dim and len(layout) > 1 else -1
+        if not isinstance(weights, xr.DataArray | xr.Variable):
+            weights, _ = as_table_along(weights, _WEIGHTS, DimOption(option.name, axis, dim))
     shares = as_shares(weights, dim, stacked.sizes[dim])
     keep, take = align_parts(
         {"the components": stacked._recipe().operands, "the weights": [Operand(shares)]}
     )
-    return {"components": stacked._map_arrays(keep), "weights": take(shares)}
+    return {"components": stacked._map_arrays(keep), "weights": take(shares), "component_dim": dim}
 
 
-def _from_list(components: Sequence[Forecast], weights: Any, dim: str) -> dict[str, Any]:
-    parts = _as_components(components)
+def _stacked_weights(
+    weights: Any, components: Forecast, stack: Stack, layout: Sequence[Hashable]
+) -> xr.DataArray:
+    """Weights that lack one of the stacked dimensions are shared out evenly along it."""
+    table = as_probabilities(stack.as_weights(weights, _WEIGHTS, layout), _WEIGHTS)
+    if stack.dim in table.dims:
+        return table
+    ours, theirs = components._cases("the components"), Cases.of(_WEIGHTS, [Operand(table)])
+    table = align(ours, theirs, join="exact")[1](table)
+    repeats = math.prod(size for dim, size in stack.sizes.items() if dim not in table.dims)
+    table = as_table(stack(table), _WEIGHTS, stack.dim, "component_dim")
+    return table if repeats == 1 else table.astype(float) / repeats
+
+
+def _is_one_table(weights: Any) -> bool:
+    """Whether the weights are one table, and not a list with an array for each component."""
+    listed = isinstance(weights, list | tuple) and not all(map(np.isscalar, weights))
+    return weights is not None and not listed
+
+
+def _from_list(components: Sequence[Forecast], weights: Any, option: DimOption) -> dict[str, Any]:
+    parts, [dim] = _as_components(components), option.entries()
+    if option.has_axes():
+        dim = option.default
+        if _is_one_table(weights):
+            weights, dim = as_table_along(weights, _WEIGHTS, option)
     shares = _in_list_order(as_shares(weights, dim, len(parts)), dim)
     operands = {f"component {n}": part._recipe().operands for n, part in enumerate(parts)}
     *takes, take = align_parts({**operands, "the weights": [Operand(shares, (dim,))]})
@@ -161,10 +206,10 @@ def _certain_count(values: xr.DataArray) -> Forecast:
 
 
 def as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:
-    name = "the mixture weights"
+    name = _WEIGHTS
     if weights is None:
         weights = np.full(count, 1 / count)
-    elif isinstance(weights, list | tuple) and not all(map(np.isscalar, weights)):
+    elif not _is_one_table(weights):
         arrays = [as_cases(weight, name) for weight in weights]
         takes = align_parts({f"weight {n}": [Operand(a)] for n, a in enumerate(arrays)})
         arrays = list(xr.broadcast(*(take(a) for take, a in zip(takes, arrays, strict=True))))

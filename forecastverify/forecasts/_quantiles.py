@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, require_choice, show_some
+from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
+from forecastverify._labels.inputs import Table, as_numbers, with_labels
 from forecastverify._labels.units import units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
@@ -28,7 +29,8 @@ class Quantiles(Forecast):
         A DataArray with the dimension `level_dim`, a DataFrame or 2-D array of cases by levels, a
         list for one case, or a dict by level. A NaN makes missing every score that needs it.
     level_dim
-        The dimension whose labels are the levels, between 0 and 1 and in any order.
+        The dimension whose labels are the levels, by name or as an axis. The levels lie between
+        0 and 1, in any order.
     crossing
         What to do where a quantile lies below that of a lower level: "raise", "sort" or "keep".
     levels
@@ -49,13 +51,14 @@ class Quantiles(Forecast):
     def __init__(
         self,
         values: Table,
-        level_dim: str = "quantile",
+        level_dim: Dim = "quantile",
         *,
         crossing: Literal["raise", "sort", "keep"] = "raise",
         levels: Sequence[float] | Array | None = None,
     ) -> None:
         require_choice("crossing", crossing, ("raise", "sort", "keep"))
-        table = as_table(values, "the quantiles", level_dim, "level_dim")
+        option = DimOption("level_dim", level_dim, "quantile")
+        table, level_dim = as_table_along(values, "the quantiles", option)
         table = with_labels(table, level_dim, levels, "levels")
         if level_dim not in table.coords:
             raise InputError(

@@ -10,6 +10,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, require_choice, show_some
 from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
 from forecastverify._labels.matching import require_unique
@@ -49,7 +50,8 @@ class GriddedDensity(_Gridded):
     values
         Densities along `grid_dim`. Their integral must be within 0.01 of 1, and is made exactly 1.
     grid_dim
-        The dimension whose labels are the grid. Its `units` are those of the quantity.
+        The dimension whose labels are the grid, by name or as an axis. Its `units` are those of
+        the quantity.
     grid
         The grid, for data that have no labels.
 
@@ -60,11 +62,12 @@ class GriddedDensity(_Gridded):
     """
 
     def __init__(
-        self, values: Table, grid_dim: str, *, grid: Sequence[float] | Array | None = None
+        self, values: Table, grid_dim: Dim, *, grid: Sequence[float] | Array | None = None
     ) -> None:
         name = "the density"
+        table, grid_dim = _on_grid(values, name, grid_dim, grid)
         table = refuse(
-            as_numbers(_on_grid(values, name, grid_dim, grid), name, copy=True),
+            as_numbers(table, name, copy=True),
             lambda density: density < 0,
             "A density must not be negative",
             "Remove rounding errors with .clip(min=0).",
@@ -92,7 +95,8 @@ class GriddedCDF(_Gridded):
     values
         P(X <= x) along `grid_dim`, never decreasing.
     grid_dim
-        The dimension whose labels are the grid. Its `units` are those of the quantity.
+        The dimension whose labels are the grid, by name or as an axis. Its `units` are those of
+        the quantity.
     ends
         What the cdf lacks of 0 and 1 becomes a point mass on the first and the last grid point.
         "raise" allows 0.01 at each end; "mass" allows any amount, as for a chance of no rain.
@@ -110,14 +114,15 @@ class GriddedCDF(_Gridded):
     def __init__(
         self,
         values: Table,
-        grid_dim: str,
+        grid_dim: Dim,
         *,
         ends: Literal["raise", "mass"] = "raise",
         grid: Sequence[float] | Array | None = None,
     ) -> None:
         require_choice("ends", ends, ("raise", "mass"))
+        table, grid_dim = _on_grid(values, "the cdf", grid_dim, grid)
         table = refuse(
-            as_numbers(_on_grid(values, "the cdf", grid_dim, grid), "the cdf", copy=True),
+            as_numbers(table, "the cdf", copy=True),
             lambda cdf: np.abs(cdf - 0.5) > 0.5 + CDF_NOISE,
             "A cdf must lie from 0 to 1",
             "Divide percentages by 100.",
@@ -155,7 +160,7 @@ class Histogram(Forecast):
         One more finite edge than there are bins, increasing: a list or, to vary by case, a
         DataArray with one dimension of its own. A bin holds its lower edge; the last, both.
     bin_dim
-        The dimension that holds the bins.
+        The dimension that holds the bins, by name or as an axis.
 
     Examples
     --------
@@ -169,9 +174,13 @@ class Histogram(Forecast):
     edges: xr.DataArray
     bin_dim: str
 
-    def __init__(self, probabilities: Table, edges: Table, bin_dim: str = "bin") -> None:
-        name, edge_dim = "the probabilities", f"{bin_dim}_edge"
-        table = as_table(probabilities, name, bin_dim, "bin_dim")
+    def __init__(self, probabilities: Table, edges: Table, bin_dim: Dim = "bin") -> None:
+        name, option = "the probabilities", DimOption("bin_dim", bin_dim, "bin")
+        table, bin_dim = as_table_along(probabilities, name, option)
+        edge_dim = f"{bin_dim}_edge"
+        if option.has_axes() and not isinstance(edges, xr.DataArray | xr.Variable):
+            axis = 0 if table.dims[0] == bin_dim and table.ndim > 1 else -1
+            edges, _ = as_table_along(edges, "the edges", DimOption("bin_dim", axis, edge_dim))
         table = _lowest_bin_first(
             require_unit_sum(as_probabilities(table, name), bin_dim, name), bin_dim
         )
@@ -193,8 +202,9 @@ class Histogram(Forecast):
         )
 
 
-def _on_grid(values: Table, name: str, dim: str, grid: Any) -> xr.DataArray:
-    table = with_labels(as_table(values, name, dim, "grid_dim"), dim, grid, "grid")
+def _on_grid(values: Table, name: str, grid_dim: Dim, grid: Any) -> tuple[xr.DataArray, str]:
+    table, dim = as_table_along(values, name, DimOption("grid_dim", grid_dim, "grid"))
+    table = with_labels(table, dim, grid, "grid")
     labels = table.indexes.get(dim)
     if (
         labels is None
@@ -207,7 +217,7 @@ def _on_grid(values: Table, name: str, dim: str, grid: Any) -> xr.DataArray:
             f"{show_some(() if labels is None else labels)}. Label it, or pass grid=."
         )
     require_unique(labels, dim, name)
-    return table if labels.is_monotonic_increasing else table.sortby(dim)
+    return (table if labels.is_monotonic_increasing else table.sortby(dim)), dim
 
 
 def _lowest_bin_first(table: xr.DataArray, dim: str) -> xr.DataArray:
