@@ -8,9 +8,10 @@ import numpy.typing as npt
 import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, show, show_some
+from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
+from forecastverify._labels.frames import as_frame, column_labels, column_names, frame_values
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array, copied
@@ -65,10 +66,19 @@ def as_table(
 def plain_table(data: Any, name: str, dim: str) -> tuple[Any, dict[int, pd.Index]]:
     """The values of a table whose axes have no names, and the labels of those that have some."""
     if isinstance(data, Mapping) and not isinstance(data, xr.Dataset):
+        data = {key: _unless_frame(column) for key, column in data.items()}
         one_case = all(np.ndim(column) == 0 for column in data.values())
         data = pd.Series(data) if one_case else pd.DataFrame(_in_one_order(data, name, dim))
     labels = dict(enumerate(data.axes)) if isinstance(data, pd.Series | pd.DataFrame) else {}
+    if (names := column_names(data)) and (columns := column_labels(names)) is not None:
+        labels = {1: columns}
     return _plain_values(data, name), labels
+
+
+def _unless_frame(data: Any) -> Any:
+    """Polars and Arrow data as an array, and anything else as it is."""
+    frame = as_frame(data)
+    return data if frame is None else frame_values(frame)
 
 
 def named_table(
@@ -112,10 +122,17 @@ def _in_one_order(columns: Mapping[Any, Any], name: str, dim: str) -> dict[Any, 
     return {**columns, **{key: take(arrays[key]) for key, take in zip(arrays, takes, strict=True)}}
 
 
-def with_labels(table: xr.DataArray, dim: str, labels: Any, option: str) -> xr.DataArray:
-    """Label a dimension from an argument, which must not contradict the labels that it has."""
+def with_labels(
+    table: xr.DataArray, dim: str, labels: Any, option: str, source: Any = None
+) -> xr.DataArray:
+    """Label a dimension from an argument, which must not contradict the labels that it has.
+
+    If the table's `source` is a Polars or Arrow table, the argument may rename its columns: they
+    must have names, whether or not those mean anything.
+    """
     if labels is None:
         return table
+    labels = _unless_frame(labels)
     index = pd.Index(np.atleast_1d(labels) if np.ndim(labels) == 0 else labels)
     if len(index) != table.sizes[dim]:
         raise InputError(
@@ -123,12 +140,47 @@ def with_labels(table: xr.DataArray, dim: str, labels: Any, option: str) -> xr.D
             "columns. Give one label for each column."
         )
     existing = table.indexes.get(dim)
+    if existing is not None and column_names(source) and _renames(index, existing, option):
+        existing = None
     if not (existing is None or isinstance(existing, pd.RangeIndex) or existing.equals(index)):
         raise InputError(
             f"{option}= gives {show_some(index)}, but the data are labelled {show_some(existing)}. "
             f"Leave {option}= out, or relabel the data."
         )
     return table.assign_coords(index_coords(dim, index))
+
+
+def _renames(labels: pd.Index, columns: pd.Index, option: str) -> bool:
+    """Whether labels are new names for the columns, and not their own names in another order."""
+    new, old = ([_spelling(label) for label in index] for index in (labels, columns))
+    if set(new) == set(old):
+        return new == old
+    if any(ours != theirs and ours in old for ours, theirs in zip(new, old, strict=True)):
+        warn(
+            f"{option}= renames the columns {show_some(columns)} to {show_some(labels)}, which "
+            "gives one column the name of another. If that is meant, pass the table's .to_numpy()."
+        )
+    return True
+
+
+def _spelling(label: Any) -> Any:
+    """One form for 0.1, "0.1" and "0.10", and for True and "true"."""
+    text = {"true": "1", "false": "0"}.get(str(label).lower(), str(label))
+    try:
+        return float(f"{float(text):.12g}")
+    except ValueError:
+        return text
+
+
+def without_unrelated_names(
+    weights: xr.DataArray, dim: str, labels: pd.Index | None, sources: Sequence[Any]
+) -> xr.DataArray:
+    """Weights go by position if a Polars or Arrow table's names share nothing with the labels."""
+    own = weights.indexes.get(dim)
+    if own is None or labels is None or not any(map(column_names, sources)):
+        return weights
+    unrelated = set(map(_spelling, own)).isdisjoint(map(_spelling, labels))
+    return weights.drop_vars(dim) if unrelated else weights
 
 
 def as_numbers(
@@ -201,7 +253,10 @@ def _plain_values(data: Any, name: str) -> Any:
             f"A list of DataArrays for {name} would lose their labels. "
             "Join them with xarray.concat(arrays, dim)."
         )
+    frame = as_frame(data)
     try:
+        if frame is not None:
+            return frame_values(frame)
         values = data.to_numpy() if isinstance(data, pd.Series | pd.DataFrame) else unmasked(data)
     except ValueError as error:
         raise InputError(

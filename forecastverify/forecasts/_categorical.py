@@ -44,7 +44,7 @@ class Categorical(Forecast):
         Whether the categories have an order, as `rps` needs: that of their values if the labels
         are numbers, and otherwise the one in which they stand.
     categories
-        Labels for data that have none.
+        Labels for data that have none, or new names for the columns of a Polars table.
 
     Examples
     --------
@@ -70,7 +70,7 @@ class Categorical(Forecast):
         name = "the probabilities"
         option = DimOption("category_dim", category_dim, "category")
         table, category_dim = as_table_along(probabilities, name, option)
-        table = with_labels(table, category_dim, categories, "categories")
+        table = with_labels(table, category_dim, categories, "categories", probabilities)
         table = _with_valid_categories(table, category_dim, require_flag("ordered", ordered))
         super().__init__(
             probabilities=require_unit_sum(as_probabilities(table, name), category_dim, name),

@@ -9,7 +9,7 @@ from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.axes import DimOption, as_table_along, as_table_with
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import as_numbers, as_table
+from forecastverify._labels.inputs import as_numbers, as_table, without_unrelated_names
 from forecastverify._labels.stacked_dims import Stack
 from forecastverify._labels.validation import refuse
 from forecastverify._labels.weights import as_weights
@@ -43,6 +43,9 @@ def as_members(members: Any, member_dim: Any, vector_dim: Any, weights: Any) -> 
                 shares = stack(_matched(shares, values))
         else:
             shares = _named_weights(weights, dim, layout if options[0].has_axes() else [dim])
+            shares = without_unrelated_names(
+                shares, dim, values.indexes.get(dim), [members, weights]
+            )
     if stack:
         values = stack(values)
     if shares is not None:

@@ -12,7 +12,7 @@ from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, align, align_parts
 from forecastverify._labels.axes import Dim, DimOption, as_table_along, dims_among
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Data, Table, as_cases, as_table
+from forecastverify._labels.inputs import Data, Table, as_cases, as_table, without_unrelated_names
 from forecastverify._labels.stacked_dims import Stack
 from forecastverify._labels.units import require_same_units
 from forecastverify._labels.validation import refuse
@@ -120,6 +120,7 @@ def _along_dimension(components: Forecast, weights: Any, option: DimOption) -> d
         if not isinstance(weights, xr.DataArray | xr.Variable):
             weights, _ = as_table_along(weights, _WEIGHTS, DimOption(option.name, axis, dim))
     shares = as_shares(weights, dim, stacked.sizes[dim])
+    shares = without_unrelated_names(shares, dim, stacked.coords.indexes.get(dim), [weights])
     keep, take = align_parts(
         {"the components": stacked._recipe().operands, "the weights": [Operand(shares)]}
     )

@@ -34,7 +34,7 @@ class Quantiles(Forecast):
     crossing
         What to do where a quantile lies below that of a lower level: "raise", "sort" or "keep".
     levels
-        Levels for data that have no labels.
+        Levels for data that have no labels, or for a Polars table with other column names.
 
     Examples
     --------
@@ -59,7 +59,7 @@ class Quantiles(Forecast):
         require_choice("crossing", crossing, ("raise", "sort", "keep"))
         option = DimOption("level_dim", level_dim, "quantile")
         table, level_dim = as_table_along(values, "the quantiles", option)
-        table = with_labels(table, level_dim, levels, "levels")
+        table = with_labels(table, level_dim, levels, "levels", values)
         if level_dim not in table.coords:
             raise InputError(
                 f"The dimension {level_dim!r} has no labels, so the quantiles' levels are unknown. "

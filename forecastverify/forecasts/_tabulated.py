@@ -204,7 +204,7 @@ class Histogram(Forecast):
 
 def _on_grid(values: Table, name: str, grid_dim: Dim, grid: Any) -> tuple[xr.DataArray, str]:
     table, dim = as_table_along(values, name, DimOption("grid_dim", grid_dim, "grid"))
-    table = with_labels(table, dim, grid, "grid")
+    table = with_labels(table, dim, grid, "grid", values)
     labels = table.indexes.get(dim)
     if (
         labels is None

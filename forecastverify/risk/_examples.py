@@ -13,6 +13,7 @@ import xarray as xr
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, Reindexer, align
 from forecastverify._labels.blocks import Operand
+from forecastverify._labels.frames import as_frame, column_names, frame_values, rows_at
 from forecastverify._labels.inputs import CASE_DIM, Data, as_cases, index_coords
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._numerics.arrays import Array
@@ -28,13 +29,17 @@ from forecastverify.forecasts import (
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Features keep the type that the user gave them, and `obs_type` remembers that of `obs`."""
+    """Features keep the type that the user gave them, and `obs_type` remembers that of `obs`.
+
+    If `obs` came as a Polars or Arrow series, `obs_series` is that series.
+    """
 
     features: Any
     obs: xr.DataArray
     weights: xr.DataArray | None
     along: str
     obs_type: type
+    obs_series: Any = None
 
     @classmethod
     def of(
@@ -72,7 +77,7 @@ class Examples:
         _refuse_obs_among(features, y, getattr(obs, "name", None))
         if shares is not None:
             shares = _matching(y, *weighting)(shares)
-        return cls(features, y, shares, dim, type(obs))
+        return cls(features, y, shares, dim, type(obs), None if as_frame(obs) is None else obs)
 
     def take(self, positions: Array) -> "Examples":
         """A copy, through which no other case can be reached or changed."""
@@ -81,6 +86,7 @@ class Examples:
             self,
             features=_each(lambda part: _selected(part, selection, self.along), self.features),
             obs=selection(self.obs),
+            obs_series=_each(lambda part: _selected(part, selection, self.along), self.obs_series),
             weights=None if self.weights is None else selection(self.weights),
         )
 
@@ -99,6 +105,8 @@ class Examples:
         known = self.take(observed)
         if issubclass(self.obs_type, xr.DataArray):
             return known.features, known.obs
+        if known.obs_series is not None:
+            return known.features, known.obs_series
         as_series = issubclass(self.obs_type, pd.Series)
         return known.features, known.obs.to_series() if as_series else known.obs.to_numpy()
 
@@ -168,6 +176,8 @@ def _as_feature(part: Any) -> Any:
         return from_dataset(part)
     if isinstance(part, Forecast | xr.DataArray | xr.Dataset | pd.Series | pd.DataFrame):
         return part
+    if as_frame(part) is not None:
+        return part
     try:
         values = np.asanyarray(part)
     except ValueError:  # rows of different lengths
@@ -175,7 +185,7 @@ def _as_feature(part: Any) -> Any:
     if not values.ndim:
         raise InputError(
             f"Expected features with a row for each case, but got {part!r:.80}. Pass a dense "
-            "array, pandas or xarray data, a forecast, a dict of those, or None."
+            "array, a table, xarray data, a forecast, a dict of those, or None."
         )
     return values
 
@@ -186,7 +196,8 @@ def _cases_of(part: Any, along: str) -> Cases:
         return cases_of(part, owner)
     if isinstance(part, xr.DataArray | xr.Dataset):
         return Cases(owner, part.sizes, part.coords)
-    labels = xr.Coordinates() if isinstance(part, np.ndarray) else index_coords(along, part.index)
+    has_labels = isinstance(part, pd.Series | pd.DataFrame)
+    labels = index_coords(along, part.index) if has_labels else xr.Coordinates()
     return Cases(owner, {along: len(part)}, labels)
 
 
@@ -196,14 +207,19 @@ def _selected(part: Any, selection: Reindexer, along: str) -> Any:
     if isinstance(part, xr.DataArray | xr.Dataset):
         return selection(part)  # type: ignore[arg-type]
     rows = selection.positions.get(along, slice(None))
+    if (frame := as_frame(part)) is not None:
+        return rows_at(frame, rows)
     return part[rows] if isinstance(part, np.ndarray) else part.iloc[rows]
 
 
 def _refuse_obs_among(features: Any, obs: xr.DataArray, name: Any) -> None:
     """A whole table is easily passed as the features, with the answers still in it."""
-    if not isinstance(features, Mapping | pd.DataFrame) or name is None or name not in features:
+    if name in (column_names(features) or ()):
+        column = frame_values(as_frame(features)[name])
+    elif isinstance(features, Mapping | pd.DataFrame) and name is not None and name in features:
+        column = features[name]
+    else:
         return
-    column = features[name]
     if np.shape(column) == obs.shape and xr.Variable(obs.dims, np.asarray(column)).equals(
         obs.variable
     ):

@@ -14,6 +14,7 @@ import xarray as xr
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand, case_coords
+from forecastverify._labels.frames import as_frame, column_names, frame_values, rows_at
 from forecastverify._labels.inputs import CASE_DIM, as_numbers, index_coords, unmasked
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Binary, Categorical, Forecast, Point
@@ -78,14 +79,14 @@ def _train_estimator(estimator: Any, classes: pd.Index | None, sample: Examples)
     fitted, obs = sample.for_learning()
     dims, y = sample.obs.dims, np.asarray(obs).ravel()
     known = pd.notna(y)
-    seen, y = _as_rows(fitted, dims)[0][known], y[known]
+    seen, y = _at(_as_rows(fitted, dims)[0], known), y[known]
     y = np.array(y.tolist()) if y.dtype == object else y
     # A clone forgets earlier fits, which a warm start would carry into the test cases.
     clone = getattr(estimator, "__sklearn_clone__", partial(copy.deepcopy, estimator))
 
     def learn(used: Array) -> Any:
         fresh = clone()
-        fresh.fit(seen[used], y[used])
+        fresh.fit(_at(seen, used), y[used])
         return fresh
 
     model, used = _on_usable(seen, learn)
@@ -98,7 +99,7 @@ def _train_estimator(estimator: Any, classes: pd.Index | None, sample: Examples)
     def predict(features: Any) -> Forecast:
         rows, cases = _as_rows(_arranged_like(fitted, features, dims), dims)
         method = model.predict if classes is None else partial(_probabilities, model)
-        found, used = _on_usable(rows, lambda used: method(rows[used]))
+        found, used = _on_usable(rows, lambda used: method(_at(rows, used)))
         if classes is None:
             values = np.full(cases.size, np.nan)
             if used.any():
@@ -120,9 +121,15 @@ def _probabilities(model: Any, rows: Any) -> Any:
     return model.predict(rows)[:, None] == model.classes_
 
 
+def _at(rows: Any, mask: Array) -> Any:
+    frame = as_frame(rows)
+    return rows[mask] if frame is None else rows_at(frame, mask)
+
+
 def _on_usable(rows: Any, action: Callable[[Array], Any]) -> tuple[Any, Array]:
     """The result for a mask of all the rows or, if NaN is refused, of the complete ones."""
-    complete = np.asarray(np.reshape(np.asarray(pd.notna(rows)), (len(rows), -1)).all(axis=1))
+    values = rows if (frame := as_frame(rows)) is None else frame_values(frame)
+    complete = np.asarray(np.reshape(np.asarray(pd.notna(values)), (len(rows), -1)).all(axis=1))
     try:
         return action(np.ones_like(complete)), np.ones_like(complete)
     except ValueError as error:
@@ -133,9 +140,16 @@ def _on_usable(rows: Any, action: Callable[[Array], Any]) -> tuple[Any, Array]:
 
 def _arranged_like(fitted: Any, features: Any, dims: tuple[Hashable, ...]) -> Any:
     """An estimator knows its features by position, so they must stand where they did in the fit."""
+    wanted, present = _columns(fitted), _columns(features)
+    if wanted is not None and present is not None:
+        _require_features(wanted, present)
+        if wanted == present:
+            return features
+        frame = as_frame(features)
+        return features[wanted] if frame is None else frame.select(wanted).to_native()
     if not any(
         isinstance(fitted, kind) and isinstance(features, kind)
-        for kind in (pd.DataFrame, xr.Dataset, xr.DataArray)
+        for kind in (xr.Dataset, xr.DataArray)
     ):
         return features
     if isinstance(fitted, xr.DataArray):
@@ -148,13 +162,20 @@ def _arranged_like(fitted: Any, features: Any, dims: tuple[Hashable, ...]) -> An
         ours = Cases.of("the fitted features", [Operand(fitted.reset_coords(drop=True), dims)])
         take = align(ours, Cases.of("these features", [Operand(features, dims)]))[1]
         return take(features).transpose(..., *others)
-    if absent := [name for name in fitted if name not in features]:
+    _require_features(list(fitted), list(features))
+    return xr.Dataset({name: _arranged_like(fitted[name], features[name], dims) for name in fitted})
+
+
+def _columns(table: Any) -> list[Any] | None:
+    return list(table.columns) if isinstance(table, pd.DataFrame) else column_names(table)
+
+
+def _require_features(wanted: list[Any], present: list[Any]) -> None:
+    known = set(present)
+    if absent := [name for name in wanted if name not in known]:
         raise InputError(
             f"The features lack {show_some(absent)}, to which the estimator was fitted. Add them."
         )
-    if isinstance(fitted, pd.DataFrame):
-        return features if features.columns.equals(fitted.columns) else features[fitted.columns]
-    return xr.Dataset({name: _arranged_like(fitted[name], features[name], dims) for name in fitted})
 
 
 def _class_forecast(table: Array, classes: pd.Index, cases: xr.DataArray) -> Forecast:
@@ -168,6 +189,10 @@ def _class_forecast(table: Array, classes: pd.Index, cases: xr.DataArray) -> For
 
 def _as_rows(features: Any, dims: tuple[Hashable, ...]) -> tuple[Any, xr.DataArray]:
     """A table with a row for each case, and an array with the shape and labels of the cases."""
+    if (frame := as_frame(features)) is not None and len(dims) == 1:
+        if column_names(features):
+            return features, xr.DataArray(np.empty(len(frame)), dims=CASE_DIM)
+        features = frame_values(frame)
     if isinstance(features, np.ndarray | pd.Series | pd.DataFrame) and len(dims) == 1:
         index = getattr(features, "index", None)
         labels = index_coords(CASE_DIM, index) if index is not None and index.is_unique else None
