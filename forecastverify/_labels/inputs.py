@@ -188,6 +188,10 @@ def as_numbers(
 ) -> xr.DataArray:
     """Finite or missing float32 or float64 values, which cannot be changed through the result."""
     array = _require_decoded(array, name)
+    if (
+        array.dtype.kind == "V" and array.dtype.name == "bfloat16"
+    ):  # from JAX; NumPy does not count it among the floats
+        array = array.astype(np.float32)
     dtype = np.dtype(np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else float)
     if array.chunks is None:
         values = _to_float(array.to_numpy(), dtype, name, copy).view()

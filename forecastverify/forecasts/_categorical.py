@@ -35,8 +35,9 @@ class Categorical(Forecast):
     ----------
     probabilities
         A DataArray with the dimension `category_dim`, a DataFrame or 2-D array of cases by
-        categories, a list for one case, or a dict by category. Sums that miss 1 by rounding
-        alone are accepted as given. A NaN makes its whole case missing.
+        categories, a list for one case, or a dict by category. Sums may miss 1 by rounding:
+        to decimals, which stay as given, or to 16 bits, which are divided by their sum. A NaN
+        makes its whole case missing.
     category_dim
         The dimension that holds the categories, by name or as an axis. Without labels they are
         0 to K-1.

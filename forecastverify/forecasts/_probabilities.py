@@ -1,8 +1,11 @@
 """Checks of probabilities."""
 
+from functools import partial
+
 import numpy as np
 import xarray as xr
 
+from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.inputs import as_numbers
 from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array, as_float64
@@ -11,6 +14,10 @@ from forecastverify._numerics.arrays import Array, as_float64
 _FLOAT_NOISE = 1e-6
 _DECIMALS = (6, 5, 4, 3, 2)
 _LARGEST_ROUNDING_GAP = 0.03
+# The significant bits of the 16-bit floats that neural networks use.
+_FLOAT16_BITS, _BFLOAT16_BITS = 11, 8
+# Below 6e-5, float16 loses bits, and rounds by up to this much.
+_FLOAT16_UNDERFLOW = 2.0**-25
 
 
 def as_probabilities(array: xr.DataArray, name: str) -> xr.DataArray:
@@ -24,13 +31,71 @@ def as_probabilities(array: xr.DataArray, name: str) -> xr.DataArray:
 
 
 def require_unit_sum(array: xr.DataArray, dim: str, name: str) -> xr.DataArray:
+    """Sums that miss 1 by 16-bit rounding are made 1. Those that miss by decimals stay as given."""
+    mend = partial(_renormalised, axis=array.dims.index(dim))
+    if array.chunks is None:
+        values = mend(array.to_numpy())
+    else:
+        whole = with_whole_dims(array.variable, [dim]).data
+        values = whole.map_blocks(mend, meta=whole._meta)
     return refuse(
-        array,
+        array.copy(deep=False, data=values),
         _misses_one,
         f"Values of {name} must sum to 1, up to rounding",
         "Add what is missing, or divide them by their sum.",
         across=dim,
     )
+
+
+def _renormalised(block: Array, axis: int) -> Array:
+    rows = np.moveaxis(block, axis, -1)
+    # One column is enough to rule out nearly all other data, which keeps them quick.
+    chosen = np.array(_fits_in(rows[..., 0], _FLOAT16_BITS))
+    if not chosen.any():
+        return block
+    totals = np.asarray(np.einsum("...k->...", rows, dtype=np.float64))
+    gaps = np.asarray(np.abs(totals - 1))
+    chosen &= gaps > np.finfo(np.float32).eps
+    chosen[chosen] = gaps[chosen] <= _gap_in_16_bits(as_float64(rows[chosen]))
+    if not chosen.any():
+        return block
+    result = block.copy()
+    np.moveaxis(result, axis, -1)[chosen] = rows[chosen] / totals[chosen][:, None]
+    result.flags.writeable = False
+    return result
+
+
+def _fits_in(values: Array, bits: int) -> Array:
+    """Whether each value has at most this many significant bits."""
+    narrow = np.asarray(values, np.float32)
+    return (narrow.view(np.uint32) & (2 ** (24 - bits) - 1) == 0) & (narrow == values)
+
+
+def _gap_in_16_bits(rows: Array) -> Array:
+    """How far rounding to 16 bits can have taken each row's sum from 1: 0 if it is not so rounded.
+
+    The values show it, since they are often widened to float32 before they are stored.
+    """
+    count = rows.shape[-1]
+    in_float16 = (rows.astype(np.float16) == rows).all(axis=-1)
+    in_bfloat16 = _fits_in(rows, _BFLOAT16_BITS).all(axis=-1)
+    # A softmax in 16 bits rounds the sum as well as each quotient, and in float16 often more.
+    computed = np.select(
+        [in_bfloat16, in_float16],
+        [2 * 2.0**-_BFLOAT16_BITS, 4 * 2.0**-_FLOAT16_BITS + count * _FLOAT16_UNDERFLOW],
+    )
+    # Fractions such as 3/8 are exact in any type, so they are allowed one rounding at most.
+    once = rows.sum(axis=-1) * 2.0**-_BFLOAT16_BITS
+    allowed = np.where(_fits_in(rows, 3).all(axis=-1), once, computed)
+    for decimals in (3, 2):
+        written = in_float16 & (rows.round(decimals).astype(np.float16) == rows).all(axis=-1)
+        gap = _gap_in_decimals(count, decimals) + 2.0**-_FLOAT16_BITS
+        allowed[written] = np.maximum(allowed[written], gap)
+    return allowed
+
+
+def _gap_in_decimals(count: int, decimals: int) -> float:
+    return min(count * 0.5 * 10.0**-decimals, _LARGEST_ROUNDING_GAP)
 
 
 def _misses_one(probabilities: Array) -> Array:
@@ -42,6 +107,6 @@ def _misses_one(probabilities: Array) -> Array:
     allowed = np.zeros(len(doubtful))
     for decimals in _DECIMALS:
         rounded = np.isclose(doubtful, doubtful.round(decimals), rtol=1e-7, atol=0).all(axis=-1)
-        allowed[rounded] = min(count * 0.5 * 10.0**-decimals, _LARGEST_ROUNDING_GAP)
+        allowed[rounded] = _gap_in_decimals(count, decimals)
     misses[misses] = np.asarray(gap)[misses] > allowed
     return misses
