@@ -22,7 +22,8 @@ from forecastverify._laws._piecewise import (
 )
 from forecastverify._laws._quantiles import QuantileLaw, as_levels
 from forecastverify._laws._rescaled import Rescaled, WithinBounds
-from forecastverify._laws._scipy import SciPyLaw, is_discrete, is_old_style, scipy_law
+from forecastverify._laws._scipy import scipy_law
+from forecastverify._laws._scipy_base import SciPyLaw, is_discrete, is_old_style
 from forecastverify._laws._vectors import VectorLaw
 
 __all__ = [

@@ -1,5 +1,7 @@
 """Invert monotone functions, steps and flat stretches included."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from forecastverify._numerics.arrays import Array, ArrayFunction, stack_in_front
@@ -24,6 +26,29 @@ def first_true(holds: ArrayFunction, lower: Array, upper: Array) -> Array:
         high = np.where(true, probes, high).min(axis=0)
         low = np.minimum(np.where(true, low, probes + np.uint64(1)).max(axis=0), high)
     return _unrank(high)
+
+
+def find_root(
+    rising: Callable[[Array, Array], Array], lower: float, upper: float, count: int
+) -> Array:
+    """Where each of `count` smooth functions is zero, or else the end that is nearer to that.
+
+    `rising` takes points and the numbers of their functions. For one that is costly, this needs
+    far fewer calls than `first_true`.
+    """
+    from scipy.optimize import elementwise
+
+    found = elementwise.find_root(
+        lambda x, cases: rising(x, cases.astype(int)),
+        (lower, upper),
+        args=(np.arange(count),),
+        tolerances={"fatol": 1e-12, "xrtol": 1e-13},
+    )
+    at_lower, at_upper = found.f_bracket
+    same_sign = found.status == -1
+    return np.select(
+        [same_sign & (at_lower > 0), same_sign & (at_upper < 0)], [lower, upper], found.x
+    )
 
 
 def _rank(values: Array) -> Array:
