@@ -230,6 +230,11 @@ class Law:
         return np.array(False)
 
     @property
+    def is_smooth(self) -> bool:
+        """Whether this is one density, with no point masses and no parts of different kinds."""
+        return False
+
+    @property
     def shape(self) -> Shape:
         return np.broadcast_shapes(*(self._case_shape(part) for part in self._parts()))
 

@@ -113,6 +113,9 @@ class CensoredLaw(Law):
     def _clip(self, x: Array) -> Array:
         return np.clip(x, self.lower, self.upper)
 
+    def as_points(self, x: Array) -> Array:
+        return self.base.as_points(x)
+
     def tails(self, x: Array) -> tuple[Array, Array]:
         outside, (below, above) = [x < self.lower, x >= self.upper], self.base.tails(x)
         return np.select(outside, [0.0, 1.0], below), np.select(outside, [1.0, 0.0], above)
@@ -195,12 +198,19 @@ class TruncatedLaw(ContinuousLaw):
     lower: Array
     upper: Array
 
+    @property
+    def is_smooth(self) -> bool:
+        return self.base.is_smooth
+
     @cached_property
     def log_kept(self) -> Array:
         return _log_probability_between(self.base, self.lower, self.upper, closed=True)
 
     def _clip(self, x: Array) -> Array:
         return np.clip(x, self.lower, self.upper)
+
+    def as_points(self, x: Array) -> Array:
+        return self.base.as_points(x)
 
     def logpdf(self, x: Array) -> Array:
         outside = (x < self.lower) | (x > self.upper)
@@ -262,7 +272,7 @@ class TruncatedLaw(ContinuousLaw):
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
         """A composite base knows its own point masses and kinks, and has no quick quantiles."""
-        if isinstance(self.base, ContinuousLaw) or (self.log_kept < -500).any():
+        if self.is_smooth or (self.log_kept < -500).any():
             return super().integrate(function, breaks)
 
         def if_kept(x: Array) -> Array:
@@ -273,6 +283,6 @@ class TruncatedLaw(ContinuousLaw):
 
     def landmarks(self) -> Array:
         own = super().landmarks()
-        if isinstance(self.base, ContinuousLaw):
+        if self.is_smooth:
             return own
         return self._clip(join_stacks([own, self.base.landmarks()]))

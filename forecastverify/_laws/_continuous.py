@@ -29,6 +29,10 @@ class ContinuousLaw(Law):
 
     kind = "distribution"
 
+    @property
+    def is_smooth(self) -> bool:
+        return True
+
     def quantile_at_z(self, t: Array) -> Array:
         """The quantile at the level Phi(t)."""
         t = np.asarray(t)

@@ -1,6 +1,7 @@
 """The law of a function of X, for scoring on another scale."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,11 +50,14 @@ class MappedLaw(Law):
     def _rising(self, x: Array) -> Array:
         return self.direction * self.function(x)
 
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        return self.base.quantile(np.array(1e-300)), self.base.isf(np.array(1e-300))
+
     def _crossing(self, y: Array, comparison: np.ufunc = np.greater_equal) -> Array:
         """The first x at which the rising form of the function reaches, or passes, that of y."""
-        ends = self.base.quantile(np.array(1e-300)), self.base.isf(np.array(1e-300))
         target = self.direction * as_float64(y)
-        lower, upper, _ = np.broadcast_arrays(*ends, target)
+        lower, upper, _ = np.broadcast_arrays(*self._ends, target)
         x = first_true(lambda x: comparison(self._rising(x), target), lower, upper)
         return np.where(comparison(self._rising(x), target), x, np.inf)
 
@@ -82,6 +86,15 @@ class MappedLaw(Law):
 
     def quantile(self, level: Array) -> Array:
         return self.function(self.base.quantile(level if self.direction > 0 else 1 - level))
+
+    def landmarks(self) -> Array:
+        """The function need not be finite at the ends of the support, so it is spared those."""
+        marks = self.base.landmarks()
+        lower, upper = self.base.support()
+        known = np.isfinite(marks) & (
+            (marks > lower) & (marks < upper) | (self.base.mass(marks) > 0)
+        )
+        return self.function(np.where(known, marks, np.nan))
 
     def abs_error(self, y: Array) -> Array:
         return self.crps(y) + self.abs_spread() / 2

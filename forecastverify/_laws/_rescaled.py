@@ -137,6 +137,9 @@ class WithinBounds(Rescaled):
 
     def as_points(self, x: Array) -> Array:
         points = super().as_points(x)
+        # Only a law that was never rescaled, such as a mixture, has point masses of its own.
+        if not self.standard.is_smooth and (self.scale == 1).all() and not self.loc.any():
+            points = self.standard.as_points(x)
         for bound in (self.lower, self.upper):
             moved = snapped(x, bound)
             points = np.where(moved == bound, moved, points)
