@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from types import EllipsisType
 from typing import Any, Self, TypeAlias, TypeVar
@@ -76,8 +76,11 @@ class Aggregator:
         return self.each_partition(lambda part: sum_within(values, part.dims, part.groupings))
 
     def count(self, flags: xr.Variable) -> xr.Variable:
-        counted = flags if self.weight is None else flags & (self.weight > 0)
-        return self.sum(counted).astype(int)
+        flags = self._in_full(flags)
+        if self.weight is not None:
+            flags = xr.Variable(flags.dims, flags.data & (self._shares(flags) > 0))
+        counts = self.sum(flags)
+        return xr.Variable(counts.dims, counts.data.astype(int))
 
     def total_weight(self, values: xr.Variable) -> xr.Variable:
         """The weight of the cases that have a value."""
@@ -168,6 +171,16 @@ class Aggregator:
         """The dimensions of a result, in the order in which users get them."""
         return [*self.groupings, *(dim for dim in self.cases.sizes if dim not in self.dims)]
 
+    @cached_property
+    def _kept_coords(self) -> xr.Coordinates:
+        given, indexes = self.cases.coords, self.cases.coords.xindexes
+        variables = {
+            name: variable
+            for name, variable in given.variables.items()
+            if name not in self.groupings and not any(dim in self.dims for dim in variable.dims)
+        }
+        return xr.Coordinates(variables, {n: indexes[n] for n in variables if n in indexes})
+
     def coords(self, reserved: Collection[Hashable] = ()) -> xr.Coordinates:
         """The labels of a result. Coordinates give way to the `reserved` names."""
         own = {
@@ -176,20 +189,15 @@ class Aggregator:
             for key, values in {**groups.coords, name: groups.labels.to_numpy()}.items()
             if key == name or key not in (*reserved, *self.kept())
         }
-        given, indexes = self.cases.coords, self.cases.coords.xindexes
-        variables = {
-            name: variable
-            for name, variable in given.variables.items()
-            if not any(dim in self.dims for dim in variable.dims)
-            if name not in own and (name in indexes or name not in reserved)
-        }
-        coords = xr.Coordinates(variables, {n: indexes[n] for n in variables if n in indexes})
+        coords = self._kept_coords
+        if clash := [name for name in reserved if name in coords and name not in coords.xindexes]:
+            coords = coords.to_dataset().drop_vars(clash).coords
         return coords.assign(own) if own else coords
 
     def label(self, result: xr.Variable, reserved: Collection[Hashable] = ()) -> xr.DataArray:
         if self.groupings:
             result = result.transpose(*self.groupings, ...)
-        return xr.DataArray(result, self.coords(reserved))
+        return xr.DataArray(result, self.coords(reserved) or None)
 
     def _in_full(self, values: xr.Variable) -> xr.Variable:
         """A forecast that is the same along a dimension counts once for each of its steps."""

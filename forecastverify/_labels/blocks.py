@@ -11,6 +11,8 @@ from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.batches import in_batches
 from forecastverify._numerics.threads import single_threaded
 
+_NO_COORDS = xr.Coordinates()
+
 
 class Operand(NamedTuple):
     """An array, and the dimensions of it that make up a single case (members, for instance)."""
@@ -23,27 +25,32 @@ def case_sizes(operands: Sequence[Operand]) -> dict[Hashable, int]:
     return {
         dim: size
         for array, core in operands
-        for dim, size in array.sizes.items()
+        for dim, size in zip(array.dims, array.shape, strict=True)
         if dim not in core
     }
 
 
 def case_coords(operands: Sequence[Operand]) -> xr.Coordinates:
     """The coordinates that describe cases. Where operands disagree, the first one holds."""
-    variables, indexes = {}, {}
+    variables: dict[Hashable, xr.Variable] = {}
+    indexes = {}
     core_dims = {dim for operand in operands for dim in operand.core_dims}
-    case_dims = case_sizes(operands)
+    every_dim = core_dims.union(*(operand.array.dims for operand in operands))
     for array, _ in operands:
-        for name, variable in array.coords.variables.items():
-            names_a_dim = name in core_dims or name in case_dims
+        own = array.coords.variables
+        if own.keys() <= variables.keys():
+            continue
+        own_indexes = array.xindexes
+        for name, variable in own.items():
             if name in variables or core_dims.intersection(variable.dims):
                 continue
-            if names_a_dim and variable.dims != (name,):
+            if name in every_dim and variable.dims != (name,):
                 continue
             variables[name] = variable
-            if name in array.xindexes:
-                indexes[name] = array.xindexes[name]
-    return xr.Coordinates(variables, indexes)
+            if name in own_indexes:
+                indexes[name] = own_indexes[name]
+    # Building coordinates is much of a small call's time, and xarray copies them before any change.
+    return xr.Coordinates(variables, indexes) if variables else _NO_COORDS
 
 
 def apply_to_cases(
@@ -76,7 +83,7 @@ def apply_to_cases(
     run = partial(_run_block, function, n_core_dims, lazy, undivided)
     result = _blockwise(run, arrays, n_core_dims, len(sizes)) if lazy else run(*arrays)
     coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])
-    return xr.DataArray(result, coords, list(sizes))
+    return xr.DataArray(xr.Variable(list(sizes), result), coords or None)
 
 
 def _blockwise(

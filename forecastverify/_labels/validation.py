@@ -28,6 +28,9 @@ def refuse(
     Carry on with the array that is returned: for lazy data, it is what holds the check.
     """
     axis = None if across is None else array.dims.index(across)
+    is_plain = array.chunks is None and axis is None
+    if is_plain and not holds_anywhere(invalid, array.to_numpy()):
+        return array
     labels = {dim: array.indexes.get(dim) for dim in array.dims if dim != across}
     check = _Check(invalid, problem, remedy, labels, axis)
     if array.chunks is None:

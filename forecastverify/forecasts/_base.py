@@ -82,7 +82,7 @@ class Forecast(ABC):
 
     @property
     def coords(self) -> xr.Coordinates:
-        return self._cases().coords
+        return self._cases().coords.copy()
 
     @property
     def units(self) -> str | None:

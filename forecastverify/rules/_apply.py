@@ -68,6 +68,8 @@ def bind(
 ) -> Recipe:
     """How to build the rule for a block of the cases that these aligned recipes describe."""
     rule._require_units(units)
+    if not rule._has_options:
+        return Recipe(rule._with_options, [])
     cases = Cases.of("the cases", [operand for recipe in recipes for operand in recipe.operands])
     operands = []
     for array, core in rule._operands(cases):

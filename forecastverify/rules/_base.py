@@ -46,6 +46,8 @@ class Rule(ABC):
 
     # It takes observations as stored. Float32 ones can then be compared with a threshold as such.
     _keeps_precision = False
+    # It has options, such as thresholds, that may need matching with the cases.
+    _has_options = False
     # It calls a user's function, which may not be safe on several threads.
     _runs_user_code = False
 

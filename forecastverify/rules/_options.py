@@ -20,6 +20,8 @@ from forecastverify.rules._base import Rule
 class RuleWithOptions(Rule):
     """Holds labelled options, their blocks for the cases being scored, and any rule it wraps."""
 
+    _has_options = True
+
     def __init__(self, *options: Operand) -> None:
         self._options = options
         self._values = [None if case_sizes([o]) else o.array.to_numpy() for o in options]

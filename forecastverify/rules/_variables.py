@@ -19,6 +19,8 @@ _Options = ParamSpec("_Options")
 
 
 class _ByVariable(Rule):
+    _has_options = True
+
     def __init__(self, name: str, rules: Mapping[Hashable, Rule]) -> None:
         first = next(iter(rules.values()))
         self.kinds, self.propriety, self.traits = first.kinds, first.propriety, first.traits
