@@ -101,7 +101,8 @@ def _gap_in_decimals(count: int, decimals: int) -> float:
 def _misses_one(probabilities: Array) -> Array:
     """Whether a sum is further from 1 than rounding to the decimals shown could take it."""
     count = probabilities.shape[-1]
-    gap = np.abs(probabilities.sum(axis=-1, dtype=np.float64) - 1) - count * _FLOAT_NOISE
+    totals = np.einsum("...k->...", probabilities, dtype=np.float64)  # quick on short rows
+    gap = np.abs(totals - 1) - count * _FLOAT_NOISE
     misses = np.array(gap > 0)
     doubtful = as_float64(probabilities[misses])
     allowed = np.zeros(len(doubtful))

@@ -1,7 +1,7 @@
 """Empirical risk minimisation."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,11 +16,11 @@ from forecastverify._labels.alignment import Cases
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import Minimum, minimise_penalised
-from forecastverify.forecasts import Forecast, as_forecast, require_one_variable
+from forecastverify.forecasts import Forecast, as_forecast, form_of, labels_of, require_one_variable
 from forecastverify.risk._options import as_count
 from forecastverify.risk._penalties import Penalty
-from forecastverify.rules.internal import RuleLike, as_rule
-from forecastverify.scoring import score
+from forecastverify.rules.internal import RuleLike, as_rule, require_fit
+from forecastverify.scoring import Paired, score
 
 _MOST_GUESSES = 300
 
@@ -143,9 +143,11 @@ class _Risk:
         self._build, self._obs, self._rule = build, obs, as_rule(rule)
         forecast = as_forecast(build(start.copy()), "the result of build")
         require_one_variable(forecast)
-        self._dims = () if self._rule.traits.per_case else ...
-        whole_sample = None if self._rule.traits.per_case else weights  # which score refuses
-        losses = score(forecast, obs, self._rule, dim=self._dims, weights=whole_sample).compute()
+        require_fit(self._rule, forecast)
+        if not self._rule.traits.per_case and weights is not None:
+            score(forecast, obs, self._rule, dim=..., weights=weights)  # which says why not
+        self._paired, self._layout = Paired.of(forecast, obs), _Layout.of(forecast)
+        losses = self._losses(forecast).compute()
         over, _ = Aggregator.of(Cases("the scores", losses.sizes, losses.coords), ..., weights)
         self._present = losses.notnull().to_numpy()
         given = 1.0 if over.weight is None else over.weight.set_dims(losses.dims).to_numpy()
@@ -159,8 +161,8 @@ class _Risk:
 
     def __call__(self, params: Array) -> float:
         try:
-            forecast = self._build(params.copy())
-            losses = score(forecast, self._obs, self._rule, dim=self._dims).variable.compute()
+            scores = self._losses(as_forecast(self._build(params.copy())))
+            losses = xr.Variable(scores.dims, scores.to_numpy())
             mean = float(self._over.mean(losses, skipna=False))
         except (InputError, OverflowError):
             return np.inf
@@ -170,6 +172,12 @@ class _Risk:
                 "risks cannot be compared. Start where every case has a forecast."
             )
         return np.inf if np.isnan(mean) else mean
+
+    def _losses(self, forecast: Forecast) -> xr.DataArray:
+        """The first pairing serves every forecast that is laid out like the first."""
+        if self._rule.traits.per_case and self._layout.is_like(_Layout.of(forecast)):
+            return replace(self._paired, forecast=forecast).scores(self._rule)
+        return score(forecast, self._obs, self._rule, dim=() if self._rule.traits.per_case else ...)
 
     def may_hide_a_mode(self, params: Array, n_values: int) -> bool:
         """Trying the commonest observations settles 0-1 loss only if they are the forecasts."""
@@ -181,6 +189,27 @@ class _Risk:
         shares = self._shares[self._shares > 0]
         by_count = np.ptp(shares) == 0 and shares.size == pd.notna(np.asarray(self._obs)).sum()
         return not (is_the_parameter and (by_count or n_values <= _MOST_GUESSES))
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """All that a forecast's pairing with the observations depends on."""
+
+    form: tuple[Any, ...]
+    labels: Mapping[Hashable, pd.Index]
+
+    @classmethod
+    def of(cls, forecast: Forecast) -> "_Layout":
+        cases, categories = labels_of(forecast), form_of(forecast).categories
+        names = None if categories is None else list(categories)
+        return cls(
+            (forecast.kind, forecast.units, names, *cases.sizes.items()), cases.coords.indexes
+        )
+
+    def is_like(self, other: "_Layout") -> bool:
+        if self.form != other.form or list(self.labels) != list(other.labels):
+            return False
+        return all(index.equals(other.labels[name]) for name, index in self.labels.items())
 
 
 def _as_params(values: Any, name: str, most_dims: int) -> Array:
