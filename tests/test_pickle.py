@@ -102,6 +102,7 @@ RESULTS = {
     "emos": lambda: risk.emos(fv.Ensemble(MEMBERS), Y),
     "fit": lambda: risk.fit(lambda p: fv.Point(p[0]), [0], Y, "squared_error"),
     "pool": lambda: risk.fit_pool({"a": fv.Binary(0), "b": fv.Binary(1)}, Y > 0, "brier"),
+    "selection": lambda: risk.select({"a": average}, None, Y, "crps", splits=risk.k_fold(2)),
     "penalty": lambda: risk.ridge(0.5),
     "sample": lambda: fv.samples.load("seattle_rain"),
 }

@@ -12,6 +12,7 @@ import xarray as xr
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
+from forecastverify._labels.inputs import as_cases
 from forecastverify._labels.matching import require_unique
 from forecastverify._numerics.arrays import Array
 
@@ -144,6 +145,8 @@ def _on_the_wall_clock(times: xr.Variable) -> xr.Variable:
 
 
 def _named_groups(cases: Cases, grouping: Grouping) -> tuple[Hashable, Groups]:
+    if hasattr(grouping, "shape") and not isinstance(grouping, xr.DataArray | str):
+        grouping = as_cases(grouping, "the groups").rename(getattr(grouping, "name", None))
     if not isinstance(grouping, xr.DataArray):
         labels = coordinate(cases, grouping, "by")
         return labels.name, Groups.of(labels, pd.Index.argsort)

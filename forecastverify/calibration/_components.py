@@ -17,7 +17,7 @@ from forecastverify.rules import crps
 from forecastverify.rules.internal import RuleLike, as_rule, losses_of
 from forecastverify.scoring import (
     Forecasts,
-    Sample,
+    PairedSample,
     described,
     for_each_variable,
     require_comparable,
@@ -53,7 +53,7 @@ def score_components(
     if not found.traits.has_components:
         raise InputError(f"The rule {found.name!r} has no such components. Use 'wis' or 'crps'.")
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         score = sample.scores(found)
         of_quantiles = sample.forecast.kind == "quantiles"
         parts = _wis_parts(sample) if of_quantiles else _crps_parts(sample, score)
@@ -66,7 +66,7 @@ def score_components(
     return samples.each(diagnose).assign_attrs(rule=found.name)
 
 
-def _crps_parts(sample: Sample, score: xr.DataArray) -> list[xr.DataArray]:
+def _crps_parts(sample: PairedSample, score: xr.DataArray) -> list[xr.DataArray]:
     dispersion = sample.per_case(_crps_at_median)
     too_high = sample.per_case(lambda law, y: y < law.quantile(np.array(0.5)))
     excess = (score - dispersion).clip(min=0)
@@ -83,7 +83,7 @@ def _crps_at_median(law: Law, _: Array) -> Array:
     return dispersion
 
 
-def _wis_parts(sample: Sample) -> list[xr.DataArray]:
+def _wis_parts(sample: PairedSample) -> list[xr.DataArray]:
     return [sample.per_case(partial(_wis_part, part)) for part in _PARTS]
 
 

@@ -18,7 +18,7 @@ from forecastverify._numerics.strata import Strata
 from forecastverify.calibration._grids import as_grid, distinct_values
 from forecastverify.calibration._samples import Matching, Samples
 from forecastverify.rules.internal import WITH_QUANTILES, Target, as_target
-from forecastverify.scoring import Forecasts, Sample, for_each_variable
+from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
 
 @for_each_variable
@@ -51,7 +51,7 @@ def roc(
     else:
         grid = as_grid(thresholds, "thresholds", 0, 1)
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         values = [sample.probabilities(), sample.outcomes()]
         at_grid = partial(_warning_rates, sample.as_stored(grid))
         rates = sample.table(at_grid, values, ["hit_rate", "false_alarm_rate"], threshold=grid)
@@ -89,7 +89,7 @@ def economic_value(
     if ratios[0] == 0 or ratios[-1] == 1:
         raise InputError("No forecast has a value at cost_loss=0 or 1. Use ratios between those.")
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         values = [sample.probabilities(), sample.outcomes()]
         at_ratios = partial(_values, ratios, sample.as_stored(ratios))
         worth = sample.table(at_ratios, values, ["value", "potential"], cost_loss=ratios)
@@ -135,7 +135,7 @@ def murphy(
             raise InputError("A mode has no Murphy curve. Use target='mean' or 'median'.")
     samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, by, **matching)
 
-    def values(sample: Sample) -> list[xr.DataArray]:
+    def values(sample: PairedSample) -> list[xr.DataArray]:
         return [sample.summaries(target), sample.outcomes()]
 
     if thresholds is None:
@@ -148,7 +148,7 @@ def murphy(
         for sample in samples.by_model.values():
             require_same_units({"the data": sample.units, "the thresholds": stated})
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         stored = sample.as_stored(grid), grid.astype(sample.obs.dtype).astype(float)
         elementary = partial(_elementary_scores, by_distance, level, grid, stored)
         sums = sample.summarise(

@@ -24,7 +24,7 @@ from forecastverify.rules.internal import (
     losses_of,
     require_fit,
 )
-from forecastverify.scoring import Forecasts, Sample, for_each_variable
+from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
 _PARTS = ("score", "miscalibration", "discrimination", "uncertainty")
 _ROUNDING = 1e-9
@@ -64,7 +64,7 @@ def decompose(
             "need not improve it. Use one such as 'brier', 'log' or 'squared_error'."
         )
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         require_fit(found, sample.forecast)
         binary = sample.forecast.kind == "binary"
         if binary:

@@ -16,7 +16,7 @@ from forecastverify._numerics.arrays import Array, to_common_precision
 from forecastverify._numerics.strata import Strata
 from forecastverify.calibration._samples import Matching, Samples, require_plain
 from forecastverify.forecasts import form_of
-from forecastverify.scoring import Forecasts, Sample, for_each_variable
+from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
 _PARTS = ("score", "reliability", "potential", "resolution", "uncertainty")
 _GAP, _SIDE = "gap between members", "side of the observation"
@@ -48,7 +48,7 @@ def crps_decomposition(
     return Samples.of(forecast, obs, ["ensemble"], dim, weights, by, **matching).each(_diagnose)
 
 
-def _diagnose(sample: Sample) -> xr.Dataset:
+def _diagnose(sample: PairedSample) -> xr.Dataset:
     form = form_of(sample.forecast)
     assert form.values is not None
     require_plain(sample, "Build the Ensemble without fair=True.")

@@ -16,7 +16,7 @@ from forecastverify._numerics.strata import Strata
 from forecastverify.calibration._samples import Matching, Samples
 from forecastverify.forecasts import form_of
 from forecastverify.rules.internal import WITH_SPREAD
-from forecastverify.scoring import Forecasts, Sample, for_each_variable
+from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
 # In widths of a bin: the rounding error of a rank that is computed from probabilities.
 _ROUNDING = 1e-9
@@ -42,7 +42,7 @@ def pit(
     """
     generator = as_generator(rng)
 
-    def transform(sample: Sample) -> xr.Dataset:
+    def transform(sample: PairedSample) -> xr.Dataset:
         lower, upper = _pit_range(sample)
         return xr.Dataset({"pit": lower + (upper - lower) * generator.random(lower.shape)})
 
@@ -96,7 +96,7 @@ def rank_histogram(
     array([0.167, 0.167, 0.167, 0.5  ])
     """
 
-    def histogram(sample: Sample) -> xr.Dataset:
+    def histogram(sample: PairedSample) -> xr.Dataset:
         form = form_of(sample.forecast)
         assert form.values is not None
         if form.weighted:
@@ -108,7 +108,7 @@ def rank_histogram(
     return Samples.of(forecast, obs, ["ensemble"], dim, weights, by, **matching).each(histogram)
 
 
-def _histogram(dim: str, labels: Array, sample: Sample) -> xr.Dataset:
+def _histogram(dim: str, labels: Array, sample: PairedSample) -> xr.Dataset:
     bins = len(labels)
     sums = sample.summarise(
         partial(_spread_over, bins), _pit_range(sample), {dim: bins + 1}, additive=True
@@ -118,7 +118,7 @@ def _histogram(dim: str, labels: Array, sample: Sample) -> xr.Dataset:
     return xr.Dataset({"frequency": frequency, "n": n}).assign_coords({dim: labels})
 
 
-def _pit_range(sample: Sample) -> list[xr.DataArray]:
+def _pit_range(sample: PairedSample) -> list[xr.DataArray]:
     return [sample.per_case(partial(_pit_bound, upper)) for upper in (False, True)]
 
 

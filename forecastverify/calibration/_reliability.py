@@ -15,7 +15,7 @@ from forecastverify._numerics.isotonic import increasing_means
 from forecastverify._numerics.strata import Strata
 from forecastverify.calibration._grids import as_grid, distinct_values
 from forecastverify.calibration._samples import Matching, Samples
-from forecastverify.scoring import Forecasts, Sample, for_each_variable
+from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
 _CURVES = ("frequency", "share", "lower", "upper")
 
@@ -71,7 +71,7 @@ def reliability(
     seed = as_seed(rng)
     names = _CURVES[: 2 if level is None else 4]
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         p = sample.probabilities()
         curves = partial(_curves, sample.as_stored(grid), level, n_resamples, seed)
         result = sample.table(curves, [p, sample.outcomes()], names, probability=grid)

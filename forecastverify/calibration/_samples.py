@@ -27,7 +27,7 @@ from forecastverify._laws import CONVERSIONS, Kind
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Forecast, form_of
 from forecastverify.rules.internal import WITH_SPREAD
-from forecastverify.scoring import Forecasts, Paired, Sample, as_models, described
+from forecastverify.scoring import Forecasts, Paired, PairedSample, as_models, described
 
 _MODEL = "model that is diagnosed"
 
@@ -42,7 +42,7 @@ class Matching(TypedDict, total=False):
 class Samples:
     """The sample of each model, by name; a lone forecast has the name None."""
 
-    by_model: dict[Any, Sample]
+    by_model: dict[Any, PairedSample]
     # Which cases each model has, if those that it shares are yet to be found within each group.
     present: xr.Variable | None = None
 
@@ -71,7 +71,7 @@ class Samples:
         if len(pairs) == 1:
             ((name, paired),) = pairs.items()
             over, keep = Aggregator.of(paired.cases(), dim, weights, by, join=join, reserved=["n"])
-            return cls({name: Sample.pooled(paired.rearranged(keep), over)})
+            return cls({name: PairedSample.pooled(paired.rearranged(keep), over)})
 
         own = {described(name): paired.complete() for name, paired in pairs.items()}
         changes = on_same_labels(own, "inner" if cases == "common" else "outer")
@@ -81,7 +81,7 @@ class Samples:
         over, keep = Aggregator.of(every, dim, weights, by, join=join, reserved=["n"])
         samples = cls(
             {
-                name: Sample.pooled(paired.rearranged(change).rearranged(keep), over)
+                name: PairedSample.pooled(paired.rearranged(change).rearranged(keep), over)
                 for (name, paired), change in zip(pairs.items(), changes.values(), strict=True)
             }
         )
@@ -98,7 +98,7 @@ class Samples:
         tally.report()
         return samples._on(shared, over)
 
-    def each(self, diagnose: Callable[[Sample], xr.Dataset]) -> xr.Dataset:
+    def each(self, diagnose: Callable[[PairedSample], xr.Dataset]) -> xr.Dataset:
         if None in self.by_model:
             return finished(diagnose(self.by_model[None]))
         if self.present is None:
@@ -167,7 +167,7 @@ class _Tally:
             notice(dropped_note(None))
 
 
-def require_plain(sample: Sample, remedy: str) -> None:
+def require_plain(sample: PairedSample, remedy: str) -> None:
     """A fair score is an estimate for another forecast, which the parts would not add up to."""
     if form_of(sample.forecast).fair:
         raise InputError(f"This splits the plain score, but the forecast is a fair one. {remedy}")

@@ -19,7 +19,7 @@ from forecastverify.calibration._grids import as_grid
 from forecastverify.calibration._samples import Matching, Samples
 from forecastverify.forecasts import Forecast, form_of
 from forecastverify.rules.internal import WITH_QUANTILES, WITH_SPREAD
-from forecastverify.scoring import Forecasts, Sample, for_each_variable
+from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
 _USUAL_INTERVALS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
 # Stands for the spread of one member, since a NaN from a complete case is taken for a failure.
@@ -54,7 +54,7 @@ def coverage(
     """
     given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         sizes = central_intervals(sample.forecast) if given is None else given
         lower, upper = central_bounds(sample.forecast, sizes)
         sample.require_free(["nominal"])
@@ -122,7 +122,7 @@ def spread_error(
     if bins is not None:
         require_count("bins", bins, 1)
 
-    def diagnose(sample: Sample) -> xr.Dataset:
+    def diagnose(sample: PairedSample) -> xr.Dataset:
         spread = sample.per_case(_expected_squared_error)
         spread = spread.where(spread != _UNDEFINED)
         error = sample.per_case(lambda law, y: (law.mean() - y) ** 2)
@@ -140,7 +140,7 @@ def spread_error(
     return Samples.of(forecast, obs, WITH_SPREAD, dim, weights, by, **matching).each(diagnose)
 
 
-def _coverage(sample: Sample, lower: xr.Variable, upper: xr.Variable) -> xr.Dataset:
+def _coverage(sample: PairedSample, lower: xr.Variable, upper: xr.Variable) -> xr.Dataset:
     y = sample.outcomes().variable
     width = upper - lower + 0 * y
     # A bound and an observation are compared in the coarser of the types they were stored in.

@@ -173,8 +173,9 @@ def _dims_and_groups(
 
 
 def _span(cases: Cases, grouping: Grouping, option: str) -> list[Hashable]:
-    is_data = isinstance(grouping, xr.DataArray | xr.Dataset)
-    return list((grouping if is_data else coordinate(cases, grouping, option)).dims)  # type: ignore[union-attr]
+    if isinstance(grouping, str):
+        return list(coordinate(cases, grouping, option).dims)
+    return list(getattr(grouping, "dims", cases.sizes))
 
 
 def _finding(rows: pd.DataFrame, tests: Tests) -> Array:

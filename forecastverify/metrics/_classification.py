@@ -17,7 +17,7 @@ from forecastverify._numerics.ranking import area_under_roc
 from forecastverify.forecasts import Binary, form_of
 from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
 from forecastverify.rules.internal import WITH_CATEGORIES
-from forecastverify.scoring import Sample, for_each_variable
+from forecastverify.scoring import PairedSample, for_each_variable
 
 
 class _Table(NamedTuple):
@@ -151,7 +151,7 @@ def auc(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataA
     return _for_each_event(sample, area).rename("auc")
 
 
-def _sample(forecast: Prediction, obs: Data, options: Pooling) -> Sample:
+def _sample(forecast: Prediction, obs: Data, options: Pooling) -> PairedSample:
     classes = as_prediction(forecast, _as_event)
     if classes.kind not in WITH_CATEGORIES:
         raise InputError(
@@ -172,7 +172,7 @@ def _as_event(values: Data) -> Binary:
         ) from None
 
 
-def _predicted(sample: Sample, threshold: float) -> xr.DataArray:
+def _predicted(sample: PairedSample, threshold: float) -> xr.DataArray:
     """The position of the predicted class."""
     if not (isinstance(threshold, int | float | np.floating) and 0 <= threshold <= 1):
         raise InputError(f"threshold={threshold!r} is not valid. Use a probability, from 0 to 1.")
@@ -187,21 +187,21 @@ def _predicted(sample: Sample, threshold: float) -> xr.DataArray:
     return sample.per_case(lambda law, _: law.stated_probabilities().argmax(axis=-1))
 
 
-def _observed(sample: Sample) -> xr.DataArray:
+def _observed(sample: PairedSample) -> xr.DataArray:
     return sample.per_case(lambda law, y: law.indicators(y).argmax(axis=-1))
 
 
-def _happened(sample: Sample, event: int) -> xr.DataArray:
+def _happened(sample: PairedSample, event: int) -> xr.DataArray:
     return sample.per_case(lambda law, y: law.indicators(y)[..., event])
 
 
-def _correct(sample: Sample, threshold: float) -> xr.DataArray:
+def _correct(sample: PairedSample, threshold: float) -> xr.DataArray:
     observed = _observed(sample)
     return (_predicted(sample, threshold) == observed).where(observed.notnull())
 
 
 def _from_table(
-    sample: Sample, threshold: float, formula: Callable[[_Table], xr.DataArray]
+    sample: PairedSample, threshold: float, formula: Callable[[_Table], xr.DataArray]
 ) -> xr.DataArray:
     predicted = _predicted(sample, threshold)
 
@@ -213,7 +213,7 @@ def _from_table(
     return _for_each_event(sample, value)
 
 
-def _for_each_event(sample: Sample, metric: Callable[[int], xr.DataArray]) -> xr.DataArray:
+def _for_each_event(sample: PairedSample, metric: Callable[[int], xr.DataArray]) -> xr.DataArray:
     form = form_of(sample.forecast)
     dim, categories = str(form.dim), form.categories
     if categories is None:

@@ -10,7 +10,7 @@ from forecastverify._labels.aggregator import Aggregator, Dims
 from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
 from forecastverify.forecasts import Forecast, as_forecast, is_stored_forecast
-from forecastverify.scoring import Paired, Sample, are_named
+from forecastverify.scoring import Paired, PairedSample, are_named
 
 Prediction: TypeAlias = Forecast | xr.Dataset | Data
 
@@ -43,10 +43,10 @@ def sample_of(
     by: By = None,
     join: Literal["left", "inner"] = "left",
     broadcast: bool = False,
-) -> Sample:
+) -> PairedSample:
     paired = Paired.of(forecast, obs, join=join, broadcast=broadcast)
     over, keep = Aggregator.of(paired.cases(), dim, weights, by, join=join)
-    return Sample.pooled(paired.rearranged(keep), over)
+    return PairedSample.pooled(paired.rearranged(keep), over)
 
 
 def ratio(numerator: xr.DataArray, denominator: xr.DataArray) -> xr.DataArray:

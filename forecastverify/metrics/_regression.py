@@ -10,7 +10,7 @@ from forecastverify.forecasts import Point
 from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
 from forecastverify.rules import Rule, absolute_error, squared_error
 from forecastverify.rules.internal import labelled_by, require_fit
-from forecastverify.scoring import Sample, for_each_variable
+from forecastverify.scoring import PairedSample, for_each_variable
 
 # Observations that vary by less than this share of their mean are constant, up to rounding.
 _ROUNDING = 1e-13
@@ -80,10 +80,10 @@ def r_squared(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr
     return explained.drop_attrs(deep=False).rename("r_squared")
 
 
-def _sample(forecast: Prediction, obs: Data, options: Pooling) -> Sample:
+def _sample(forecast: Prediction, obs: Data, options: Pooling) -> PairedSample:
     return sample_of(as_prediction(forecast, Point), obs, **options)
 
 
-def _mean_loss(rule: Rule, sample: Sample) -> xr.DataArray:
+def _mean_loss(rule: Rule, sample: PairedSample) -> xr.DataArray:
     require_fit(rule, sample.forecast)
     return labelled_by(rule, sample.mean(sample.scores(rule)), sample.units)

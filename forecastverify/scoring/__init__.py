@@ -12,7 +12,7 @@ from forecastverify.scoring._models import (
     split_models,
 )
 from forecastverify.scoring._paired import Paired
-from forecastverify.scoring._sample import Sample
+from forecastverify.scoring._sample import PairedSample
 from forecastverify.scoring._score import score
 from forecastverify.scoring._variables import Quantity, for_each_variable, split
 
@@ -20,8 +20,8 @@ __all__ = [
     "ForecastLike",
     "Forecasts",
     "Paired",
+    "PairedSample",
     "Quantity",
-    "Sample",
     "are_named",
     "as_models",
     "as_named_forecasts",

@@ -20,11 +20,11 @@ _ROW = "variable of the result"
 
 
 @dataclass(frozen=True, eq=False)
-class Sample(Paired):
+class PairedSample(Paired):
     over: Aggregator
 
     @classmethod
-    def pooled(cls, paired: Paired, over: Aggregator) -> "Sample":
+    def pooled(cls, paired: Paired, over: Aggregator) -> "PairedSample":
         return cls(paired.forecast, paired.obs, paired.units, paired.broadcast, over)
 
     def mean(self, values: xr.DataArray) -> xr.DataArray:

@@ -73,3 +73,9 @@ def test_parts_of_periods_and_of_other_calendars():
 def test_bad_groups(options, message):
     with refused(message):
         mean(**options)
+
+
+def test_labels_may_be_a_series_or_an_array():
+    errors, team = pd.Series([1.0, 2.0, 6.0]), pd.Series(["b", "a", "b"], name="team")
+    assert fv.metrics.mae(0, errors, by=team[::-1]).to_series().to_dict() == {"a": 2, "b": 3.5}
+    assert fv.metrics.mae(0, errors, by=team.to_numpy()).sel(group="b") == 3.5

@@ -3,7 +3,6 @@
 Each observation is the number of its day, so the right answer is known by counting.
 """
 
-import io
 import re
 import warnings
 
@@ -11,34 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from click.testing import CliRunner
 from helpers import close, labelled, nothing_computes, refused
+from time_layouts import ANALYSIS, DAYS, OBS, STEPS, TOTALS, by_standard_name, cfgrib, perfect
 
 import forecastverify as fv
-from forecastverify.cli import main
-
-DAYS = pd.date_range("2020-01-01", periods=8)
-OBS = labelled(np.arange(8.0), time=DAYS)
-STEPS = pd.to_timedelta([1, 2], "D")
-ANALYSIS = OBS.assign_coords(step=pd.Timedelta(0), valid_time=OBS.time)
-ANALYSIS.time.attrs["standard_name"] = "forecast_reference_time"
-
-
-def perfect(start="time", lead="step", leads=STEPS, days=DAYS, **attrs):
-    data = labelled([[1.0, 2], [2, 3], [3, 4]], **{start: days[:3], lead: leads})
-    data[lead].attrs.update(attrs)
-    return data
-
-
-def by_standard_name(start="time", lead="step", leads=STEPS, **attrs):
-    data = perfect(start, lead, leads, standard_name="forecast_period", **attrs)
-    data[start].attrs["standard_name"] = "forecast_reference_time"
-    return data
-
-
-def cfgrib():
-    data = by_standard_name()
-    return data.assign_coords(valid_time=data.time + data.step)
 
 
 def error(data, obs, **options):
@@ -250,9 +225,6 @@ def test_other_kinds_of_date(days):
         error(data.assign_coords(valid_time=arranged.valid_time), obs)
 
 
-TOTALS = (OBS + 1).assign_coords(step=STEPS[0], valid_time=OBS.time + STEPS[0])
-
-
 def test_observations_hold_at_their_own_valid_time():
     data = perfect("init", "lead")
     for totals in (TOTALS, TOTALS.drop_vars("step")):
@@ -347,82 +319,3 @@ def test_a_skipped_midnight_and_a_fixed_hour_of_utc():
         obs = labelled(days.day, time=days)
         found = fv.at_valid_time(obs, labelled(init=days[:2], lead=[1, 2]), lead_unit="days")
         assert found.values == close(np.add.outer(days[:2].day, [1, 2]))
-
-
-def read(data, obs, as_table=(False, False), **options):
-    source = data.rename("forecast").to_dataset()
-    sides = [source, obs.rename("observed").to_dataset()]
-    sides = [
-        side.to_dataframe().reset_index() if table else side
-        for side, table in zip(sides, as_table, strict=True)
-    ]
-    contents = fv.io.read(sides[0], obs=sides[1], kind="point", **options)
-    (forecast,) = contents.forecasts.values()
-    scores = fv.score(forecast, contents.obs, "crps")
-    return scores.to_numpy()[forecast.mean().notnull().to_numpy()].tolist()
-
-
-FORMS = [(False, False), (False, True), (True, False), (True, True)]
-
-
-@pytest.mark.parametrize("as_table", FORMS)
-@pytest.mark.parametrize("obs", [OBS, ANALYSIS, TOTALS, OBS.rename(time="valid_time")])
-@pytest.mark.parametrize(
-    ("data", "options"),
-    [
-        (cfgrib(), {}),
-        (perfect("init_time", "lead_time"), {}),
-        (perfect("init", "ahead"), {}),
-        (perfect(lead="prediction_timedelta"), {"time_is": "start"}),
-        (perfect(lead="ahead"), {"time_is": "start"}),
-        (OBS[1:4].expand_dims(lead=STEPS), {"time_is": "valid"}),
-    ],
-)
-def test_the_readers_know_the_same_times(data, options, obs, as_table):
-    assert read(data, obs, as_table, **options) == [0] * 6
-
-
-@pytest.mark.parametrize("as_table", FORMS)
-def test_the_readers_ask_what_a_time_beside_a_lead_is(as_table):
-    with refused("time_is="):
-        read(perfect(), OBS, as_table)
-    with pytest.warns(UserWarning, match="at_valid_time"):
-        read(perfect(lead="ahead"), OBS, as_table)
-
-
-def test_the_readers_use_standard_names():
-    assert read(by_standard_name("S", "L", [1, 2], units="days"), OBS) == [0] * 6
-    assert read(by_standard_name(lead="ahead"), ANALYSIS, (False, True)) == [0] * 6
-
-
-@pytest.mark.parametrize("frequency", ["D", "h"])
-@pytest.mark.parametrize("as_table", FORMS)
-def test_the_readers_follow_the_local_calendar(frequency, as_table):
-    days = pd.date_range("2021-03-26", periods=8, tz="Europe/Berlin")
-    times = pd.date_range(days[0], days[-1], freq=frequency)
-    obs = labelled(times.day_of_year - days[0].day_of_year + times.hour / 24, time=times)
-    data = perfect("init", "lead", [1, 2], days)
-    assert read(data, obs, as_table, lead_unit="days") == [0] * 6
-
-
-def test_the_command_looks_observations_up(tmp_path):
-    cfgrib().expand_dims(number=[0, 1]).to_dataset(name="t").to_netcdf(tmp_path / "model.nc")
-    ANALYSIS.to_dataset(name="t").to_netcdf(tmp_path / "obs.nc")
-    files = [str(tmp_path / "model.nc"), "--obs", str(tmp_path / "obs.nc")]
-    result = CliRunner().invoke(main, ["score", *files, "--each-case", "--format", "csv"])
-    assert pd.read_csv(io.StringIO(result.stdout)).score.tolist() == [0] * 6
-
-
-def test_pieces_are_joined_by_start_and_lead():
-    data = cfgrib().rename(valid_time="verifying_time").to_dataset(name="t")
-    pieces = [data.isel(time=time, step=step) for time, step in np.ndindex(3, 2)]
-    contents = fv.io.read(pieces, obs=OBS.to_dataset(name="t"), kind="point")
-    (forecast,) = contents.forecasts.values()
-    assert fv.score(forecast, contents.obs, "crps").values == close(np.zeros((3, 2)))
-
-
-def test_zones_in_the_titles():
-    as_tables = (True, True)
-    assert read(OBS.rename(time="time (GMT)"), OBS.rename(time="time (UTC)"), as_tables) == [0] * 8
-    with pytest.warns(UserWarning, match="different time zones"):
-        read(OBS.rename(time="time (CET)"), OBS.rename(time="time (UTC)"), as_tables)
