@@ -1,6 +1,5 @@
 """Perfect forecasts in several layouts. Each observation is the number of its day."""
 
-
 import numpy as np
 import pandas as pd
 from helpers import labelled

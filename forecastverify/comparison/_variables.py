@@ -27,7 +27,7 @@ def has_variables(result: xr.Dataset | xr.DataArray) -> bool:
 
 
 def with_variables_as_rules(result: xr.Dataset) -> xr.Dataset:
-    """With labels such as "crps of t2m", for what shows each rule on a scale of its own."""
+    """With labels such as "crps for t2m", for what shows each rule on a scale of its own."""
     if not has_variables(result):
         return result
     units = result["units"].variable.set_dims([VARIABLE, "rule"])
@@ -41,4 +41,4 @@ def with_variables_as_rules(result: xr.Dataset) -> xr.Dataset:
 
 
 def rule_labels(rules: xr.DataArray, variable: Hashable) -> list[str]:
-    return [f"{rule} of {variable}" for rule in rules.to_numpy()]
+    return [f"{rule} for {variable}" for rule in rules.to_numpy()]

@@ -115,14 +115,14 @@ def test_datasets_in_different_orders_are_matched_by_label():
 
 def test_figures_and_pages_give_each_variable_its_own_scale(tmp_path):
     labels = [ax.get_xlabel() for ax in TABLE.plot().axes]
-    assert labels[::2] == ["mean crps of t (K)", "mean crps of rain (mm)"]
+    assert labels[::2] == ["mean crps for t (K)", "mean crps for rain (mm)"]
     tests = TABLE.versus("old", along="time")
     assert len(fv.plot.skill(tests).axes) == 4
     assert len(fv.plot.skill(tests.sel(rule="crps")).axes) == 2
     assert len(fv.plot.scorecard(tests).texts) == 16
     assert len(fv.plot.cumulative_difference(TABLE, "old", along="time").axes) == 4
     TABLE.to_html(tmp_path / "page.html", reference="old", along="time")
-    assert "squared_error of rain (mm^2)" in (tmp_path / "page.html").read_text()
+    assert "squared_error for rain (mm^2)" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize("options", [{"dim": "time"}, {"by": "level"}])
