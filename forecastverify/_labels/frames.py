@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forecastverify._checks import InputError
+from forecastverify._checks import InputError, show_some, warn
 from forecastverify._numerics.arrays import Array
 
 _LIBRARIES = {"polars", "pyarrow"}
@@ -55,6 +55,13 @@ def frame_values(frame: Any) -> Array:
 def column_labels(names: Sequence[str]) -> pd.Index | None:
     """The labels that the names stand for. Names are always text, so "0.1" is the number."""
     if all(map(_DEFAULT_NAME.fullmatch, names)):
+        places = [int(name.removeprefix("column_")) for name in names]
+        if places != sorted(places):
+            warn(
+                f"The columns {show_some(names)} have default names, which are no labels, so they "
+                "are taken in the order that they stand in. Sort them with .select() if that is "
+                "not the order meant, or pass .to_numpy() if it is."
+            )
         return None
     if set(names) == {"false", "true"}:
         return pd.Index([name == "true" for name in names])

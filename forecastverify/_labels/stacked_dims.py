@@ -73,6 +73,15 @@ def _without_levels(array: xr.DataArray, dims: Sequence[str]) -> xr.DataArray:
     return array.reset_index(nested) if nested else array
 
 
+def levels_among(
+    names: Iterable[Hashable], coords: xr.Coordinates, dim: Hashable
+) -> list[Hashable]:
+    """Those of the names that were stacked into `dim`."""
+    variables = coords.variables
+    along = [n for n in names if n != dim and n in variables and variables[n].dims == (dim,)]
+    return [name for name in along if name in coords.xindexes]
+
+
 def positions_at(index: pd.MultiIndex, level: Hashable, chosen: Iterable[Any]) -> Any:
     """Where a stacked dimension has the chosen labels of one level, in the order chosen."""
     labels = index.get_level_values(level)

@@ -65,9 +65,7 @@ class Samples:
         for name, model in models.items():
             _require_kind(model, name, kinds)
         require_same_units({described(name): model.units for name, model in models.items()})
-        pairs = {
-            n: Paired.of(one, obs, join=join, broadcast=broadcast) for n, one in models.items()
-        }
+        pairs = Paired.of_each(models, obs, join=join, broadcast=broadcast)
         if len(pairs) == 1:
             ((name, paired),) = pairs.items()
             over, keep = Aggregator.of(paired.cases(), dim, weights, by, join=join, reserved=["n"])

@@ -117,9 +117,7 @@ def _scored(
     broadcast: bool,
 ) -> Scored:
     """One variable's scores, from one pairing of each model."""
-    pairs = {
-        name: Paired.of(one, obs, join=join, broadcast=broadcast) for name, one in models.items()
-    }
+    pairs = Paired.of_each(models, obs, join=join, broadcast=broadcast)
     require_comparable({described(name): one for name, one in models.items()}, rules.values())
     warn_of_unequal_ensembles(models, rules)
 

@@ -19,6 +19,7 @@ from forecastverify._checks import (
 from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
+from forecastverify._labels.stacked_dims import levels_among
 from forecastverify._labels.units import raised_to, require_same_units, units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._labels.variables import VARIABLE, as_dataset
@@ -275,10 +276,14 @@ class Forecast(ABC):
         return Form()
 
     def _refuse_core_dims(self, dims: Mapping[Hashable, int], owner: str) -> None:
-        core = [dim for _, dims_of_one in self._recipe().operands for dim in dims_of_one]
-        if clash := [
-            dim for dim in dict.fromkeys(core) if dim in dims and dim not in self._outcome_dims()
-        ]:
+        vector = self._outcome_dims()
+        within = {
+            name
+            for array, core in self._recipe().operands
+            for dim in set(core).difference(vector)
+            for name in (dim, *levels_among(dims, array.coords, dim))
+        }
+        if clash := [dim for dim in dims if dim in within]:
             raise InputError(
                 f"The dimension {show_some(clash)} is in {owner}, but it lies within each case of "
                 "the forecast. Give one value per case: select along that dimension, or rename it."

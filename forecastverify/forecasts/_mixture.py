@@ -1,9 +1,9 @@
 """Mixtures of distributions."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -13,7 +13,7 @@ from forecastverify._labels.alignment import Cases, align, align_parts
 from forecastverify._labels.axes import Dim, DimOption, as_table_along, dims_among
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, Table, as_cases, as_table, without_unrelated_names
-from forecastverify._labels.stacked_dims import Stack
+from forecastverify._labels.stacked_dims import Stack, levels_among
 from forecastverify._labels.units import require_same_units
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import Kind, Law, StackedMixtureLaw, mix, normalised, of_kind
@@ -79,6 +79,25 @@ class Mixture(Forecast):
     @property
     def units(self) -> str | None:
         return next((part.units for part in self._parts() if part.units), None)
+
+    def sel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
+        """Select by label, as `xarray.Dataset.sel` does. `variable=` selects from a Dataset."""
+        self._refuse_levels([*(indexers or ()), *options])
+        return super().sel(indexers, **options)
+
+    def isel(self, indexers: Mapping[Any, Any] | None = None, **options: Any) -> Self:
+        """Select by position, as `xarray.Dataset.isel` does."""
+        self._refuse_levels([*(indexers or ()), *options])
+        return super().isel(indexers, **options)
+
+    def _refuse_levels(self, names: Sequence[Hashable]) -> None:
+        """The weights of some of the components would not sum to 1."""
+        dim = self.component_dim
+        if dim and (levels := levels_among(names, self._parts()[0].coords, dim)):
+            raise InputError(
+                f"Cannot select along {show_some(levels)}, which holds the components of the "
+                "mixture. Select from their parameters, and build the Mixture from those."
+            )
 
     def _parts(self) -> tuple[Forecast, ...]:
         return self.components if isinstance(self.components, tuple) else (self.components,)

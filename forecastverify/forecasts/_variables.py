@@ -145,6 +145,7 @@ def _in_one_order(parts: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
 def _combined(parts: Mapping[Hashable, Any], shared: bool = False) -> Any:
     first, *others = parts.values()
     if isinstance(first, xr.DataArray):
+        _require_same_levels(parts)
         alike = shared and all(other.dims == first.dims for other in others)
         return first if alike else as_dataset(parts)
     if isinstance(first, tuple):
@@ -166,3 +167,17 @@ def _combined(parts: Mapping[Hashable, Any], shared: bool = False) -> Any:
             "Name their dimensions alike, or build a forecast for each."
         )
     return first
+
+
+def _require_same_levels(arrays: Mapping[Hashable, xr.DataArray]) -> None:
+    """Axes given by number may be other dimensions, or in another order, in each variable."""
+    seen: dict[Hashable, tuple[Hashable, list[Hashable]]] = {}
+    for name, array in arrays.items():
+        for dim in set(array.dims) & set(array.xindexes):
+            levels = list(array.get_index(dim).names)
+            rival, theirs = seen.setdefault(dim, (name, levels))
+            if len(levels) > 1 and levels != theirs:
+                raise InputError(
+                    f"The dimension {dim!r} joins {show_some(theirs)} in {show(rival)} but "
+                    f"{show_some(levels)} in {show(name)}. Give the dimensions by their names."
+                )

@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.alignment import OBSERVATIONS, Cases
+from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.units import require_same_units, units_of
@@ -17,7 +19,13 @@ from forecastverify.calibration.internal import (
 from forecastverify.forecasts import Forecast, form_of
 from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
 from forecastverify.plot._style import INK, model_colours
-from forecastverify.scoring import Forecasts, Paired, are_named, as_named_forecasts
+from forecastverify.scoring import (
+    Forecasts,
+    Paired,
+    are_named,
+    as_named_forecasts,
+    require_one_order,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,6 +47,7 @@ def fan(
     observed = as_cases(obs, "the observations")
     given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
     fans = [_fan_of(model, observed, given) for model in models.values()]
+    require_one_order(models, Cases.of(OBSERVATIONS, [Operand(observed)]))
 
     columns = 1 if len(models) <= 4 else 2
     size = (7.5 if columns == 1 else 5.5, 2.8 if len(models) == 1 else 1.9)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, show, show_some
-from forecastverify._labels.alignment import align_parts
+from forecastverify._checks import InputError, show, show_some, warn
+from forecastverify._labels.alignment import OBSERVATIONS, Cases, align_parts
+from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data
+from forecastverify._labels.stacking import order_in_doubt
 from forecastverify._labels.units import require_same_units
 from forecastverify._laws import CONVERSIONS
 from forecastverify._numerics.arrays import Array
@@ -23,13 +25,14 @@ from forecastverify.forecasts import (
     as_shares,
     combine,
     form_of,
+    labels_of,
     rearranged,
     recipe_of,
     taken_as_exact,
 )
 from forecastverify.risk._fit import fit
 from forecastverify.rules.internal import RuleLike
-from forecastverify.scoring import ForecastLike, as_named_forecasts, split_models
+from forecastverify.scoring import ForecastLike, Paired, as_named_forecasts, described, split_models
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +122,10 @@ def fit_pool(
         return squares / squares.sum()
 
     best = fit(lambda p: pooled(shares(p)), np.ones(len(models)), obs, rule, weights=weights)
+    observed = Cases.of(OBSERVATIONS, [Operand(Paired.of(best.forecast, obs).obs)])
+    labels = {described(name): labels_of(model) for name, model in models.items()}
+    if problem := order_in_doubt(labels, observed):
+        warn(f"{problem} They were taken in the order of the pooled forecast.")
     found = dict(zip(models, shares(best.params).tolist(), strict=True))
     return Pool(found, best.forecast, best.risk, best.converged)
 

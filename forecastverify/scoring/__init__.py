@@ -9,6 +9,7 @@ from forecastverify.scoring._models import (
     as_models,
     as_named_forecasts,
     described,
+    require_one_order,
     split_models,
 )
 from forecastverify.scoring._paired import Paired
@@ -31,6 +32,7 @@ __all__ = [
     "for_each_variable",
     "honest_score",
     "require_comparable",
+    "require_one_order",
     "score",
     "split",
     "split_models",

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, require_flag, show, show_some
+from forecastverify._labels.alignment import TRUTH
 from forecastverify._labels.stacking import as_labels, stack
 from forecastverify._labels.variables import as_dataset, naming
 from forecastverify._laws import Law, trusted
@@ -17,6 +18,7 @@ from forecastverify.forecasts import (
     as_forecast,
     evaluate,
     honest_report,
+    labels_of,
     recipe_of,
     variables_of,
     with_truth,
@@ -41,6 +43,7 @@ from forecastverify.scoring._models import (
     Models,
     as_models,
     described,
+    require_one_order,
     split_models,
 )
 
@@ -147,6 +150,7 @@ def _table(
         require_per_case(rule)
     named = {described(name): model for name, model in models.items()}
     require_comparable(named, rules.values(), ranked=False)
+    require_one_order(models, labels_of(truth, TRUTH))
 
     def row(model: Forecast, owner: str) -> xr.DataArray:
         model, outcomes = with_truth(model, truth, owner, broadcast=broadcast)

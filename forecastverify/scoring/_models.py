@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
-from forecastverify.forecasts import Forecast, as_forecast, variables_of
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.stacking import order_in_doubt
+from forecastverify.forecasts import Forecast, as_forecast, labels_of, variables_of
 
 ForecastLike: TypeAlias = Forecast | xr.Dataset
 Forecasts: TypeAlias = ForecastLike | Mapping[str, ForecastLike]
@@ -33,6 +35,14 @@ def as_models(forecasts: Forecasts) -> Models:
 
 def described(name: Any) -> str:
     return "the forecast" if name is None else f"the forecast {show(name)}"
+
+
+def require_one_order(models: Models, outcomes: Cases) -> None:
+    """Otherwise an outcome without a label would go to a different case in each model."""
+    if len(models) > 1 and any(dim not in outcomes.coords for dim in outcomes.sizes):
+        labels = {described(name): labels_of(model) for name, model in models.items()}
+        if problem := order_in_doubt(labels, outcomes):
+            raise InputError(problem)
 
 
 def split_models(models: Models) -> dict[Hashable, dict[Any, Forecast]] | None:

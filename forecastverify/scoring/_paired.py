@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.aggregator import Aggregator
-from forecastverify._labels.alignment import Cases, Join
+from forecastverify._labels.alignment import OBSERVATIONS, Cases, Join
+from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.stacking import Change
 from forecastverify._labels.units import units_of
@@ -37,6 +38,7 @@ from forecastverify.rules.internal import (
     summary_of,
     takes_whole_blocks,
 )
+from forecastverify.scoring._models import Models, require_one_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,18 @@ class Paired:
             )
         forecast, matched, outcomes = with_outcomes(forecast, obs, join=join, broadcast=broadcast)
         return Paired(forecast, outcomes, forecast.units or units_of(matched), broadcast)
+
+    @staticmethod
+    def of_each(
+        models: Models, obs: Data, *, join: Join = "left", broadcast: bool = False
+    ) -> dict[Any, "Paired"]:
+        pairs = {
+            name: Paired.of(one, obs, join=join, broadcast=broadcast)
+            for name, one in models.items()
+        }
+        observed = Cases.of(OBSERVATIONS, [Operand(next(iter(pairs.values())).obs)])
+        require_one_order(models, observed)
+        return pairs
 
     def cases(self) -> Cases:
         return Cases.of("the cases", [one for recipe in self._recipes() for one in recipe.operands])

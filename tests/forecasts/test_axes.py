@@ -224,3 +224,32 @@ def test_a_mixture_over_chains_and_draws():
         assert fv.from_dataset(forecast.to_dataset()).pdf(Y).values == close(expected.values)
     by_chain = fv.Mixture(fv.Normal(DRAWS, scale), component_dim=0)
     assert by_chain.mean().values == close(DRAWS.mean("chain").values)
+
+
+STACKED = [fv.Ensemble(DRAWS, BOTH), fv.Mixture(fv.Normal(DRAWS, 1), component_dim=BOTH)]
+
+
+@pytest.mark.parametrize("forecast", STACKED)
+def test_observations_may_not_have_a_stacked_dimension(forecast):
+    with refused("'chain' is in the observations, but it lies within each case"):
+        fv.score(forecast, DRAWS.isel(draw=0, drop=True), "crps")
+    with refused("'draw' is in the truth"):
+        fv.expected_score(forecast, fv.Normal(DRAWS.isel(chain=0, drop=True), 1), "crps")
+
+
+@pytest.mark.parametrize(
+    ("how", "chosen"), [("sel", {"chain": "a"}), ("sel", {"draw": [10, 20]}), ("isel", {"draw": 0})]
+)
+def test_a_mixture_refuses_to_lose_stacked_components(how, chosen):
+    with refused("Select from their parameters"):
+        getattr(STACKED[1], how)(**chosen)
+    assert STACKED[1].isel(case=1).mean().item() == close(DRAWS[..., 1].mean())
+
+
+def test_axes_that_differ_between_variables():
+    data = xr.Dataset({"x": DRAWS, "y": DRAWS.transpose("draw", "chain", "case")})
+    with refused("joins 'chain', 'draw' in 'x' but 'draw', 'chain' in 'y'"):
+        fv.Ensemble(data, [0, 1])
+    assert fv.score(fv.Ensemble(data, BOTH).sel(variable="y"), Y, "crps").values == close(
+        crps_by_definition(DRAWS)
+    )

@@ -202,3 +202,12 @@ def test_observations_among_the_features_are_refused():
 def test_other_users_do_not_import_narwhals():
     code = "import sys, forecastverify as fv; fv.Point([1]); print('narwhals' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_default_names_out_of_order_draw_a_warning(table):
+    frame = table({"column_1": [0.9], "column_0": [0.1]})
+    with pytest.warns(UserWarning, match="'column_1', 'column_0' have default names"):
+        assert chances(fv.Categorical(frame), [0]) == close([0.9])
+    assert chances(fv.Categorical(frame.select(["column_0", "column_1"])), [0]) == close([0.1])
+    eleven = table({f"column_{n}": [1 / 11] for n in range(11)})
+    assert chances(fv.Categorical(eleven), [10]) == close([1 / 11])
