@@ -11,8 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-# Those of named tuples, of dask's arrays and of `sys`.
-_OF_LIBRARIES = {"_asdict", "_fields", "_getframe", "_meta", "_replace"}
+# Those of named tuples, of dask's arrays, of `sys`, and the hook that SciPy's families override.
+_OF_LIBRARIES = {"_asdict", "_cdf", "_fields", "_getframe", "_meta", "_replace"}
 
 
 def is_private(name: str) -> bool:
@@ -66,7 +66,7 @@ def _foreign(node: ast.AST, top: str, own: str, defined: dict[str, set[str]]) ->
             yield ast.unparse(node)
     elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("getattr", "hasattr", "setattr"):
         name = getattr(node.args[1], "value", None)
-        if isinstance(name, str) and is_private(name) and name not in defined[own]:
+        if isinstance(name, str) and is_private(name) and name not in defined[own] | _OF_LIBRARIES:
             yield ast.unparse(node)
 
 

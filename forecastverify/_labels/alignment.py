@@ -1,6 +1,6 @@
 """Line arrays up by their labels, and refuse whatever would pair the wrong cases."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -12,8 +12,9 @@ from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.blocks import Operand, case_coords, case_sizes
 from forecastverify._labels.crossing import Crossing
 from forecastverify._labels.matching import differing, find_labels, require_unique, spread
-from forecastverify._labels.names import LONGITUDE, bare
+from forecastverify._labels.names import LONGITUDE, bare, meaning
 from forecastverify._labels.time_pairing import TimePairing
+from forecastverify._labels.times import Coords
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._numerics.arrays import Array
 
@@ -229,9 +230,9 @@ def _warn_of_other_coords(
     checked: Sequence[Hashable],
 ) -> None:
     """Coordinates that are not used for matching can still show that the sides differ."""
-    for name, first in left.coords.variables.items():
-        second = right.coords.variables.get(name)
-        if second is None or name in checked or first.dims == second.dims == (name,):
+    for name, other in _counterparts(left.coords.variables, right.coords.variables):
+        first, second = left.coords.variables[name], right.coords.variables[other]
+        if name in checked or first.dims == second.dims == (name,):
             continue
         if first.chunks or second.chunks or (broadcast and first.dims != second.dims):
             continue
@@ -245,19 +246,36 @@ def _warn_of_other_coords(
         if not differs.any():
             continue
         place = np.argmax(differs)
+        holder = "one side's data" if other == name else f"the data of {left.owner}"
         remedy = (
-            "Check that they describe the same thing; if so, remove it from one side's data with "
+            f"Check that they describe the same thing; if so, remove it from {holder} with "
             f".drop_vars({name!r})."
         )
-        for whole, part, side in ((first, second, left), (second, first, right)):
-            if whole.dims == (name,) and not part.ndim:
+        sides = (first, name, left, second, other), (second, other, right, first, name)
+        for whole, dim, side, part, scalar in sides:
+            if whole.dims == (dim,) and not part.ndim:
                 label = show(part.to_numpy())
                 label = repr(label) if part.dtype.kind in "mM" else label
                 remedy = (
-                    f"Select that label from {side.owner} with .sel({{{name!r}: {label}}}). If one "
-                    f"is meant to meet them all, remove it with .drop_vars({name!r})."
+                    f"Select that label from {side.owner} with .sel({{{dim!r}: {label}}}). If one "
+                    f"is meant to meet them all, remove it with .drop_vars({scalar!r})."
                 )
         warn(
             f"The coordinate {name!r} is {show(ours[place])} in {left.owner} but "
-            f"{show(theirs[place])} in {right.owner}. {remedy}"
+            + f"{other!r} is " * (other != name)
+            + f"{show(theirs[place])} in {right.owner}. {remedy}"
         )
+
+
+def _counterparts(ours: Coords, theirs: Coords) -> Iterator[tuple[Hashable, Hashable]]:
+    """Coordinates of one name, and a single level or place with that axis under another name."""
+    spare = {meaning(name): name for name in theirs if name not in ours}
+    for name, first in ours.items():
+        if name in theirs:
+            yield name, name
+        elif (word := meaning(name)) in spare and word in ("lat", "lon", "level"):
+            other = spare[word]
+            dims = {first.dims, theirs[other].dims}
+            # A station and its nearest grid point differ, and rightly so.
+            if dims in ({(), (name,)}, {(), (other,)}) or (dims == {()} and word == "level"):
+                yield name, other

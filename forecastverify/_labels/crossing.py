@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.matching import find_labels
-from forecastverify._labels.names import LATITUDE, LONGITUDE, bare
+from forecastverify._labels.names import bare, meaning
 from forecastverify._labels.times import TIME, holds_dates, role_of
 
 _CASE_DIM = "case"
@@ -59,7 +59,7 @@ class Crossing:
         if names := self._new_names():
             return f"If they are the same, {self._renaming(names)} {_EVERY_PAIR}"
         for grid, dims in ((self.left, self.only_left), (self.right, self.only_right)):
-            if {"lat", "lon"} <= set(map(_meaning, dims)):
+            if {"lat", "lon"} <= set(map(meaning, dims)):
                 return (
                     f"To read the grid of {grid.owner} at some places, give those places their "
                     f"latitude and longitude as coordinates, named like the grid's."
@@ -72,14 +72,14 @@ class Crossing:
     def contradiction(self) -> str | None:
         """A remedy, if the coordinates show that the sides are not meant to meet in every pair."""
         left, right = _along(self.left, self.only_left), _along(self.right, self.only_right)
-        shared = [(left[meaning], right[meaning]) for meaning in left if meaning in right]
+        shared = [(left[word], right[word]) for word in left if word in right]
         ours = {a: b for a, b in shared if a in self.only_left and b not in self.only_right}
         theirs = {b: a for a, b in shared if b in self.only_right and a not in self.only_left}
         if ours:
             return _selecting(self.left, self.right, ours, "forecast", _in_code(self.right))
         if theirs:
             return _selecting(self.right, self.left, theirs, _in_code(self.right), "forecast")
-        places = [a for a, _ in shared if _meaning(a) in ("lat", "lon") and a not in self.only_left]
+        places = [a for a, _ in shared if meaning(a) in ("lat", "lon") and a not in self.only_left]
         if places and len(self._new_names()) < max(len(self.only_left), len(self.only_right)):
             return (
                 f"Both have their own {show_some(places)}. Take the nearest point of one for each "
@@ -99,7 +99,7 @@ class Crossing:
         names: dict[Hashable, Hashable] = {}
         for theirs in self.only_right:
             free = [dim for dim in self.only_left if dim not in names.values()]
-            same = [dim for dim in free if _meaning(dim) == _meaning(theirs)]
+            same = [dim for dim in free if meaning(dim) == meaning(theirs)]
             same = same or [dim for dim in free if self._could_be_one(dim, theirs)]
             if len(same) == 1:
                 names[theirs] = same[0]
@@ -107,8 +107,8 @@ class Crossing:
 
     def _could_be_one(self, ours: Hashable, theirs: Hashable) -> bool:
         sides = (self.only_left, self.only_right)
-        on_grid = [{"lat", "lon"} <= set(map(_meaning, dims)) for dims in sides]
-        is_place = {_meaning(ours), _meaning(theirs)} & {"lat", "lon"}
+        on_grid = [{"lat", "lon"} <= set(map(meaning, dims)) for dims in sides]
+        is_place = {meaning(ours), meaning(theirs)} & {"lat", "lon"}
         if is_place and any(on_grid) and len(self.only_left) != len(self.only_right):
             return False  # stations are not a row of a grid
         if ours not in self.left.coords or theirs not in self.right.coords:
@@ -138,11 +138,6 @@ class Crossing:
         )
 
 
-def _meaning(name: Hashable) -> Hashable:
-    word = bare(name)
-    return "lat" if word in LATITUDE else "lon" if word in LONGITUDE else word
-
-
 def _in_code(side: Side) -> str:
     return _IN_CODE.get(side.owner, "data")
 
@@ -154,7 +149,7 @@ def _is_dated(side: Side, dim: Hashable) -> bool:
 def _along(side: Side, dims: list[Hashable]) -> dict[Hashable, Hashable]:
     """The names of the coordinates that run along some of these dimensions, by their meaning."""
     variables = side.coords.variables
-    return {_meaning(name): name for name in variables if set(variables[name].dims) & set(dims)}
+    return {meaning(name): name for name in variables if set(variables[name].dims) & set(dims)}
 
 
 def _selecting(
@@ -173,7 +168,7 @@ def _selecting(
         indexers[ours] = f"{part}.coords[{theirs!r}]"
         axis, places = grid.coords.variables[ours], points.coords.variables[theirs]
         if places.chunks is None and {axis.dtype.kind, places.dtype.kind} <= set("iuf"):
-            wrap, outside = _beyond(axis.to_numpy(), places.to_numpy(), _meaning(ours) == "lon")
+            wrap, outside = _beyond(axis.to_numpy(), places.to_numpy(), meaning(ours) == "lon")
             indexers[ours] = wrap.format(indexers[ours])
             if outside is not None:
                 caveat = f" First leave out those beyond the grid, as at {theirs}={show(outside)}."
@@ -181,7 +176,7 @@ def _selecting(
     arguments = ", ".join(f"{n}={v}" if is_plain else f"{n!r}: {v}" for n, v in indexers.items())
     arguments = arguments if is_plain else f"{{{arguments}}}"
     is_spatial = any(
-        _meaning(name) in ("lat", "lon", "x", "y") or grid.coords[name].dtype.kind == "f"
+        meaning(name) in ("lat", "lon", "x", "y") or grid.coords[name].dtype.kind == "f"
         for name in names
     )
     if not is_spatial:

@@ -14,6 +14,8 @@ def vocabulary(text: str) -> tuple[str, ...]:
 
 
 LATITUDE, LONGITUDE = vocabulary("lat latitude"), vocabulary("lon longitude")
+LEVEL = vocabulary("level lev plev pressure_level isobaricinhpa isobaric")
+_AXES = {name: usual[0] for usual in (LATITUDE, LONGITUDE, LEVEL) for name in usual}
 
 
 def tidy(title: object) -> str:
@@ -40,6 +42,12 @@ def bare(name: object) -> str:
 @lru_cache(maxsize=1024)
 def _bare(name: str) -> str:
     return without_unit(tidy(name)).replace("_", "")
+
+
+def meaning(name: object) -> str:
+    """One word for all the usual names of an axis of space."""
+    word = bare(name)
+    return _AXES.get(word, word)
 
 
 def among(names: Iterable[str], usual: tuple[str, ...]) -> list[str]:

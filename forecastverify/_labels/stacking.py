@@ -79,7 +79,9 @@ def cases_of_all(arrays: Sequence[xr.DataArray]) -> Cases:
         whole = first = coords.variables[name]
         for array in arrays[1:]:
             other = array.coords.variables.get(name)
-            if other is not None and other.dims == whole.dims and pd.isna(whole.to_numpy()).any():
+            if other is None or other.dims != whole.dims:
+                continue
+            if whole.chunks is not None or pd.isna(whole.to_numpy()).any():
                 whole = whole.copy(data=whole.where(whole.notnull(), other).data)
         coords = coords if whole is first else coords.assign({name: whole})
     sizes = case_sizes(sorted(operands, key=lambda operand: -operand.array.ndim))
@@ -121,6 +123,9 @@ def _apply(array: xr.DataArray, change: Change) -> xr.DataArray:
 
 
 def _union(indexes: Mapping[str, pd.Index]) -> pd.Index:
+    # The first part's clock counts, whatever its gaps, since groups by hour go by it.
+    zone = getattr(next(iter(indexes.values())), "tz", None)
+    indexes = {name: _in_zone(index, zone) for name, index in indexes.items()}
     # Labels without an order of their own keep that of the part that has the most.
     union = max(indexes.values(), key=len)
     for index in indexes.values():
@@ -130,6 +135,11 @@ def _union(indexes: Mapping[str, pd.Index]) -> pd.Index:
     if uneven and all(index.is_monotonic_increasing for index in indexes.values()):
         return union.sort_values()
     return union
+
+
+def _in_zone(index: pd.Index, zone: Any) -> pd.Index:
+    own = getattr(index, "tz", None)
+    return index.tz_convert(zone) if own and zone and own != zone else index
 
 
 def _intersection(indexes: Mapping[str, pd.Index], dim: Hashable) -> pd.Index:

@@ -53,6 +53,8 @@ class TimePairing:
     def remedy(self) -> str:
         ours = self.ours.settled()
         call = suggested_call(ours, self.theirs)
+        if remedy := self._remedy_if_arranged(ours):
+            return f"{remedy} Otherwise, pick out its own observations with {call}."
         if ours.start is not None and ours.lead is None and ours.valid is None:
             return (
                 f"The start {ours.start!r} has no lead. Give the forecast's data its lead as a "
@@ -61,6 +63,30 @@ class TimePairing:
         if self.observations == "the truth":
             return f"Build the truth from parameters that are each arranged by {call}."
         return f"Pick out the observation at each valid time with {call}."
+
+    def _remedy_if_arranged(self, ours: Times) -> str | None:
+        """The observations were picked out for another model, and are to serve this one too."""
+        if ours.lead is None or not self.theirs.is_arranged:
+            return None
+        theirs = self.theirs.settled()
+        if not ours.looks_ahead and not ours[ours.lead].ndim:
+            own = [name for name in (ours.lead, ours.valid) if name and name not in ours[name].dims]
+            return (
+                "The forecast has the lead of 0 that an analysis has. If it is persistence, "
+                f"remove that from its data with .drop_vars({own!r})."
+            )
+        names = {
+            mine: other
+            for mine, other in ((ours.start or ours.time, theirs.start), (ours.lead, theirs.lead))
+            if mine in ours.coords and mine not in theirs.coords and mine in ours[mine].dims
+            if other in self.their_dims and other not in ours.coords
+        }
+        if not names:
+            return None
+        return (
+            "The observations were picked out for a forecast with other names. To compare the "
+            f"two, use .rename({names!r}) on the data of this one."
+        )
 
     @property
     def is_plain(self) -> bool:

@@ -12,7 +12,7 @@ from forecastverify._labels.alignment import Cases
 from forecastverify._labels.groups import listed
 from forecastverify._labels.stacking import stack_results
 from forecastverify._labels.units import units_of
-from forecastverify._labels.weights import as_weights
+from forecastverify._labels.weights import summed_over
 
 VARIABLE = "variable"
 
@@ -71,7 +71,7 @@ def options_for(
         if isinstance(weights, xr.DataArray) and (
             extra := [d for d in weights.dims if d in lacking]
         ):
-            weights = as_weights(weights, "the weights").sum(extra)
+            weights = summed_over(weights, extra)
         nothing_left = narrowed.get("dim") == [] and listed_dims(options["dim"])
         narrowed["weights"] = None if nothing_left else weights
     if "by" in options:

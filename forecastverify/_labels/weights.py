@@ -1,5 +1,7 @@
 """Weights of cases and of members."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 import xarray as xr
 
@@ -8,6 +10,8 @@ from forecastverify._labels.alignment import Cases, Join, Reindexer, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.validation import refuse
+
+_ROUNDING = 1e-5  # wide enough for a product of float32 weights
 
 
 def as_weights(weights: xr.DataArray, name: str, *, copy: bool = False) -> xr.DataArray:
@@ -34,3 +38,20 @@ def align_weights(
         )
     keep, take = align(cases, Cases.of("the weights", [Operand(given)]), join=join)
     return keep, as_weights(take(given), "the weights").variable.astype(np.float64)
+
+
+def summed_over(weights: xr.DataArray, dims: Sequence[Hashable]) -> xr.DataArray:
+    """The weights for a variable that lacks `dims`, which is only defined if they are a product."""
+    weights = as_weights(weights, "the weights").astype(np.float64)
+    others = [dim for dim in weights.dims if dim not in dims]
+    for dim in dims:
+        totals = weights.sum(others)
+        shares = refuse(
+            weights / totals.where(totals > 0),
+            lambda one: np.fmax.reduce(one, -1) > np.fmin.reduce(one, -1) * (1 + _ROUNDING),
+            f"This variable lacks {dim!r}, so a case's share of the weights must not vary along it",
+            "Pass a Dataset with the weights of each variable.",
+            across=dim,
+        )
+        weights = (shares * totals).sum([dim])
+    return weights

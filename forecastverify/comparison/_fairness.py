@@ -51,6 +51,7 @@ def warn_of_unequal_ensembles(models: Mapping[str, Forecast], rules: Mapping[str
         name: "fair=True" if ensemble.fair and not all_fair else f"{_usual_size(ensemble)} members"
         for name, ensemble in ensembles.items()
     }
+    sizes = {name: size for name, size in sizes.items() if size != "0 members"}
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{show(name)} has {size}" for name, size in sizes.items())
         warn(

@@ -231,7 +231,21 @@ class CustomRule(HoldsFunctions, Rule):
                 f"{self._kind!r} is called with {_describe(report)} and observations of shape "
                 f"{outcomes.shape}, so it must work on arrays of many cases."
             ) from error
-        return self._sign * self._as_losses(result, len(outcomes))
+        losses = self._sign * self._as_losses(result, len(outcomes))
+        if not self.traits.negative_for:
+            self._require_not_negative(losses)
+        return losses
+
+    def _require_not_negative(self, losses: Array) -> None:
+        """A ratio of negative losses would give the worse model the higher skill."""
+        rounding = 1e-9 * np.abs(losses).max(initial=1, where=np.isfinite(losses))
+        if (losses < -rounding).any():
+            raise InputError(
+                f"The rule {self.name!r} has can_be_negative=False, but gave a loss of "
+                f"{np.nanmin(losses):g}"
+                + ", which is minus its score" * (self._sign < 0)
+                + ". Leave that option out, or restate the rule so that 0 is its best value."
+            )
 
     def _as_losses(self, result: Any, n_cases: int) -> Array:
         losses = np.asanyarray(result)

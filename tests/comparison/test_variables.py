@@ -3,9 +3,10 @@
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
-from helpers import close, labelled, refused
+from helpers import close, labelled, nothing_computes, refused
 from statsmodels.stats.multitest import multipletests
 
 import forecastverify as fv
@@ -149,3 +150,50 @@ def test_a_page_by_level_counts_a_surface_field_once(tmp_path):
     page = (tmp_path / "page.html").read_text()
     assert "of 6 tests" in page
     assert "level = none" in page
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_weights_for_a_surface_field_must_not_depend_on_the_level(lazy):
+    def mean(weights):
+        weights = weights.chunk(1) if lazy else weights
+        return float(fv.score(MODELS["old"], OBS, "crps", dim=..., weights=weights).rain)
+
+    by_time = labelled(np.sqrt(TIMES), time=TIMES)
+    right = close(abs(fields(1).rain).weighted(by_time).mean(), 1e-6)
+    for by_level in ([0.3, 0.7], [0, 1]):
+        assert mean((by_time * labelled(by_level, level=[500, 850])).astype("float32")) == right
+    masked = (by_time * xr.ones_like(OBS.level)).where((OBS.level == 500) | (OBS.time > 3), 0)
+    with refused("lacks 'level'.*Pass a Dataset"):
+        mean(masked)
+    assert mean(xr.Dataset({"t": masked, "rain": by_time})) == right
+
+
+@pytest.mark.parametrize("cases", ["common", "pairwise"])
+@pytest.mark.parametrize("gap", [0, 1])
+def test_groups_go_by_the_first_models_clock_whatever_its_gaps(cases, gap):
+    hours = pd.date_range("2024-01-01", periods=48, freq="h", tz="Asia/Tokyo")
+    obs = labelled(1.0 * hours.hour, time=hours)
+    in_utc = (0 * obs).assign_coords(time=hours.tz_convert("UTC"))
+    models = {"local": fv.Point(0 * obs[gap:]), "utc": fv.Point(in_utc[:47] if gap else in_utc)}
+    models["whole"] = fv.Point(in_utc)
+    for result in (
+        fv.compare(models, obs, "crps", cases=cases).mean(by="time.hour"),
+        fv.calibration.score_components(models, obs, "crps", by="time.hour", cases=cases),
+    ):
+        assert result.score.sel(hour=12).values.ravel().tolist() == [12, 12, 12]
+
+
+def test_a_lazy_coordinate_is_filled_from_the_other_models_without_computing():
+    errors = fields(1).rain.assign_coords(height=("time", 1.0 * TIMES)).chunk()
+    models = {"short": fv.Point(errors[1:]), "whole": fv.Point(errors)}
+    with nothing_computes():
+        scores = fv.compare(models, OBS.rain, "crps", cases="pairwise").scores
+    assert scores.height.values == close(TIMES)
+
+
+def test_a_variable_without_values_is_no_small_ensemble():
+    members = labelled(time=TIMES, member=range(3))
+    models = {"whole": members, "empty": members * np.nan}
+    models = {name: fv.Ensemble(one) for name, one in models.items()}
+    counts = fv.compare(models, 0, "crps", cases="pairwise").mean().n
+    assert counts.values.ravel().tolist() == [40, 0]

@@ -141,3 +141,24 @@ def test_one_label_against_all_of_them(labels):
     with pytest.warns(UserWarning, match="Select that label from the observations") as caught:
         error(obs[1], obs)
     assert error(obs[1], pasted(r"\.sel\(.*?\)", str(caught[0].message), "obs", obs=obs)) == 0
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("isobaricInhPa", "level"), ("lev", "plev"), ("latitude", "lat")]
+)
+def test_one_label_against_all_under_another_name(ours, theirs):
+    obs = labelled(**{theirs: [50, 85]}, time=DAYS)
+    data = obs.rename({theirs: ours}).sel({ours: 50})
+    for sides in ((data, obs), (obs, data)):
+        with pytest.warns(UserWarning, match=f"drop_vars\\('{ours}'") as caught:
+            error(*sides)
+    assert error(data, pasted(r"\.sel\(.*?\)", str(caught[0].message), "obs", obs=obs)) == 0
+
+
+def test_two_levels_under_two_names():
+    data = labelled(time=DAYS)
+    with pytest.warns(
+        UserWarning, match="'isobaricInhPa' is 500 in the forecast but 'level' is 850"
+    ):
+        error(data.assign_coords(isobaricInhPa=500), data.assign_coords(level=850))
+    assert error(data.assign_coords(latitude=50.0), data.assign_coords(lat=50.1)) == 0

@@ -319,3 +319,22 @@ def test_a_skipped_midnight_and_a_fixed_hour_of_utc():
         obs = labelled(days.day, time=days)
         found = fv.at_valid_time(obs, labelled(init=days[:2], lead=[1, 2]), lead_unit="days")
         assert found.values == close(np.add.outer(days[:2].day, [1, 2]))
+
+
+def test_persistence_from_an_analysis_is_told_to_drop_its_lead():
+    obs, data = fv.at_valid_time(ANALYSIS, cfgrib()), ANALYSIS[:3]
+    remedy = re.search(r"\.drop_vars\(.*?\)", objection(lambda: error(data, obs))[1])[0]
+    assert error(eval(f"data{remedy}"), obs) == 1.5
+
+
+@pytest.mark.parametrize(
+    "data", [perfect(lead="prediction_timedelta"), perfect("init_time", "lead_time")]
+)
+def test_a_model_with_other_names_is_told_to_rename_them(data):
+    obs = fv.at_valid_time(OBS, cfgrib())
+    remedy = re.search(r"\.rename\(.*?\)", objection(lambda: error(data, obs))[1])[0]
+    assert error(eval(f"data{remedy}"), obs) == 0
+
+
+def test_a_climatology_is_arranged_like_the_observations():
+    assert error(fv.at_valid_time(OBS + 1, cfgrib()), fv.at_valid_time(OBS, cfgrib())) == 1

@@ -189,3 +189,17 @@ def test_what_a_users_rule_receives(forecast, own):
     names = {*OF_EVERY_FORECAST.split(), *own.split()}
     assert [name for name in names if not hasattr(seen[0], name)] == []
     assert names <= set(dir(seen[0]))
+
+
+@pytest.mark.parametrize("per_case", [True, False])
+def test_a_negative_loss_contradicts_the_declaration(per_case):
+    def rule(function, **options):
+        summary = (lambda losses: losses) if per_case else np.mean
+        options |= {"kind": "point", "can_be_negative": False, "per_case": per_case}
+        return fv.scoring_rule(lambda x, y: summary(function(x, y)), **options)
+
+    hits = rule(lambda x, y: 1.0 * (x == y), higher_is_better=True)
+    with refused("can_be_negative=False, but gave a loss of -1, which is minus its score"):
+        fv.score(fv.Point([0, 0]), 0, hits, dim=...)
+    rounded = rule(lambda x, y: abs(x - y) - 1e-15)
+    assert scored(fv.Point([0, 2]), 0, rounded, dim=...) == close(1)
