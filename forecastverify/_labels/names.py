@@ -14,8 +14,8 @@ def vocabulary(text: str) -> tuple[str, ...]:
 
 
 LATITUDE, LONGITUDE = vocabulary("lat latitude"), vocabulary("lon longitude")
-LEVEL = vocabulary("level lev plev pressure_level isobaricinhpa isobaric")
-_AXES = {name: usual[0] for usual in (LATITUDE, LONGITUDE, LEVEL) for name in usual}
+_VERTICAL = vocabulary("level lev plev pressure_level isobaricinhpa isobaric")
+_AXES = {name: usual[0] for usual in (LATITUDE, LONGITUDE, _VERTICAL) for name in usual}
 
 
 def tidy(title: object) -> str:

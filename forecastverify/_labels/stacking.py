@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial, reduce
-from itertools import combinations
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -39,27 +38,6 @@ def indexes_along(parts: Mapping[str, xr.DataArray], dim: Hashable) -> dict[str,
     for name, index in indexes.items():
         require_unique(index, dim, name)
     return indexes
-
-
-def order_in_doubt(parts: Mapping[str, Cases], other: Cases) -> str | None:
-    """What to tell the user, if `other` is matched by position to parts in different orders."""
-    for dim in [dim for dim in other.sizes if dim not in other.coords]:
-        indexes = {
-            name: part.coords.variables[dim].to_index()
-            for name, part in parts.items()
-            if dim in part.sizes and dim in part.coords
-        }
-        for (name, first), (rival, second) in combinations(indexes.items(), 2):
-            if not (first.is_unique and second.is_unique):
-                continue  # refused where the parts are matched to each other
-            positions = find_labels(first, second)
-            if ((positions >= 0) & (positions != np.arange(len(first)))).any():
-                return (
-                    f"Without labels along {dim!r}, {other.owner} can be matched only by position, "
-                    f"but {name} has {show_some(first)} where {rival} has {show_some(second)}. "
-                    f"Give {other.owner} labels, or put the forecasts in one order with .sel()."
-                )
-    return None
 
 
 def stack(parts: Mapping[str, xr.DataArray], dim: Hashable) -> xr.DataArray:

@@ -47,11 +47,12 @@ def warn_of_unequal_ensembles(models: Mapping[str, Forecast], rules: Mapping[str
         remedy = "To compare the distributions, pass fair=True to each Ensemble."
     if all_fair and not unfair:
         return
-    sizes = {
-        name: "fair=True" if ensemble.fair and not all_fair else f"{_usual_size(ensemble)} members"
-        for name, ensemble in ensembles.items()
-    }
-    sizes = {name: size for name, size in sizes.items() if size != "0 members"}
+    sizes = {}
+    for name, ensemble in ensembles.items():
+        if ensemble.fair and not all_fair:
+            sizes[name] = "fair=True"
+        elif size := _usual_size(ensemble):  # one that is all missing has no size to compare
+            sizes[name] = f"{size} members"
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{show(name)} has {size}" for name, size in sizes.items())
         warn(

@@ -11,7 +11,6 @@ from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.alignment import OBSERVATIONS, Cases, align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data
-from forecastverify._labels.stacking import order_in_doubt
 from forecastverify._labels.units import require_same_units
 from forecastverify._laws import CONVERSIONS
 from forecastverify._numerics.arrays import Array
@@ -25,14 +24,19 @@ from forecastverify.forecasts import (
     as_shares,
     combine,
     form_of,
-    labels_of,
     rearranged,
     recipe_of,
     taken_as_exact,
 )
 from forecastverify.risk._fit import fit
 from forecastverify.rules.internal import RuleLike
-from forecastverify.scoring import ForecastLike, Paired, as_named_forecasts, described, split_models
+from forecastverify.scoring import (
+    ForecastLike,
+    Paired,
+    as_named_forecasts,
+    order_in_doubt,
+    split_models,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +127,7 @@ def fit_pool(
 
     best = fit(lambda p: pooled(shares(p)), np.ones(len(models)), obs, rule, weights=weights)
     observed = Cases.of(OBSERVATIONS, [Operand(Paired.of(best.forecast, obs).obs)])
-    labels = {described(name): labels_of(model) for name, model in models.items()}
-    if problem := order_in_doubt(labels, observed):
+    if problem := order_in_doubt(models, observed):
         warn(f"{problem} They were taken in the order of the pooled forecast.")
     found = dict(zip(models, shares(best.params).tolist(), strict=True))
     return Pool(found, best.forecast, best.risk, best.converged)

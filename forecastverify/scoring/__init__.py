@@ -9,6 +9,7 @@ from forecastverify.scoring._models import (
     as_models,
     as_named_forecasts,
     described,
+    order_in_doubt,
     require_one_order,
     split_models,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "expected_score",
     "for_each_variable",
     "honest_score",
+    "order_in_doubt",
     "require_comparable",
     "require_one_order",
     "score",

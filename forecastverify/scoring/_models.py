@@ -1,13 +1,15 @@
 """One forecast, or several by name."""
 
 from collections.abc import Hashable, Mapping
+from itertools import combinations
 from typing import Any, TypeAlias
 
+import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.alignment import Cases
-from forecastverify._labels.stacking import order_in_doubt
+from forecastverify._labels.matching import find_labels
 from forecastverify.forecasts import Forecast, as_forecast, labels_of, variables_of
 
 ForecastLike: TypeAlias = Forecast | xr.Dataset
@@ -37,12 +39,32 @@ def described(name: Any) -> str:
     return "the forecast" if name is None else f"the forecast {show(name)}"
 
 
-def require_one_order(models: Models, outcomes: Cases) -> None:
-    """Otherwise an outcome without a label would go to a different case in each model."""
-    if len(models) > 1 and any(dim not in outcomes.coords for dim in outcomes.sizes):
+def order_in_doubt(models: Models, outcomes: Cases) -> str | None:
+    """What to tell the user, if an unlabelled outcome would go to another case in each model."""
+    for dim in [dim for dim in outcomes.sizes if dim not in outcomes.coords]:
         labels = {described(name): labels_of(model) for name, model in models.items()}
-        if problem := order_in_doubt(labels, outcomes):
-            raise InputError(problem)
+        indexes = {
+            name: own.coords.variables[dim].to_index()
+            for name, own in labels.items()
+            if dim in own.sizes and dim in own.coords
+        }
+        for (name, first), (rival, second) in combinations(indexes.items(), 2):
+            if not (first.is_unique and second.is_unique):
+                continue  # refused where the models are matched to each other
+            positions = find_labels(first, second)
+            if ((positions >= 0) & (positions != np.arange(len(first)))).any():
+                return (
+                    f"Without labels along {dim!r}, {outcomes.owner} can be matched only by "
+                    f"position, but {name} has {show_some(first)} where {rival} has "
+                    f"{show_some(second)}. Give {outcomes.owner} labels, or put the forecasts in "
+                    "one order with .sel()."
+                )
+    return None
+
+
+def require_one_order(models: Models, outcomes: Cases) -> None:
+    if len(models) > 1 and (problem := order_in_doubt(models, outcomes)):
+        raise InputError(problem)
 
 
 def split_models(models: Models) -> dict[Hashable, dict[Any, Forecast]] | None:
