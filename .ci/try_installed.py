@@ -35,8 +35,10 @@ def main() -> None:
     assert "Warning" not in command("demo")
     assert command("compare", "flu.csv", "--report", "flu.html", "--quiet") == ""
 
-    Path("table.parquet").write_bytes(b"PAR1")
-    assert "[parquet]" in command("score", "table.parquet", status=2)
+    Path("book.xls").write_bytes(b"\xd0\xcf\x11\xe0")
+    assert "[excel]" in command("score", "book.xls", status=2)
+    Path("run.grib").write_bytes(b"GRIB\0\0\0\2")
+    assert "[grib]" in command("score", "run.grib", status=2)
     Path("store.zarr").mkdir()
     Path("store.zarr/zarr.json").write_text("{}")
     assert "[zarr]" in command("score", "store.zarr", status=2)

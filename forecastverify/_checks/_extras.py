@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_EXTRAS = {"dask": "dask", "pyarrow": "parquet", "zarr": "zarr"}
+_EXTRAS = {"dask": "dask", "openpyxl": "excel", "xlrd": "excel", "cfgrib": "grib", "zarr": "zarr"}
 
 
 def require_package(package: str, purpose: str) -> None:

@@ -27,7 +27,8 @@ Coords: TypeAlias = Mapping[Any, xr.Variable]
 START = vocabulary(
     "init init_time init_date reference_date reference_time forecast_reference_time forecast_date "
     "origin origin_date issue_date issue_time issued start start_date start_time cutoff "
-    "initial_time initialization_time initialisation_time reftime base_time analysis_time"
+    "initial_time initialization_time initialisation_time reftime base_time analysis_time "
+    "reference_datetime indexing_time"
 )
 COMMON_LEAD = vocabulary(
     "lead lead_time horizon step forecast_period prediction_timedelta lead_hours lead_days h"
@@ -38,7 +39,8 @@ LEAD = COMMON_LEAD + vocabulary(
 )
 VALID = vocabulary(
     "valid_time valid_date target_end_date target_date target_time valid valid_datetime "
-    "verifying_time verifying_date verification_time verification_date validity_time validity_date"
+    "verifying_time verifying_date verification_time verification_date validity_time validity_date "
+    "truth_date"
 )
 TIME = vocabulary("time date datetime timestamp ds unixtime day week month quarter year")
 

@@ -43,14 +43,18 @@ OPTIONS = [
     _option(
         "--kind",
         "KIND",
-        "What the forecasts are: ensemble, quantiles, binary, categorical, cdf, point, mean, "
-        "median, or a family such as normal.",
+        "What the forecasts are: ensemble, quantiles, binary, categorical, cdf, histogram, "
+        "point, mean, median, or a family such as normal.",
     ),
     _option("--forecast-from", "NAMES", "The forecasts' columns or variables; * is a wildcard."),
     _option("--obs-from", "NAMES", "The observations' column or variable."),
     _option("--model-from", "NAME", "The column or dimension that names the models."),
     _option("--id-from", "NAME", "The one that names the members, levels or categories."),
     _option("--cases-from", "NAMES", "The columns that tell one case from another."),
+    _option("--start-from", "NAMES", "The start of the forecasts; or its date and its hour."),
+    _option("--lead-from", "NAME", "The lead."),
+    _option("--valid-from", "NAMES", "The valid time; or its date and its hour."),
+    _option("--levels", "LEVELS", "The levels of bounds or quantiles, in order, as 0.1,0.9."),
     _option("--categories", "LABELS", "The categories, in their order."),
     _option("--vector-dim", "NAME", "What the members are joint along, for energy and variogram."),
     _option("--lead-unit", "UNIT", "The unit of the leads, such as hours."),
@@ -62,6 +66,8 @@ OPTIONS = [
     _option("--date-format", "FORMAT", "dmy, mdy, excel, text, or a pattern such as %Y%j."),
     _choice("--decimal", [".", ","], "The decimal mark."),
     _option("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
+    _option("--separator", "CHARACTER", "What stands between the cells; or tab, or space."),
+    click.option("--header-line", type=int, metavar="N", help="The line of the header, from 1."),
 ]
 
 

@@ -33,6 +33,7 @@ from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.forecasts._simplex import Simplex, expectation
 from forecastverify.forecasts._storage import is_stored_forecast
 from forecastverify.forecasts._summary import brief_value
+from forecastverify.forecasts._tabulated import Histogram
 from forecastverify.forecasts._variables import combine
 from forecastverify.forecasts.families._normal import Normal
 
@@ -42,6 +43,7 @@ __all__ = [
     "Ensemble",
     "Forecast",
     "Form",
+    "Histogram",
     "Mixture",
     "MixtureParameters",
     "Normal",

@@ -1,23 +1,26 @@
 """Forecasts given as a set of quantiles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, require_choice, show_some
+from forecastverify._checks import InputError, require_choice, require_fraction, show_some
+from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Table, as_numbers, with_labels
-from forecastverify._labels.units import units_of
+from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, with_labels
+from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
+from forecastverify._labels.variables import naming
 from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
+from forecastverify.forecasts._variables import combine, select, variable_names
 
 
 class Quantiles(Forecast):
@@ -82,6 +85,60 @@ class Quantiles(Forecast):
             )
         super().__init__(values=table, level_dim=level_dim, crossing=crossing)
 
+    @classmethod
+    def from_intervals(
+        cls,
+        intervals: Mapping[float, tuple[Data, Data]],
+        median: Data | None = None,
+        *,
+        crossing: Literal["raise", "sort", "keep"] = "raise",
+    ) -> "Quantiles":
+        """The quantiles that bound central prediction intervals.
+
+        An interval with the coverage c has the levels (1 - c) / 2 and (1 + c) / 2, as in Bracher,
+        Ray, Gneiting and Reich (2021), doi:10.1371/journal.pcbi.1008618.
+
+        Parameters
+        ----------
+        intervals
+            For each coverage, such as 0.8, the pair of its lower and upper bounds. The bounds are
+            matched by label.
+        median
+            The quantile at 0.5. Leave out a point forecast that is a mean.
+        crossing
+            What to do where the intervals are not nested, as for `Quantiles`.
+
+        Returns
+        -------
+        `Quantiles` along the dimension `quantile`.
+
+        Examples
+        --------
+        >>> fv.Quantiles.from_intervals({0.8: ([2, 3], [6, 9])}, median=[4, 5]).levels
+        array([0.1, 0.5, 0.9])
+        """
+        if not isinstance(intervals, Mapping) or not intervals:
+            raise InputError(
+                f"Expected intervals by coverage, but got {intervals!r:.80}. "
+                "Pass a dict, such as {0.8: (lower, upper)}."
+            )
+        bounds = {} if median is None else {0.5: median}
+        for coverage, pair in intervals.items():
+            require_fraction("coverage", coverage)
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InputError(
+                    f"The interval of coverage {coverage} is {pair!r:.80}. Pass (lower, upper)."
+                )
+            for side, bound in zip((-1, 1), pair, strict=True):
+                bounds[round((1 + side * float(str(coverage))) / 2, 12)] = bound
+        if not (names := variable_names(bounds)):
+            return cls(_stacked(bounds), crossing=crossing)
+        parts = {}
+        for name in names:
+            with naming(name):
+                parts[name] = cls(_stacked(select(bounds, name, "the bounds")), crossing=crossing)
+        return combine(parts)
+
     @property
     def levels(self) -> Array:
         """The levels, in increasing order."""
@@ -110,6 +167,20 @@ class Quantiles(Forecast):
     def _honest_report(self, truth: Forecast) -> Forecast:
         levels = xr.DataArray(self.levels, {self.level_dim: self.levels})
         return self._replace(values=truth.quantile(levels))
+
+
+def _stacked(bounds: Mapping[float, Any]) -> xr.DataArray:
+    named = {f"the quantile at {level}": bound for level, bound in bounds.items()}
+    arrays = {name: as_numbers(as_cases(bound, name), name) for name, bound in named.items()}
+    units = {name: units_of(array) for name, array in arrays.items()}
+    require_same_units(units)
+    arrays = {name: one.drop_vars("quantile", errors="ignore") for name, one in arrays.items()}
+    takes = align_parts({name: [Operand(array)] for name, array in arrays.items()})
+    aligned = [take(array) for take, array in zip(takes, arrays.values(), strict=True)]
+    levels = xr.DataArray(list(bounds), dims="quantile", name="quantile")
+    stacked = xr.concat(xr.broadcast(*aligned), levels, coords="minimal", compat="override")
+    stated = next(({"units": unit} for unit in units.values() if unit), {})
+    return stacked.transpose(..., "quantile").drop_attrs(deep=False).assign_attrs(stated)
 
 
 def _decreases(values: Array) -> Array:

@@ -9,17 +9,24 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.units import units_of
-from forecastverify.forecasts import Forecast
-from forecastverify.io import _datasets, _hub, _names, _times, _verifying
-from forecastverify.io._build import at_or_below
+from forecastverify.forecasts import Forecast, is_stored_forecast
+from forecastverify.io import _names
 from forecastverify.io._contents import Contents
-from forecastverify.io._from_arrays import from_arrays
-from forecastverify.io._from_tables import from_tables
+from forecastverify.io._forecasts.build import at_or_below
+from forecastverify.io._forecasts.from_arrays import from_arrays
+from forecastverify.io._forecasts.from_tables import from_tables
+from forecastverify.io._formats import pieces
+from forecastverify.io._formats.frames import read_frame
+from forecastverify.io._formats.sources import Item, as_datasets, as_tables, find_items
+from forecastverify.io._layouts import hubs
+from forecastverify.io._layouts.conventions import as_usual
+from forecastverify.io._layouts.layout import MODEL, THRESHOLD
+from forecastverify.io._layouts.parts import as_parts
+from forecastverify.io._observations import arrays as observed_arrays
+from forecastverify.io._observations.times import with_hours, with_stated_time
 from forecastverify.io._options import Options
-from forecastverify.io._parts import MODEL, THRESHOLD, as_parts, named
-from forecastverify.io._sheet import Sheet
-from forecastverify.io._sources import Item, as_sheets, find_items
-from forecastverify.io._table import Table
+from forecastverify.io._table.column import Origin
+from forecastverify.io._table.table import Table
 
 _FOR_TABLES = ("cases_from", "duplicates")
 
@@ -28,20 +35,23 @@ Found = tuple[dict[str, Forecast], xr.DataArray | None]
 
 
 def gather(source: Any, obs: Any, options: Options) -> Contents:
-    items = find_items(source, options)
-    roots = {_hub.root_of(item.data) for item in items if isinstance(item.data, Path)} - {None}
+    items, of_obs = find_items(source, options, "forecast_from")
+    roots = {hubs.root_of(item.path) for item in items if item.path} - {None}
     root = roots.pop() if len(roots) == 1 else None
     if obs is None and root:
         obs = _target_data(root, options)
-    of_obs = [] if obs is None else find_items(obs, options)
-    files = [item.data for item in (*items, *of_obs) if isinstance(item.data, Path)]
+    if obs is not None:
+        of_obs, _ = find_items(obs, options, "obs_from")
     if any(item.model for item in of_obs):
         raise InputError("The observations belong to no model. Pass them as a path or a list.")
+    files = list(dict.fromkeys(item.path for item in (*items, *of_obs) if item.path))
+    options.account.has_arrays = not all(item.is_table for item in (*items, *of_obs))
 
-    names: set[str] = {MODEL}
+    names: set[str] = {MODEL}  # all that the options could speak of
     tables, arrays = ([item for item in items if item.is_table == side] for side in (True, False))
     found: list[Found] = []
-    observed = _observed(of_obs, options)
+    observed = _observed(of_obs, options, names)
+    options = replace(options, obs_apart=observed is not None)
     if tables:
         found.append(_from_tables(tables, observed, root, options, names, files))
     else:
@@ -50,7 +60,7 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
         found += _from_datasets(
             arrays, observed, " and ".join(map(str, of_obs[:2])), options, names
         )
-    _require_known_names(options, names | set(map(str, getattr(observed, "coords", ()))), observed)
+    _require_known_names(options, names)
 
     forecasts: dict[str, Forecast] = {}
     for own, _ in found:
@@ -64,23 +74,24 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
 
 
 def _target_data(root: Path, options: Options) -> list[Path] | None:
-    found = _hub.target_data(root)
+    found = hubs.target_data(root)
     if len(found) > 1:
         options.account.note(f"The hub has the observations {show_some(map(str, found))}.")
     return found if len(found) == 1 else None
 
 
-def _observed(items: Sequence[Item], options: Options) -> Observed:
+def _observed(items: Sequence[Item], options: Options, names: set[str]) -> Observed:
     if not items:
         return None
     if not any(item.is_table for item in items):
-        return _datasets.joined(_datasets.open_all(items, options), "the observations")
+        data = as_usual(pieces.joined(as_datasets(items, options), "the observations"))
+        names.update(map(str, data.coords))
+        return data
     if not all(item.is_table for item in items):
         raise InputError(f"The observations mix tables and arrays: {show_some(map(str, items))}.")
-    sheets = as_sheets(items, options)
-    if not any(map(len, sheets)):
-        raise InputError(f"{items[0]} has a header but no observations.")
-    return Table(sheets, options)
+    table = Table.joined(as_tables(items, options))
+    names.update(table.names)
+    return with_hours(table)
 
 
 def _from_tables(
@@ -91,104 +102,90 @@ def _from_tables(
     names: set[str],
     files: list[Path],
 ) -> Found:
-    sheets = [
-        named(sheet, item.model) if item.model else sheet
-        for item, sheet in zip(items, as_sheets(items, options), strict=True)
-    ]
-    own = options if observed is None else replace(options, obs_from=())
-    parts = as_parts(sheets, own)
-    columns = {
-        name for one in (*sheets, *(p.table.sheets[0] for p in parts)) for name in one.columns
-    }
-    of_hub = any(_hub.is_hub(_hub.as_hubverse(sheet)) for sheet in sheets)
-    names |= columns | ({_hub.OUTPUT_TYPE} if of_hub else set())
+    own = replace(options, obs_from=()) if options.obs_apart else options
+    tables = as_tables(items, own)
+    parts, columns, of_hub = as_parts(list(map(with_hours, tables)), own)
+    names.update(columns, *(table.columns for table in tables))
     if isinstance(observed, xr.Dataset):
-        array = _verifying.observed_variable(observed, (), "the observations", options)
+        array = observed_arrays.observed_variable(observed, (), "the observations", options)
         if unit := units_of(array):
             options.account.measured_in(unit, f"the observations' {array.name!r}")
         rows = array.to_dataframe(" obs").reset_index().rename(columns={" obs": "observed"})
-        observed = Table(
-            [Sheet.of_frame("the observations", "", rows)], replace(options, obs_from=())
-        )
-    if observed is not None:
-        observed = _selected(observed, columns)
+        observed = read_frame(rows, Origin("the observations"), own)
     scales = []
     tasks = root and root / "hub-config" / "tasks.json"
-    if (
-        tasks
-        and tasks.is_file()
-        and parts[0].layout.kind == "categorical"
-        and not options.categories
-    ):
-        scales = _hub.ordinal_scales(tasks)
+    if tasks and tasks.is_file() and parts[0].layout.kind == "categorical" and not own.categories:
+        scales = hubs.ordinal_scales(tasks)
         files.append(tasks)
-    return from_tables(parts, observed, scales, of_hub)
+    return from_tables(parts, observed and _selected(observed, columns), scales, of_hub)
 
 
 def _selected(observed: Table, of_forecasts: set[str]) -> Table:
     """Conditions on what the forecasts have act through them."""
     own = [one for one in observed.options.where if _names.tidy(one.name) not in of_forecasts]
-    return observed.where(own)[0]
+    return observed.take(observed.meeting(own))
 
 
 def _from_datasets(
     items: Sequence[Item], observed: Observed, owner: str, options: Options, names: set[str]
 ) -> Iterator[Found]:
+    is_grib = all(item.format.name == "GRIB" for item in items)
     for name, origin, whole in _by_model(items, options):
-        names |= set(map(str, (*whole.coords, *whole.dims)))
-        data = _times.with_stated_time(_datasets.selected(whole, options), options)
-        forecasts, kind, variables, obs = from_arrays(data, name, origin, options, observed is None)
+        whole = whole if is_stored_forecast(whole) else as_usual(whole)
+        labels = set(map(str, (*whole.coords, *whole.dims)))
+        names.update(labels, map(str, whole.data_vars))
+        if MODEL not in labels and any(condition.name == MODEL for condition in options.where):
+            raise InputError(
+                "where= selects models only along a dimension 'model'. Name fewer files."
+            )
+        data = with_stated_time(pieces.selected(whole, options), options)
+        forecasts, kind, variables, obs = from_arrays(data, name, origin, options, is_grib)
         first = next(iter(forecasts.values()))
         if isinstance(observed, Table):
             for model, forecast in forecasts.items():
-                if forecast.units:
-                    options.account.measured_in(forecast.units, f"the forecast {show(model)}")
-            obs = _verifying.from_table(_selected(observed, names), first, kind)
+                if unit := units_of(first.coords[THRESHOLD]) if kind == "cdf" else forecast.units:
+                    options.account.measured_in(unit, f"the forecast {show(model)}")
+            obs = observed_arrays.from_table(_selected(observed, labels), first, kind)
         elif observed is not None:
-            own = replace(options, where=tuple(c for c in options.where if c.name not in names))
-            chosen = _datasets.selected(observed, own)
-            obs = _verifying.observed_variable(chosen, variables, owner, options)
+            own = replace(options, where=tuple(c for c in options.where if c.name not in labels))
+            obs = observed_arrays.observed_variable(
+                pieces.selected(observed, own), variables, owner, options
+            )
         if obs is not None and not isinstance(observed, Table):
-            obs = _verifying.arranged(obs, first, options, apart=observed is not None)
+            obs = observed_arrays.arranged(obs, first, options)
         if obs is not None and kind == "cdf":
-            obs = at_or_below(obs, first.coords[THRESHOLD])
+            obs = at_or_below(obs, first.coords[THRESHOLD].reset_coords(drop=True))
         sizes = ", ".join(f"{dim} ({size:,})" for dim, size in first.sizes.items())
         options.account.note(f"Models: {show_some(forecasts, 12)}. Cases by {sizes or 'nothing'}.")
-        yield _wanted(forecasts, options, MODEL in whole.coords), obs
-
-
-def _wanted(forecasts: dict[str, Forecast], options: Options, done: bool) -> dict[str, Forecast]:
-    if not done and any(condition.name == MODEL for condition in options.where):
-        raise InputError("where= selects models only along a dimension 'model'. Name fewer files.")
-    return forecasts
+        yield forecasts, obs
 
 
 def _by_model(items: Sequence[Item], options: Options) -> Iterator[tuple[str, str, xr.Dataset]]:
     """The name, the origin and the data of each model's files."""
     groups: dict[str | None, list[tuple[Item, xr.Dataset]]] = {}
-    for item, data in zip(items, _datasets.open_all(items, options), strict=True):
+    for item, data in zip(items, as_datasets(items, options), strict=True):
         groups.setdefault(item.model, []).append((item, data))
     for model, group in groups.items():
         datasets, first = [data for _, data in group], group[0][0]
         within = _names.among(map(str, datasets[0].coords), (*_names.MEMBER, *_names.LEVEL))
-        if _datasets.share_cases(datasets, within):
-            if model:
-                raise InputError(
-                    f"The files of {show(model)} repeat each other's cases. Name fewer."
-                )
+        if not pieces.share_cases(datasets, within):
+            origin = str(first) + f" and {len(group) - 1} more" * (len(group) > 1)
+            yield model or first.stem, origin, pieces.joined(datasets, origin)
+        elif model:
+            raise InputError(f"The files of {show(model)} repeat each other's cases. Name fewer.")
+        else:
             options.account.note("The files have cases in common, so each was taken as a model.")
             yield from ((item.stem, str(item), data) for item, data in group)
-        else:
-            origin = str(first) + f" and {len(group) - 1} more" * (len(group) > 1)
-            yield model or first.stem, origin, _datasets.joined(datasets, origin)
 
 
-def _require_known_names(options: Options, names: set[str], observed: Observed) -> None:
-    names = names | set(observed.names if isinstance(observed, Table) else ())
-    for condition in options.where:
-        if condition.name not in names and _names.tidy(condition.name) not in names:
-            listed = show_some(sorted(name for name in names if name[0] != " "), 24)
-            raise InputError(f"{condition} names nothing in the input, which has {listed}.")
+def _require_known_names(options: Options, names: set[str]) -> None:
+    asked = {str(condition): condition.name for condition in options.where}
+    for option in ("start_from", "lead_from", "valid_from"):
+        asked |= {f"{option}={name!r}": name for name in getattr(options, option)}
+    for option, name in asked.items():
+        if name not in names and _names.tidy(name) not in names:
+            listed = show_some(sorted(names), 24)
+            raise InputError(f"{option} names nothing in the input, which has {listed}.")
 
 
 def _merged(observations: Sequence[xr.DataArray]) -> xr.DataArray | None:

@@ -35,7 +35,13 @@ LEVEL = _vocabulary("quantile quantile_level quantiles percentile tau")
 CATEGORY = _vocabulary("category predicted_label class tercile")
 PARAMETER = _vocabulary("parameter param")
 THRESHOLD = _vocabulary("threshold")
+WEIGHT = _vocabulary("weight weights")
 FAMILY = _vocabulary("family distribution")
+
+ROW_NUMBER = _vocabulary("index idx row rownames row_names row_id rowid row_number level_0 no nr")
+START_HOUR = _vocabulary(
+    "hour hh init_hour start_hour issue_hour run_hour base_hour cycle run run_time cycle_time"
+)
 
 PLACE = _vocabulary(
     "location location_id station station_id site site_id fips zip zone region area country "
@@ -54,24 +60,29 @@ USUAL = frozenset(
 )
 
 
-def of_observations(names: Collection[str]) -> list[str]:
-    """The likeliest names for the observations. If there are several, the user must choose."""
-    prefixed = [name for name in names if re.match(r"(obs|observed|actual|rlz)_", tidy(name))]
-    prefixed = [name for name in prefixed if not re.search("date|time", tidy(name))]
-    # Beside an x, a y is as likely a place.
-    usual = [name for name in among(names, OBS) if not (name == "y" and "x" in names)]
-    return [name for name in usual if bare(name) not in ("y", "outcome")] or usual[:1] or prefixed
+def words_in(name: str) -> list[str]:
+    """The parts of a name, which may raise a doubt but never give a role."""
+    return re.findall(r"[^\W\d_]+", without_unit(tidy(name)))
 
 
-def lookup(patterns: Iterable[str], names: Collection[str], option: str, owner: str) -> list[str]:
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """`*` is a wildcard. Failing an exact fit, hyphens, dots, spaces and underscores are alike."""
+    if pattern in names:
+        return [pattern]
+    parts = [re.escape(part) for part in tidy(pattern).split("*")]
+    for wanted in (".*".join(parts), ".*".join(re.sub(r"\\[-.]|_", "[-._]", p) for p in parts)):
+        if found := [name for name in names if re.fullmatch(wanted, tidy(name))]:
+            return found
+    return []
+
+
+def lookup(
+    patterns: Iterable[str] | str | None, names: Collection[str], option: str, owner: str
+) -> list[str]:
     """The names that an option asks for, in its order."""
     found: list[str] = []
-    for pattern in patterns:
-        wildcards = ".*".join(map(re.escape, tidy(pattern).split("*")))
-        matches = [name for name in names if name == pattern] or [
-            name for name in names if re.fullmatch(wildcards, tidy(name))
-        ]
-        if not matches:
+    for pattern in [patterns] if isinstance(patterns, str) else patterns or ():
+        if not (matches := matching(pattern, names)):
             raise InputError(
                 f"{option}={pattern!r} names nothing in {owner}, which has "
                 f"{show_some(names, 24)}. Name one of those."

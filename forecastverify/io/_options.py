@@ -1,22 +1,49 @@
 """The options of `read`, checked, and the account that it gives of itself."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from forecastverify._checks import InputError, require_choice, require_flag, warn
+from forecastverify._checks import InputError, require_choice, require_count, require_flag, warn
 from forecastverify._labels.units import same_units
-from forecastverify.io._conditions import Condition
-from forecastverify.io._kinds import as_kind
+from forecastverify.io._kinds import POINTS, as_kind
+from forecastverify.io._names import bare, tidy
 
-_LISTS = ("forecast_from", "obs_from", "cases_from", "categories", "missing")
+_LISTS = (
+    *("forecast_from", "obs_from", "cases_from", "start_from", "lead_from", "valid_from"),
+    *("categories", "missing", "levels"),
+)
 _CHOICES = {
     "crossing": ("raise", "sort", "keep"),
     "duplicates": ("raise", "first", "last", "keep"),
     "decimal": (".", ","),
     "time_is": ("start", "valid"),
 }
+_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
+_USUAL_NAMES = {"start": "init", "lead": "lead", "valid": "validtime"}
+
+
+class Condition(NamedTuple):
+    """One of `where=`, such as "horizon>=0"."""
+
+    name: str
+    relation: str
+    value: str
+
+    @classmethod
+    def of(cls, text: str) -> "Condition":
+        match = re.fullmatch(r"\s*(.+?)\s*(!=|<=|>=|<|>|==?)\s*(.*?)\s*", text, re.S)
+        if not match:
+            raise InputError(
+                f"where={text!r} is not a condition. Write a name, one of = != < <= > >=, and a "
+                "value, as in 'target=deaths'."
+            )
+        return cls(match[1], "=" if match[2] == "==" else match[2], match[3])
+
+    def __str__(self) -> str:
+        return f"where={''.join(self)!r}"
 
 
 @dataclass
@@ -31,6 +58,7 @@ class Account:
     clocks: dict[bool, str] = field(default_factory=dict)
     # For each time in UTC, the offsets with which the tables wrote it.
     offsets: dict[datetime, set[timedelta]] = field(default_factory=dict)
+    has_arrays: bool = False
     count_rows: Callable[[int], object] = lambda n_read: None
 
     def note(self, text: str) -> None:
@@ -51,6 +79,14 @@ class Account:
                     "if those are not units, take the brackets out of the columns' names."
                 )
 
+    def keeps_clock(self, has_zone: bool, source: str) -> None:
+        self.clocks.setdefault(has_zone, source)
+        if len(self.clocks) > 1:
+            self.caution(
+                f"The times of {self.clocks[True]} have a zone. Those of {self.clocks[False]} have "
+                "none, and were taken to be in UTC. If they are local, add their offset."
+            )
+
 
 @dataclass(frozen=True)
 class Options:
@@ -62,7 +98,11 @@ class Options:
     model_from: str | None = None
     id_from: str | None = None
     cases_from: tuple[str, ...] = ()
+    start_from: tuple[str, ...] = ()
+    lead_from: tuple[str, ...] = ()
+    valid_from: tuple[str, ...] = ()
     where: tuple[Condition, ...] = ()
+    levels: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
     vector_dim: str | None = None
     lead_unit: str | None = None
@@ -74,7 +114,10 @@ class Options:
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
+    separator: str | None = None
+    header_line: int | None = None
     preferred: tuple[str, ...] = ()
+    obs_apart: bool = False
     account: Account = field(default_factory=Account)
 
     @classmethod
@@ -89,24 +132,41 @@ class Options:
                 given[name] = tuple(map(Condition.of, _as_texts(value, split=False)))
             elif name == "fair":
                 require_flag(name, value)
+            elif name == "header_line":
+                require_count(name, value, 1)
             elif name not in ("preferred", "account") and not isinstance(value, str):
                 raise InputError(f"{name}={value!r} is not valid. Give it as text.")
-        if "kind" in given:
-            given["kind"] = as_kind(given["kind"])
+        for name, convert in (("kind", as_kind), ("separator", _as_mark), ("levels", _as_levels)):
+            if name in given:
+                given[name] = convert(given[name])
+        if given.get("levels") and given.setdefault("kind", "quantiles") != "quantiles":
+            raise InputError(
+                f"levels= is for quantiles, not kind={given['kind']!r}. Leave one out."
+            )
         return cls(**given)
 
     def named(self) -> list[str]:
         """The columns that the options speak of."""
-        return [
-            *self.forecast_from,
-            *self.obs_from,
-            *self.cases_from,
-            *filter(None, [self.model_from, self.id_from, self.vector_dim]),
-        ]
+        single = filter(None, [self.model_from, self.id_from, self.vector_dim])
+        times = (*self.start_from, *self.lead_from, *self.valid_from)
+        return [*self.forecast_from, *self.obs_from, *self.cases_from, *times, *single]
+
+    def role_of(self, name: object) -> str | None:
+        """The role in time that an option gives a name: "start", "lead" or "valid"."""
+        named = {"start": self.start_from, "lead": self.lead_from, "valid": self.valid_from}
+        return next((role for role in named if tidy(name) in map(tidy, named[role])), None)
+
+    def word_for(self, name: object) -> str:
+        """The name as the vocabularies hold it, or the usual one for the role that it was given."""
+        return _USUAL_NAMES.get(self.role_of(name) or "") or bare(name)
 
     def choose(self, kinds: list[str]) -> str:
         """Of the kinds that a source holds, the first unless another is preferred."""
         return next((kind for kind in self.preferred if kind in kinds), kinds[0])
+
+    def asks_for(self, kind: str) -> bool:
+        """Whether a rule of the command wants just such a point, whatever else there is."""
+        return kind in POINTS and any(one in POINTS for one in self.preferred[:1])
 
     def require_unused(self, names: Iterable[str], source: str) -> None:
         for option in fields(self):
@@ -118,3 +178,23 @@ def _as_texts(value: Any, *, split: bool) -> tuple[str, ...]:
     if isinstance(value, str):
         value = value.split(",") if split else [value]
     return tuple(str(item).strip() for item in (value if isinstance(value, Iterable) else [value]))
+
+
+def _as_mark(text: str) -> str:
+    mark = _SEPARATORS.get(text, text)
+    if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+        raise InputError(f"separator={text!r} is not valid. Give one character, 'tab' or 'space'.")
+    return mark
+
+
+def _as_levels(texts: tuple[str, ...]) -> tuple[float, ...]:
+    try:
+        levels = tuple(round(float(text.replace("%", "e-2")), 12) for text in texts)
+    except ValueError:
+        levels = (0.0,)
+    if not all(0 < level < 1 for level in levels) or len(set(levels)) < len(levels):
+        raise InputError(
+            f"levels={','.join(texts)!r} is not valid. Give each quantile's level once, between 0 "
+            "and 1: the bounds of a central 80% interval have levels='0.1,0.9'."
+        )
+    return levels

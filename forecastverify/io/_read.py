@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from forecastverify.io._contents import Contents
+from forecastverify.io._formats.sources import Source
 from forecastverify.io._gather import gather
 from forecastverify.io._options import Options
-from forecastverify.io._sources import Source
 
 Names: TypeAlias = str | Sequence[str] | None
 
@@ -21,7 +21,11 @@ def read(
     model_from: str | None = None,
     id_from: str | None = None,
     cases_from: Names = None,
+    start_from: Names = None,
+    lead_from: str | None = None,
+    valid_from: Names = None,
     where: Names = None,
+    levels: str | Sequence[float] | None = None,
     categories: Names = None,
     vector_dim: str | None = None,
     lead_unit: str | None = None,
@@ -33,8 +37,10 @@ def read(
     date_format: str | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    separator: str | None = None,
+    header_line: int | None = None,
 ) -> Contents:
-    """Read forecasts, and their observations, from tables, a forecast hub, netCDF or Zarr.
+    """Read forecasts, and their observations, from tables, a forecast hub or arrays.
 
     The usual names and layouts are recognised, and the result's `description` says how. Options
     settle the rest. One that takes several values takes a list, or one text with commas.
@@ -43,12 +49,12 @@ def read(
     ----------
     source
         A file, a hub's folder, a pattern such as "runs/*.nc", a DataFrame or a Dataset; a list of
-        those; or a dict of them by the model's name.
+        those; or a dict of them by the model's name. "book.xlsx/Sheet2" names a sheet or a group.
     obs
         The same, but no dict, for observations that stand apart.
     kind
-        "ensemble", "quantiles", "binary", "categorical", "cdf", "point", or a family such as
-        "normal" or "poisson". In a hub it picks the output type, and may be "mean" or "median".
+        "ensemble", "quantiles", "binary", "categorical", "cdf", "histogram", "point", or a family
+        such as "gamma". In a hub it picks the output type, and may be "mean" or "median".
     forecast_from, obs_from
         The columns or variables that hold the forecasts, and the observations. `*` is a wildcard.
     model_from
@@ -57,9 +63,15 @@ def read(
         The column or dimension that names the members, levels, categories or thresholds.
     cases_from
         The columns that tell one case from another.
+    start_from, lead_from, valid_from
+        The columns or coordinates of the start, the lead and the valid time. A date and its hour
+        in two columns are named together, as in "date,hour".
     where
         Keep only the rows or labels that match, as in "target=deaths" or "horizon>=0", or a list
         of such conditions. Those with = on one name are alternatives.
+    levels
+        The levels of quantiles whose titles do not state them, in the order of their columns. The
+        bounds of a central 80% interval have the levels 0.1 and 0.9.
     categories
         The categories, in their order, which makes them ordered.
     vector_dim
@@ -83,6 +95,12 @@ def read(
         The decimal mark, where a number such as 1.234 leaves it open.
     encoding
         The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
+    separator, header_line
+        The character between the cells, or "tab" or "space"; and the line of the header, from 1.
+
+    Returns
+    -------
+    `Contents`, with the `forecasts` by model, their `obs` and a `description`.
 
     Examples
     --------

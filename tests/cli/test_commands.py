@@ -14,7 +14,7 @@ from helpers import close, labelled
 
 import forecastverify as fv
 from forecastverify.cli import main
-from forecastverify.io import _datasets
+from forecastverify.io._formats import sources
 
 CASES = {"date": pd.date_range("2024-01-01", periods=60), "lat": [0, 60]}
 OBS = labelled(**CASES, seed=1)
@@ -125,7 +125,7 @@ def test_common_cases_are_those_within_each_group(run):
 
 
 def test_named_files_with_observations_apart_and_in_chunks(run, monkeypatch):
-    monkeypatch.setattr(_datasets, "LAZY_FROM", 0)
+    monkeypatch.setattr(sources, "LAZY_FROM", 0)
     for name, forecast in MODELS.items():
         forecast.to_dataset().to_netcdf(f"{name}.nc")
     OBS.to_netcdf("obs.nc")

@@ -6,7 +6,7 @@ import xarray as xr
 from helpers import close, labelled, nothing_computes, refused
 
 import forecastverify as fv
-from forecastverify.io import _datasets
+from forecastverify.io._formats import sources
 
 STARTS = pd.date_range("2024-01-01", periods=4)
 MEMBERS = labelled(init=STARTS, lead=[24, 48], lat=[10.1, 20.2], member=[0, 1, 2])
@@ -145,7 +145,7 @@ def test_a_stored_forecast(save, tmp_path):
 
 
 def test_large_data_stay_lazy(save, monkeypatch):
-    monkeypatch.setattr(_datasets, "LAZY_FROM", 100)
+    monkeypatch.setattr(sources, "LAZY_FROM", 100)
     paths = save("run.zarr", t2m=MEMBERS), save("obs.zarr", t2m=DAILY)
     with nothing_computes():
         contents = fv.io.read(paths[0], obs=paths[1])

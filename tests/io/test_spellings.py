@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import forecastverify as fv
-from forecastverify.io import _pivot, _sources
+from forecastverify.io._forecasts import pivot
+from forecastverify.io._formats import limits
 
 CLEAN = """\
 model,date,location,quantile,value,observed
@@ -258,13 +259,13 @@ def test_whatever_is_left_out_is_said(read):
 
 def test_sizes_beyond_the_limits_are_refused_before_they_are_read(read, tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(_sources.MOST_BYTES + 1)
+        file.truncate(limits.MOST_BYTES + 1)
     with refused("the limit is 4,294,967,296"):
         fv.io.read(tmp_path / "huge.csv")
-    monkeypatch.setattr(_sources, "MOST_BYTES", 1000)
+    monkeypatch.setattr(limits, "MOST_BYTES", 1000)
     with refused("bytes of text, and the limit is 1,000"):
         read(gzip.compress((CLEAN + BODY * 100).encode()))
-    monkeypatch.setattr(_pivot, "MOST_NUMBERS", 3)
+    monkeypatch.setattr(pivot, "MOST_NUMBERS", 3)
     with refused("would hold more than 3 numbers"):
         read(CLEAN)
 

@@ -255,7 +255,7 @@ def test_pairs_of_columns_are_pooled():
         (table(a=MEAN, b=SPREAD, obs=OBS), {}, "No forecast was recognised.*forecast_from=.*kind="),
         (table(loc=MEAN, scale=SPREAD, obs=OBS), {}, "No forecast was recognised"),
         (table(mu=MEAN, sigma=SPREAD, df=4, obs=OBS), {}, "No forecast was recognised"),
-        (table(shape=MEAN, rate=SPREAD), {"kind": "gamma"}, "needs 'shape', 'scale'"),
+        (table(shape=MEAN, sd=SPREAD), {"kind": "gamma"}, "needs 'shape', 'scale'"),
         (wide(QUANTILES, ["q1", "q2", "q3"]), {}, "levels .* are not clear"),
         (wide(QUANTILES, ["p10", "p50", "p90"]), {}, "kind='quantiles' or kind='cdf'"),
         (table(value=QUANTILES.copy(data=-QUANTILES.data)), {}, "'forecast'.*crossing="),

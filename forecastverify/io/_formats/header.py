@@ -1,0 +1,190 @@
+"""Find the header among the first rows of a text file or a worksheet."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from forecastverify._checks import InputError, show_some
+from forecastverify.io._names import USUAL, bare
+from forecastverify.io._options import Options
+from forecastverify.io._table.column import Origin, is_in, is_text, matches
+from forecastverify.io._table.table import Table
+
+COMMENTS = ("#", "```")
+LINES_SEARCHED = 200
+MOST_COLUMNS = 100_000
+_ROWS_COMPARED = 20
+_DATUM = re.compile(r"[-+\d.,:/ %]*\d([eETZ]?[-+\d.,:/ %])*Z?|NA|NaN|nan")
+
+
+class Row(NamedTuple):
+    """The cells of lines `first` to `last`, counted from 1."""
+
+    first: int
+    last: int
+    cells: list[str]
+
+    @property
+    def width(self) -> int:
+        """Without the empty cells at the end, which come and go."""
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith(COMMENTS) and (self.cells[0] != "#" or self.width < 2)
+
+    def fits(self, width: int) -> bool:
+        return self.width <= width <= len(self.cells)
+
+
+class Header(NamedTuple):
+    """Of several, the best is the greatest. It takes lines `first` to `last`."""
+
+    merit: tuple[float, ...]
+    n_known: int
+    first: int
+    last: int
+    titles: list[str]
+    separator: str
+    n_rows: int = 1
+
+
+def find_header(
+    splits: dict[str, list[Row]], origin: Origin, options: Options
+) -> tuple[Header, Origin]:
+    """`splits` has the first rows under each separator that the file may have."""
+    known = USUAL | {bare(name) for name in options.named()}
+    splits = {mark: [row for row in rows if row.width] for mark, rows in splits.items()}
+    found = [one for mark, rows in splits.items() for one in _candidates(rows, mark, known)]
+    if not found:
+        raise InputError(f"{origin.name} is empty. Expected a header, and a row for each forecast.")
+    best = max(found, key=lambda header: header.merit)
+    stated = [
+        _as_header(rows, place, mark, known)
+        for mark, rows in splits.items()
+        for place, row in enumerate(rows)
+        if row.first == options.header_line and options.separator in (None, mark, "")
+    ]
+    if options.separator and not options.header_line:
+        stated = [one for one in found if one.separator == options.separator]
+    chosen = max(stated, key=lambda header: header.merit, default=best)
+    # The options may be meant for another of the files.
+    best = chosen if chosen.n_known or not best.n_known else best
+    if len(best.titles) > MOST_COLUMNS:
+        raise InputError(
+            f"{origin.name} has {len(best.titles):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Use netCDF."
+        )
+    rows = splits[best.separator]
+    if best.first != options.header_line:
+        _mention_doubts(best, rows, origin, options)
+    best = _with_levels(best, [row for row in rows if row.first > best.last])
+    return best, replace(origin, separator=best.separator, is_written=True, header_rows=best.n_rows)
+
+
+def without_fillers(table: Table) -> Table:
+    """Drop empty rows, comments that a spreadsheet padded, and the headers of joined files."""
+    if not table.columns or not len(table):
+        return table
+    first, *others = (table[name] for name in table.names)
+    empty, repeated = is_in(first.cells, [""]), is_in(first.cells, [first.title])
+    comments = is_text(first.cells) and matches(first.cells, "(?s)(#|```).*")
+    blank = empty | comments
+    for column in others:
+        blank &= blank.any() and is_in(column.cells, [""])
+        repeated &= repeated.any() and is_in(column.cells, [column.title])
+    for rows, what in ((blank & comments, "comment lines"), (repeated, "repeats of the header")):
+        if rows.any():
+            table.options.account.note(f"Skipped the {what} of {table}.")
+    table = table.take(~(blank | repeated))
+    origins = tuple(replace(one, lines=table.places.lines) for one in table.places.origins)
+    return replace(table, places=table.places._replace(origins=origins))
+
+
+def _candidates(rows: list[Row], separator: str, known: frozenset[str]) -> list[Header]:
+    """A header does not come after many rows of data, and is none of them."""
+    headers: list[Header] = []
+    with_data = 0
+    for place, row in enumerate(rows):
+        above = rows[place - 1] if place else row._replace(cells=["#"])
+        has_data = not row.is_comment and _has_data(row.cells)
+        follows_on = not above.is_comment and above.width >= row.width - 1 and above.width > 1
+        header = _as_header(rows, place, separator, known)
+        if not (has_data and follows_on) or header.n_known > 1 + headers[-1].n_known:
+            headers.append(header)
+        if (with_data := with_data + has_data) > _ROWS_COMPARED:
+            break
+    return headers
+
+
+def _as_header(rows: list[Row], place: int, separator: str, known: frozenset[str]) -> Header:
+    row = rows[place]
+    titles = [cell.strip() for cell in row.cells[: row.width]]
+    if row.is_comment:  # as NumPy writes it
+        titles[0] = titles[0].lstrip("# ")
+    elif separator == " " and titles[0] == "#":
+        titles = titles[1:]
+    below = [one for one in rows[place + 1 :] if not one.is_comment][:_ROWS_COMPARED]
+    if _names_rows(titles, below, separator):
+        titles = ["", *titles]
+    share = float(np.mean([one.fits(len(titles)) for one in below] or [True]))
+    n_known = len({bare(title) for title in titles[:100]} & known)
+    is_whole = not re.search(r"[;|\t]" if separator == "," else r"[,;|\t]\S", " ".join(titles))
+    fits = share >= 0.5 and (len(titles) > 1 or n_known > 0)
+    is_full = len(titles) > 1 and titles.count("") <= len(titles) / 2
+    merit = (fits, is_whole, n_known > 1, is_full, n_known, share > 0.9, row.cells[0][:1] != "#")
+    return Header(merit, n_known, row.first, row.last, titles, separator)
+
+
+def _has_data(cells: Sequence[str]) -> bool:
+    return any(_DATUM.fullmatch(cell.strip()) for cell in cells[:100])
+
+
+def _names_rows(titles: list[str], below: list[Row], separator: str) -> bool:
+    """R leaves out the title of its row names. With commas, it puts those names in quotes."""
+    names = {row.cells[0] for row in below if row.fits(len(titles) + 1) and row.width > len(titles)}
+    return bool(below) and len(names) == len(below) and len(titles) > (separator == ",")
+
+
+def _with_levels(header: Header, below: list[Row]) -> Header:
+    """pandas gives each level of its columns a row, and then one to the names of the index."""
+    n_index = next(n for n, title in enumerate([*header.titles, "-"]) if title)
+    width, levels = len(header.titles), [header.titles]
+    for row in below:
+        cells = [cell.strip() for cell in row.cells[:width]]
+        is_level = not any(cells[:n_index]) and row.width == width
+        if not n_index or not (is_level or (len(levels) > 1 and row.width == n_index)):
+            break
+        levels.append(cells + [""] * width)
+        titles = [" ".join(filter(None, parts)) for parts in zip(*levels, strict=False)]
+        header = header._replace(last=row.last, titles=titles, n_rows=len(levels))
+        if not is_level:
+            break
+    return header
+
+
+def _mention_doubts(header: Header, rows: list[Row], origin: Origin, options: Options) -> None:
+    above = [row for row in rows if row.last < header.first]
+    if above:
+        lines = "line 1" if header.first == 2 else f"lines 1 to {header.first - 1}"
+        options.account.note(f"Skipped {lines} of {origin.name}, above the header.")
+    numbers = [title for title in header.titles if _DATUM.fullmatch(title)]
+    try:
+        values = [float(text.rstrip("%").replace(",", ".")) for text in numbers]
+    except ValueError:
+        values = [np.nan] * 2
+    steps = {second - first for first, second in pairwise(values)}
+    are_levels = all(0 < value < 1 for value in values) and min(steps, default=1) > 0
+    are_labels = are_levels or steps == {1} or all(text.endswith("%") for text in numbers)
+    is_cut = above and above[-1].width == len(header.titles) and _has_data(above[-1].cells)
+    if (not header.n_known and not are_labels) or (is_cut and not above[-1].is_comment):
+        options.account.caution(
+            f"Line {header.first} of {origin.name} was taken as the header: "
+            f"{show_some(header.titles):.200}. If the header is another line, name it with "
+            "header_line=; if there is none, add one. If it is right, pass "
+            f"header_line={header.first}."
+        )

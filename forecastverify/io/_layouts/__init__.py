@@ -1,0 +1,1 @@
+"""Stage 2: decide what each column or variable is for, on evidence."""

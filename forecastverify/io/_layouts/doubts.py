@@ -1,0 +1,97 @@
+"""Warn where a table has a second reading. Each warning names the option that settles it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from forecastverify._labels.names import vocabulary
+from forecastverify.io import _names
+from forecastverify.io._kinds import POINTS, families
+from forecastverify.io._layouts import titles
+from forecastverify.io._layouts.layout import Layout
+from forecastverify.io._names import among, bare, words_in
+from forecastverify.io._table.table import Table
+
+_SPREADS = vocabulary(
+    "sd std stdev stddev se stderr sigma variance var spread scale uncertainty deviation"
+)
+_LIKE_A_QUANTILE = re.compile(r".*(?<![a-z])(q|p|ql|quantile|percentile)[-_.]?\d[\d.]*%?")
+
+
+def of_unused(table: Table, layout: Layout, names: list[str]) -> None:
+    """`names` has the columns that no option claimed and that the layout leaves."""
+    options, caution = table.options, table.options.account.caution
+    own = f"forecast_from={','.join(map(table.title, layout.values))!r}"
+    if len(layout.values) > 6:
+        own = f"kind={layout.kind!r}"
+    if len(layout.values) == 1 and (rivals := _rivals(table, layout, names)):
+        caution(
+            f"{table.titles(layout.values)} was taken as the forecast in {table}, and not "
+            f"{table.titles(rivals)}. Pass {own} if that is right, or else name the right one."
+        )
+    if len({_stem(name) for name in titles.matching(titles.MEMBERS, layout.values)}) > 1:
+        _ask_for_members(table, layout.values, "are not all named alike")
+    if options.kind or options.asks_for(layout.kind) or layout.kind not in (*POINTS, "quantiles"):
+        return
+    names = [name for name in names if not set(words_in(name)) & {*_names.OBS} - {"y"}]
+    spreads = [name for name in names if set(words_in(name)) & {*_SPREADS}]
+    others = [name for name in names if _LIKE_A_QUANTILE.fullmatch(name)]
+    if bounds := numeric_bounds(table, names):
+        found = [name for one in bounds for name in one[:2]]
+        remedy = "kind='quantiles'" if all(one.levels for one in bounds) else "their levels="
+        if (
+            len(bounds) > 1 and not all(one.levels for one in bounds)
+        ) or layout.kind == "quantiles":
+            remedy = "forecast_from= and levels="
+    elif found := list(filter(table.has_numbers, spreads)):
+        remedy = "kind= as a family, and its parameters in forecast_from="
+    elif found := list(filter(table.has_numbers, others)):
+        remedy = "forecast_from= and levels="
+    else:
+        return
+    caution(
+        f"In {table}, only {table.titles(layout.values)} was read, though {table.titles(found)} "
+        f"may be part of the forecast. To use that, pass {remedy}. To go without, pass "
+        f"kind={layout.kind!r}."
+    )
+
+
+def of_members(table: Table, values: Sequence[str]) -> None:
+    """For members that are merely all the other columns of numbers."""
+    stem, count = Counter(map(_stem, values)).most_common(1)[0]
+    if count > 1:
+        odd = [name for name in values if _stem(name) != stem]
+        odd = [name for name in odd if not titles.CONTROL.fullmatch(name)]
+    else:
+        odd = [name for name in values if not table.has_fractions(name)]
+    if 0 < len(odd) < len(values):
+        _ask_for_members(table, values, f"include {table.titles(odd)}, unlike the others")
+
+
+def numeric_bounds(table: Table, names: Sequence[str]) -> list[titles.Bounds]:
+    return [one for one in titles.bounds_in(names) if all(map(table.has_numbers, one[:2]))]
+
+
+def _rivals(table: Table, layout: Layout, names: list[str]) -> list[str]:
+    (name,) = layout.values
+    if layout.kind in ("mean", "median") or layout.kind in families():
+        return []
+    sorts = (_names.VALUE, _names.PROBABILITY, _names.POINT)
+    usual = next((sort for sort in sorts if bare(name) in sort), ())
+    usual += _names.POINT * (layout.kind == "point")
+    rivals = list(filter(table.has_numbers, among(names, usual)))
+    # Nothing but 0 and 1, beside a column of measurements, may be a flag.
+    if layout.kind != "binary" and (own := table.sample(name)) is not None and {*own} <= {0, 1}:
+        rivals += [n for n in names if bare(n) not in _names.USUAL and table.has_fractions(n)]
+    return rivals
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"\d+", "#", name)
+
+
+def _ask_for_members(table: Table, values: Sequence[str], problem: str) -> None:
+    table.options.account.caution(
+        f"The columns that were taken as members in {table}, {table.titles(values)}, {problem}. "
+        "Name the members with forecast_from=, in which * is a wildcard."
+    )

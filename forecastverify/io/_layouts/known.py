@@ -1,0 +1,207 @@
+"""The layouts that other programs write. A new one is an entry in `KNOWN`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from forecastverify.io._layouts import hubs, titles
+from forecastverify.io._layouts.layout import MODEL, VARIABLE, Layout, Part, between, points, wide
+from forecastverify.io._layouts.usual import of_events, other_numbers, usual_layouts
+from forecastverify.io._table.column import is_in
+from forecastverify.io._table.table import Table
+
+Names = list[str]
+_NIXTLA = re.compile(r"(.+?)(?:-(lo|hi|q)-([\d.]+)|_(ql)(0\.\d+)|-(median))")
+_NIXTLA_PARAMETER = re.compile(r".+-(loc|scale|df|total_count|logits|log_mu)")
+_SKTIME = re.compile(r"(.+) (0\.\d+)(?: (lower|upper))?")
+
+
+class Known(NamedTuple):
+    """A layout that has all the `columns`.
+
+    `each_file` rewrites one file. `parts` takes a table, its free columns and its observations,
+    and yields each way to read it, the richest first, or nothing if it is not of this layout.
+    """
+
+    name: str
+    columns: str
+    parts: Callable[[Table, Names, Names], Iterable[Part]] = lambda *_: ()
+    each_file: Callable[[Table], Table] = lambda table: table
+
+    def fits(self, table: Table) -> bool:
+        return set(self.columns.split()) <= table.columns.keys()
+
+
+def _nixtla(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """A column for each model, whose point forecast need not be its median."""
+    levels: dict[str, dict[str, float]] = {}
+    for name in names:
+        if match := _NIXTLA.fullmatch(table.title(name)):
+            model, side, *number = filter(None, match.groups())
+            levels.setdefault(model, {})[name] = _nixtla_level(side, *map(float, number))
+    taken = {name for own in levels.values() for name in own}
+    rest = [n for n in names if n not in taken and not _NIXTLA_PARAMETER.fullmatch(table.title(n))]
+    if not levels and ("unique_id" not in table or usual_layouts(table, names, obs)):
+        return
+    for model, own in levels.items():
+        if set(own.values()) != {0.5}:
+            layout = Layout("quantiles", tuple(own), labels=tuple(own.values()))
+            yield Part(table, replace(layout, of={MODEL: model}))
+    values = other_numbers(table, rest)
+    if levels or (len(values) > 1 and not of_events(table, values, obs)):
+        models = {
+            name: table.title(name)
+            for name in rest
+            if name in values or table.title(name) in levels
+        }
+        yield from (Part(table, Layout("point", (n,), of={MODEL: m})) for n, m in models.items())
+        for model, own in levels.items():
+            for name in (name for name in own if name.endswith("median")):
+                yield Part(
+                    table, replace(points(table, "median"), values=(name,), of={MODEL: model})
+                )
+    elif values and not of_events(table, values, obs):
+        yield Part(table, Layout("point", tuple(values)))
+
+
+def _nixtla_level(side: str, number: float = 0.5) -> float:
+    if side in ("lo", "hi"):
+        return titles.central(number / 100)[side == "hi"]
+    return number / 100 if side == "q" else number
+
+
+def _sktime(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """Its columns have a level for the variable, one for the coverage and one for the side."""
+    levels: dict[str, dict[str, float]] = {}
+    for name in names if table.places.origins[0].header_rows > 1 else ():
+        if match := _SKTIME.fullmatch(table.title(name)):
+            variable, number, side = match.groups()
+            level = titles.central(float(number))[side == "upper"] if side else float(number)
+            levels.setdefault(variable, {})[name] = level
+    for variable, own in levels.items():
+        of = {VARIABLE: variable} if len(levels) > 1 else {}
+        yield Part(table, Layout("quantiles", tuple(own), labels=tuple(own.values()), of=of))
+
+
+def _with_interval(point: str, stem: str, usual: str) -> Callable[..., Iterator[Part]]:
+    """For a program that does not write down the coverage of its interval."""
+
+    def parts(table: Table, *_: Names) -> Iterator[Part]:
+        options, lower, upper = table.options, f"{stem}_lower", f"{stem}_upper"
+        if options.levels:
+            yield Part(table, between(table, lower, point, upper))
+            return
+        layout = points(table, point)
+        if not (options.kind or options.forecast_from or options.asks_for(layout.kind)):
+            options.account.caution(
+                f"In {table}, only {point!r} was read, since the file does not state the coverage "
+                f"of {lower!r} and {upper!r}. To score them, pass their levels: levels={usual!r} "
+                "if the program's default was kept. To go without, pass kind='point'."
+            )
+        yield Part(table, layout)
+
+    return parts
+
+
+def _state_space(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """A regression has the same titles, for the uncertainty of its mean alone."""
+    options = table.options
+    if options.levels:
+        yield Part(table, between(table, "mean_ci_lower", "mean", "mean_ci_upper"))
+    elif not (options.kind or options.forecast_from or options.asks_for("mean")):
+        mean, se, lower, upper = (
+            table.numbers(f"mean{s}") for s in ("", "_se", "_ci_lower", "_ci_upper")
+        )
+        is_normal = not (abs(upper + lower - 2 * mean) > 0.01 * (upper - lower)).any()
+        has_times = any(
+            table.labels(n).index.dtype.kind == "M" for n in names if not table.has_numbers(n)
+        )
+        if not (is_normal and has_times and (np.diff(se) >= -1e-9 * se[1:]).all()):
+            options.account.caution(
+                f"In {table}, 'mean_se' was {'' if is_normal else 'not '}taken as the forecast's "
+                "standard deviation. It is that for a time series model: pass kind='normal'. For a "
+                "regression it is the error of the mean alone: pass kind='point'."
+            )
+        if not is_normal:
+            yield Part(table, points(table, "mean"))
+    yield Part(table, Layout("normal", ("mean", "mean_se"), labels=("loc", "scale")))
+    yield Part(table, points(table, "mean"))
+
+
+def _autogluon(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    own = ("target",) if "target" in names and not obs and table.has_numbers("target") else ()
+    return (Part(table, replace(one, obs=own)) for one in usual_layouts(table, names, obs))
+
+
+def _verif(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """Its p0 and p11 are the probabilities of staying at or below 0 and 11."""
+    numbered = list(titles.matching(titles.P_NUMBERS, names))
+    if (
+        numbered
+        and {"leadtime", "fcst"} & table.columns.keys()
+        and table.options.kind != "categorical"
+    ):
+        others = usual_layouts(table, [name for name in names if name not in numbered], obs)
+        found = sorted(
+            [wide("cdf", numbered), *others],
+            key=lambda one: one.kind not in ("ensemble", "quantiles", "normal"),
+        )
+        yield from (Part(table, layout) for layout in found)
+
+
+def _efi(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """The standard of the Ecological Forecasting Initiative, where the usual names suffice."""
+    return (Part(table, layout) for layout in usual_layouts(table, names, obs))
+
+
+def _older_efi(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """A column for each variable, and flags. A `forecast` of 0 marks a row of the past."""
+    flags = [name for name in ("forecast", "data_assimilation", "obs_flag") if name in table]
+    ids = next((name for name in ("ensemble", "statistic") if name in names), None)
+    values = other_numbers(table, [name for name in names if name not in (*flags, ids)])
+    is_flagged = len(flags) > 1 and is_in(table[flags[0]].cells, ["0", "1"]).all()
+    if not (ids and values and (is_flagged or ("siteid" in table and not flags))):
+        return
+    kept = (
+        ~is_in(table["forecast"].cells, ["0"]) if "forecast" in flags else np.ones(len(table), bool)
+    )
+    kept &= ids == "ensemble" or is_in(table[ids].cells, ["mean", "sd"])
+    if not kept.all():
+        table.options.account.note(
+            f"Left out {(~kept).sum():,} rows that are of the past, or no mean or sd."
+        )
+    # An `obs_flag` of 1 is for the latent state and 2 for what is observed, so it stays.
+    table = table.without("forecast", "data_assimilation").take(kept)
+    for name in values if kept.any() else ():
+        kind = "ensemble" if ids == "ensemble" else "normal"
+        yield Part(table, Layout(kind, (name,), ids, of={VARIABLE: table.title(name)}))
+
+
+KNOWN: Sequence[Known] = (
+    Known(
+        "an older hub",
+        "forecast_date target target_end_date type quantile value",
+        each_file=hubs.from_older_hub,
+    ),
+    Known("a hub", "output_type output_type_id value", hubs.one_output_type, hubs.with_round),
+    Known(
+        "FluSight", "bin_start_incl bin_end_notincl value", hubs.flusight_bins, hubs.with_epiweek
+    ),
+    Known("Prophet", "yhat yhat_lower yhat_upper", _with_interval("yhat", "yhat", "0.1,0.9")),
+    Known(
+        "statsmodels",
+        "mean obs_ci_lower obs_ci_upper",
+        _with_interval("mean", "obs_ci", "0.025,0.975"),
+    ),
+    Known("statsmodels", "mean pi_lower pi_upper", _with_interval("mean", "pi", "0.025,0.975")),
+    Known("statsmodels", "mean mean_se mean_ci_lower mean_ci_upper", _state_space),
+    Known("Nixtla", "ds", _nixtla),
+    Known("AutoGluon", "item_id timestamp mean", _autogluon),
+    Known("EFI", "datetime family parameter variable prediction", _efi),
+    Known("EFI, before version 1", "time", _older_efi),
+    Known("verif", "obs", _verif),
+    Known("sktime", "", _sktime),
+)

@@ -1,0 +1,111 @@
+"""Decide what each column of a table is for: by an option, a known layout, or its full name."""
+
+from dataclasses import replace
+
+from forecastverify._checks import show_some
+from forecastverify.io import _kinds, _names
+from forecastverify.io._layouts import doubts, hubs, titles, usual
+from forecastverify.io._layouts.known import KNOWN
+from forecastverify.io._layouts.layout import Layout, Part
+from forecastverify.io._layouts.observed import named_as_observed, observed_column
+from forecastverify.io._names import among
+from forecastverify.io._table.table import Table
+
+_WORDS = {
+    "ensemble": "ensemble members",
+    "binary": "probabilities of an event",
+    "categorical": "probabilities of categories",
+    "cdf": "probabilities of staying at or below each threshold",
+    "histogram": "probabilities of bins",
+    "quantiles": "quantiles",
+}
+
+
+def recognise(table: Table) -> tuple[list[Part], str | None]:
+    """The forecasts, in one table that has lost its unused columns, and the column of models."""
+    options, named = table.options, table.named("forecast_from")
+    claimed = {*named, *table.named("cases_from"), *table.named("id_from")}
+    claimed |= {_names.tidy(options.vector_dim or ""), *filter(options.role_of, table.names)}
+    names = [name for name in table.names if name not in claimed]
+    model = next(iter(table.named("model_from") or among(names, _names.MODEL)), None)
+    # A hub may have a task called `outcome`.
+    candidates = [
+        n for n in named_as_observed(names) if not hubs.is_hub(table) or table.has_numbers(n)
+    ]
+    obs = table.named("obs_from") or candidates[:1]
+    names = [name for name in names if name not in (model, *obs)]
+
+    program, found = _known_parts(table, named or names, obs)
+    if named:
+        found = [one for one in found if one.layout.labels and {*one.layout.values} <= {*named}]
+    chosen = _chosen(found) if not hubs.is_hub(table) else found
+    if not chosen or (named and options.levels):
+        program, found = "", [Part(table, one) for one in usual.usual_layouts(table, names, obs)]
+        find = usual.as_named if named else usual.by_default
+        chosen = (not named and _chosen(found)) or [Part(table, find(table, names, obs))]
+    table, layout = chosen[0]
+
+    used = {name for part in chosen for name in part.layout.columns()}
+    candidates = [name for name in candidates if name not in used and name in table]
+    if program.startswith("EFI"):  # whose obs_flag is a flag
+        candidates = among(candidates, _names.OBS)
+    if not options.obs_from:
+        chosen_obs = not options.obs_apart and observed_column(table, candidates)
+        obs = list(layout.obs) or ([chosen_obs] if chosen_obs else [])
+    if layout.kind == "categorical" and not obs and not layout.id and len(layout.values) == 3:
+        obs = titles.final_scores(names)
+    if not (named or program):
+        doubts.of_unused(table, layout, [name for name in names if name not in used])
+    spare = [name for part in found for name in part.layout.columns()]
+    spare += [*among(names, (*_names.VALUE, *_names.POINT)), *candidates]
+    unused = {*spare} - {*used, *obs, *table.named("cases_from")}
+    _describe(table, [one.layout for one in chosen], program, model, obs, unused)
+    table = table.without(*unused)
+    return [Part(table, replace(one.layout, obs=tuple(obs))) for one in chosen], model
+
+
+def _known_parts(table: Table, names: list[str], obs: list[str]) -> tuple[str, list[Part]]:
+    for known in KNOWN:
+        if known.fits(table) and (found := list(known.parts(table, names, obs))):
+            return known.name, found
+    return "", []
+
+
+def _chosen(found: list[Part]) -> list[Part]:
+    """For each model or variable, the first part of the kind that is asked for or preferred."""
+    each: dict[str, list[Part]] = {}
+    for part in found:
+        if part.table.options.kind in (None, part.layout.kind):
+            each.setdefault(str(part.layout.of), []).append(part)
+    chosen = []
+    for parts in each.values():
+        kinds = [part.layout.kind for part in parts]
+        chosen.append(parts[kinds.index(parts[0].table.options.choose(kinds))])
+    return chosen
+
+
+def _describe(
+    table: Table,
+    layouts: list[Layout],
+    program: str,
+    model: str | None,
+    obs: list[str],
+    unused: set[str],
+) -> None:
+    told = [f"{len(table):,} rows" + f", in the layout of {program}" * bool(program)]
+    for layout in layouts[:6]:
+        what = _WORDS.get(layout.kind, "point forecasts")
+        if layout.kind not in (*_WORDS, *_kinds.POINTS):
+            what = f"parameters of a {layout.kind or 'normal'} distribution"
+        told.append(f"{what} in {table.titles(layout.values)}")
+        if layout.id:
+            told[-1] += f", by {table.title(layout.id)!r}"
+        elif layout.labels and layout.kind in ("quantiles", "cdf"):
+            told[-1] += f", as {show_some(layout.labels)}"
+    for what, names in (
+        ("models in", [model] if model else []),
+        ("observations in", obs),
+        ("not used:", [name for name in table.names if name in unused]),
+    ):
+        told += [f"{what} {table.titles(names)}"] if names else []
+    table.options.account.note(f"{table}: {'; '.join(told)}.")

@@ -1,0 +1,124 @@
+"""Arrange observations like the cases of a forecast that came from a Dataset."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.lead_times import as_times
+from forecastverify._labels.times import VALID_TIME, Coords, Times
+from forecastverify._labels.valid_time import look_up, observed_times
+from forecastverify.forecasts import Forecast, form_of, labels_of
+from forecastverify.io import _names
+from forecastverify.io._layouts.conventions import PERIOD, amounts_in
+from forecastverify.io._layouts.observed import choose_observed, named_as_observed
+from forecastverify.io._names import among, bare, lookup, tidy
+from forecastverify.io._observations.join import observations_for
+from forecastverify.io._observations.outcomes import Outcomes
+from forecastverify.io._observations.times import named_times, valid_time
+from forecastverify.io._options import Options
+from forecastverify.io._table.labels import Labels
+from forecastverify.io._table.numbers import without_codes
+from forecastverify.io._table.table import Table
+
+
+def observed_variable(
+    data: xr.Dataset, like: Sequence[xr.DataArray], owner: str, options: Options
+) -> xr.DataArray:
+    """`like` has the forecast's variables, whose names or standard names it may share."""
+    names, amounts = list(map(str, data.data_vars)), amounts_in(data)
+    stated = {one.attrs.get("standard_name") for one in like} - {None}
+    usual = among(named_as_observed(names), _names.OBS)
+    found = (
+        lookup(options.obs_from, names, "obs_from", owner)
+        or list(filter(None, [choose_observed(usual, owner, options)]))
+        or [name for name in names if name in [one.name for one in like]]
+        or [name for name in amounts if data[name].attrs.get("standard_name") in stated]
+        or amounts
+        or [name for name in names if data[name].ndim]
+    )
+    if len(found) != 1:
+        raise InputError(
+            f"Cannot tell which of the variables {show_some(names, 12)} of {owner} holds the "
+            "observations. Name one with obs_from=."
+        )
+    options.account.note(f"{owner}: observations in {found[0]!r}.")
+    return without_codes(data[found[0]], options)
+
+
+def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
+    """Give the dimensions the forecast's names, and look the times up by start and lead.
+
+    Observations that do not stand apart share their Dataset's coordinates with the forecast.
+    """
+    cases, apart = labels_of(forecast), options.obs_apart
+    coords = cases.coords.variables
+    for vocabulary in _names.SYNONYMS:
+        ours = _dims_among(cases.sizes, coords, vocabulary)
+        theirs = _dims_among(obs.dims, obs.coords.variables, vocabulary)
+        if len(ours) == len(theirs) == 1 and ours != theirs and ours[0] not in obs.coords:
+            obs = obs.rename({theirs[0]: ours[0]})
+    own = named_times(obs.coords.variables, replace(options, start_from=(), lead_from=()))
+    if not apart:
+        own = Times.of({dim: obs[dim].variable for dim in obs.dims if dim in obs.coords})
+    time = own.observed
+    if time is None or not _runs_along_time(obs, own):
+        return obs
+    times = observed_times(own)
+    found = valid_time(coords, time, as_times(times), options)
+    if found is None:
+        return obs
+    valid = found[0].to_base_variable().compute()
+    if valid.dims == times.dims == (time,) and valid.equals(coords.get(time)):
+        return obs
+    shared = None if apart else Times.of(obs.coords.variables).valid
+    if shared not in (None, time) and not valid.equals(times):
+        options.account.caution(
+            f"The observations were looked up by their {time!r}, at the forecasts' {shared!r}. "
+            f"If they hold at {shared!r} already, pass them apart, with obs=."
+        )
+    obs = look_up(obs, times, valid, coords)
+    if PERIOD in valid.attrs and VALID_TIME in coords:
+        return obs.assign_coords({VALID_TIME: obs[VALID_TIME].copy(data=coords[VALID_TIME].data)})
+    return obs
+
+
+def _dims_among(dims: Iterable[Hashable], coords: Coords, usual: tuple[str, ...]) -> list[Hashable]:
+    """By their names or, for places, by their standard names or the identifiers along them."""
+    attrs = {dim: coords[dim].attrs if dim in coords else {} for dim in dims}
+    words = {dim: {bare(dim), own.get("standard_name")} for dim, own in attrs.items()}
+    for one in coords.values():
+        if one.attrs.get("cf_role") == "timeseries_id" and one.ndim == 1:
+            words[one.dims[0]].add("station")
+    return [dim for dim, own in words.items() if own & {*usual}]
+
+
+def _runs_along_time(obs: xr.DataArray, own: Times) -> bool:
+    """Whether the observations are a series in time, and not arranged like the forecast."""
+    times = own[own.observed]
+    layout = {name for name in (own.start, own.lead) if name in obs.dims and name != own.observed}
+    if own.observed in obs.dims:
+        return not layout
+    # An analysis, or accumulations by start and step, hold each valid time once.
+    is_series = own.observed == own.valid and not own.is_arranged and layout <= set(times.dims)
+    return is_series and bool(times.ndim) and as_times(times).is_unique
+
+
+def from_table(table: Table, forecast: Forecast, kind: str) -> xr.DataArray:
+    cases = labels_of(forecast)
+    labelled = {dim: xr.Variable(dim, np.arange(size)) for dim, size in cases.sizes.items()}
+    variables = {tidy(name): one for name, one in (labelled | dict(cases.coords.variables)).items()}
+    labels = {}
+    for name, variable in variables.items():
+        codes, index = Labels.of(variable.to_numpy().ravel())
+        spread = xr.Variable(variable.dims, codes.reshape(variable.shape)).set_dims(cases.sizes)
+        labels[name] = Labels(spread.to_numpy().ravel(), index)
+    outcomes = Outcomes(kind, form_of(forecast).categories)
+    attrs = {name: variable.attrs for name, variable in variables.items()}
+    values = observations_for(labels, list(map(tidy, cases.sizes)), outcomes, table, None, attrs)
+    shape = tuple(cases.sizes.values())
+    return xr.DataArray(
+        outcomes.as_observed(values).reshape(shape), cases.coords, list(cases.sizes)
+    )

@@ -1,0 +1,63 @@
+"""Apply the conditions of `where=` to labels."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.matching import find_labels
+from forecastverify._numerics.arrays import Array
+from forecastverify.io._options import Account, Condition, Options
+from forecastverify.io._table.column import Origin
+from forecastverify.io._table.dates import read_dates
+from forecastverify.io._table.labels import column_of
+from forecastverify.io._table.numbers import number_in
+
+_ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+
+
+def holds(
+    condition: Condition, labels: pd.Index, options: Options, origin: Origin | None = None
+) -> Array:
+    """For distinct labels. The value is read as a cell of `origin` would be."""
+    value, problem = _like(condition.value, labels, options, origin), "matches none of"
+    if condition.relation in _ORDERS:
+        if not (pd.isna(value) or labels.inferred_type == "string"):
+            return np.asarray(_ORDERS[condition.relation](labels, value))
+        problem = "cannot be set in order with"
+    elif not pd.isna(value) and (place := find_labels(pd.Index([value]), labels)[0]) >= 0:
+        return (np.arange(len(labels)) == place) == (condition.relation == "=")
+    raise InputError(
+        f"{condition} {problem} the labels, which are {show_some(labels, 12)}. "
+        "Use one of those, and write dates as 2024-01-31."
+    )
+
+
+def all_hold(conditions: Iterable[Condition], each: Callable[[Condition], Array]) -> Array:
+    """For conditions on one name. Those with = are alternatives."""
+    results = [(condition.relation, each(condition)) for condition in conditions]
+    equal = [result for relation, result in results if relation == "="]
+    others = [result for relation, result in results if relation != "="]
+    return np.all([*others, np.any(equal, axis=0)] if equal else others, axis=0)
+
+
+def _like(text: str, labels: pd.Index, options: Options, origin: Origin | None) -> Any:
+    """The value in the labels' own type, or a missing value if it has none."""
+    try:
+        if labels.dtype.kind in "iuf":
+            return number_in(text, options, origin)
+        if labels.dtype.kind == "M":
+            own = Options(date_format=options.date_format, account=Account())
+            dates = read_dates(column_of([text], origin), own, named=True)
+            return pd.Timestamp(np.datetime64(text) if dates is None else dates[0])
+        if labels.dtype.kind == "m":
+            return pd.Timedelta(text)
+        if hasattr(labels, "date_type"):
+            return labels.date_type(*map(int, re.findall(r"\d+", text)))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return text

@@ -1,0 +1,189 @@
+"""Read cells as numbers. Arrow converts them, once each file's decimal mark is known."""
+
+import re
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xarray as xr
+
+from forecastverify._labels.names import unit_in
+from forecastverify._numerics.arrays import Array
+from forecastverify.io._options import Options
+from forecastverify.io._table.column import Cells, Column, Origin, is_in, is_text, matches
+
+MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat")
+_USUAL_CODES = (-999.0, -999.9, -9999.0, -99999.0, 9999.0, 99999.0)
+_WITH_POINT, _WITH_COMMA = (
+    rf"[+-]?((\d+|[1-9]\d{{0,2}}([{thousands} ']\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+|%)?"
+    for mark, thousands in (".,", ",.")
+)
+# The only spellings that have two values.
+_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}(e[+-]?\d+|%)?"
+_RESPELT = {"\N{MINUS SIGN}": "-", " %$": "%", "^(true|yes)$": "1", "^(false|no)$": "0"}
+
+_Numbers = TypeVar("_Numbers", Array, xr.DataArray)
+Role = Literal["amount", "probability", "other"]
+
+
+class Reading(NamedTuple):
+    """For each cell. A number that is `doubtful` would be another under the other decimal mark."""
+
+    numbers: Array
+    unreadable: Array
+    doubtful: Array
+    in_percent: Array
+
+    def require_one_mark(self, column: Column) -> None:
+        if self.doubtful.any():
+            remedy = "Pass decimal='.' or decimal=','."
+            column.refuse(self.doubtful, f"may have decimals or thousands. {remedy}")
+
+
+def parse(column: Column, options: Options) -> Reading:
+    none = np.zeros(len(column.cells), bool)
+    if not is_text(column.cells):
+        return Reading(np.asarray(column.cells, float), none, none, none)
+    cells = pc.utf8_lower(column.cells)
+    absent = is_in(cells, missing_texts(options))
+    cells = pc.if_else(absent, None, cells) if absent.any() else cells
+    try:
+        cells[:100].cast(pa.float64())  # to fail soon
+        plain = np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        cells, plain = _respelt(cells), None
+    either = matches(cells, _EITHER)
+    if plain is not None and options.decimal != "," and not either.any():
+        return Reading(plain, none, none, none)
+    comma, doubtful = _has_decimal_comma(column, cells, either, options)
+    if plain is not None and not comma.any():
+        return Reading(plain, none, doubtful, none)
+    readable = np.where(comma, matches(cells, _WITH_COMMA), matches(cells, _WITH_POINT))
+    swapped = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    cells = pc.if_else(readable, pc.if_else(comma, swapped, cells), None)
+    # An exponent gives 5.7% the very float of 0.057, which a division would not.
+    spelt = pc.replace_substring(pc.replace_substring_regex(cells, "[, ']", ""), "%", "e-2")
+    numbers = np.asarray(spelt.cast(pa.float64()))
+    return Reading(numbers, ~readable & ~absent, doubtful, matches(cells, ".*%"))
+
+
+def missing_texts(options: Options) -> list[str]:
+    return [*MISSING, *(code.lower() for code in options.missing)]
+
+
+def number_in(text: str, options: Options, origin: Origin | None = None) -> float:
+    """The number that an option gives, or NaN. Its file's decimal mark settles any doubt."""
+    cells = _respelt(pa.array([text.lower()]))
+    point, comma = _marks_shown(cells)
+    if matches(cells, _EITHER)[0]:
+        comma = np.array([(options.decimal or (origin and _mark_of(origin))) == ","])
+    elif not (point[0] or comma[0] or matches(cells, _WITH_POINT)[0]):
+        return np.nan
+    table = {".": "", ",": "."} if comma[0] else {",": ""}
+    return float(cells[0].as_py().translate(str.maketrans({" ": "", "'": "", "%": "e-2"} | table)))
+
+
+def read_numbers(column: Column, options: Options, role: Role) -> Array:
+    """The number in each row, or NaN. Amounts must all have one unit."""
+    reading = parse(column, options)
+    if reading.unreadable.any():
+        text = column.cells[int(np.argmax(reading.unreadable))].as_py()
+        as_code = f" If it stands for a missing value, pass missing={text!r}."
+        column.refuse(
+            reading.unreadable,
+            "is not a number. Correct it, or remove the line if it holds no data."
+            + as_code * ("," not in text and len(text) < 80),
+        )
+    reading.require_one_mark(column)
+    numbers = without_codes(reading.numbers, options)
+    if np.isinf(numbers).any():
+        column.refuse(np.isinf(numbers), "is infinite. Leave the cell empty if it is missing.")
+    if role == "amount":
+        _check_amounts(column, numbers, reading.in_percent, options)
+    elif role == "probability":
+        if not reading.in_percent.any() and re.search(r"[(\[]%|percent|pct", column.title.lower()):
+            numbers = numbers / 100
+        _check_probabilities(column, numbers)
+    return numbers
+
+
+def without_codes(numbers: _Numbers, options: Options) -> _Numbers:
+    """Make NaN of the numbers that `missing=` lists."""
+    for code in options.missing:
+        coded = numbers < 0 if code == "negative" else numbers == number_in(code, options)
+        is_plain = isinstance(numbers, np.ndarray)
+        numbers = np.where(coded, np.nan, numbers) if is_plain else numbers.where(~coded)  # type: ignore[attr-defined,assignment]
+    return numbers
+
+
+def _respelt(cells: Cells) -> Cells:
+    """With plain digits, spaces and signs. A superscript or a fraction is no digit."""
+    cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\p{No}", "?"), "NFKC")
+    for pattern, plain in _RESPELT.items():
+        cells = pc.replace_substring_regex(cells, pattern, plain)
+    return cells
+
+
+def _marks_shown(cells: Cells) -> tuple[Array, Array]:
+    """The cells that are numbers only with a decimal point, and only with a decimal comma."""
+    point, comma = matches(cells, _WITH_POINT), matches(cells, _WITH_COMMA)
+    return point & ~comma, comma & ~point
+
+
+def _mark_of(origin: Origin) -> str | None:
+    point, comma = (shown.any() for shown in _marks_shown(_respelt(origin.sample())))
+    return None if point == comma else "." if point else ","
+
+
+def _has_decimal_comma(
+    column: Column, cells: Cells, either: Array, options: Options
+) -> tuple[Array, Array]:
+    """For each cell, and whether that is in doubt. Its column shows it, or else its file does."""
+    places = column.places
+    if options.decimal:
+        return np.full(len(either), options.decimal == ","), np.zeros(len(either), bool)
+    n_point, n_comma = (
+        np.bincount(places.files[shown], minlength=len(places.origins))
+        for shown in _marks_shown(cells)
+    )
+    comma, unsure = n_comma > n_point, np.zeros(len(places.origins), bool)
+    has_comma = places.any_by_file(matches(cells, ".*,.*"))
+    for file in np.flatnonzero(places.any_by_file(either) & (n_point == n_comma)):
+        mark = _mark_of(origin := places.origins[file])
+        comma[file], unsure[file] = (
+            mark == ",",
+            not mark and (origin.separator == ";" or has_comma[file]),
+        )
+    return comma[places.files], either & unsure[places.files]
+
+
+def _check_amounts(column: Column, numbers: Array, in_percent: Array, options: Options) -> None:
+    """3.5% is read as 0.035, which must not meet a 3.5 that means the same."""
+    account, place = options.account, f"the column {column.title!r} of "
+    if unit := unit_in(column.title):
+        account.measured_in(unit, place + column.places.origins[0].name)
+    for has_sign, cells in ((True, in_percent), (False, (np.abs(numbers) > 0) & ~in_percent)):
+        if cells.any():
+            account.percent_signs.setdefault(has_sign, place + column.places.of(np.argmax(cells)))
+            if other := account.percent_signs.get(not has_sign):
+                column.refuse(
+                    cells,
+                    f"has {'a' if has_sign else 'no'} % sign, unlike numbers in {other}. "
+                    "Write all the forecasts and observations alike.",
+                )
+    coded = np.isin(numbers, _USUAL_CODES)
+    if coded.any() and not (np.abs(numbers[~coded]) >= abs(numbers[coded][0]) / 2).any():
+        account.caution(
+            f"{column.cell(np.argmax(coded))} was read as a number. If it stands for a missing "
+            f"value, pass missing='{numbers[coded][0]:g}'."
+        )
+
+
+def _check_probabilities(column: Column, numbers: Array) -> None:
+    for outside, remedy in (
+        (numbers > 1, "Write a percentage as 35%, or put (%) after the column's name."),
+        (numbers < 0, "If negative numbers stand for missing values, pass missing='negative'."),
+    ):
+        if outside.any():
+            column.refuse(outside, f"is not a probability, from 0 to 1. {remedy}")
