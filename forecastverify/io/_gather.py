@@ -39,7 +39,7 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
     roots = {hubs.root_of(item.path) for item in items if item.path} - {None}
     root = roots.pop() if len(roots) == 1 else None
     if obs is None and root:
-        obs = _target_data(root, options)
+        obs = hubs.target_data(root, options.account.note)
     if obs is not None:
         of_obs, _ = find_items(obs, options, "obs_from")
     if any(item.model for item in of_obs):
@@ -71,13 +71,6 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
     if merged is None:
         options.account.note("No observations were found. Pass obs=, or name them with obs_from=.")
     return Contents(forecasts, merged, "\n".join(options.account.lines), tuple(files))
-
-
-def _target_data(root: Path, options: Options) -> list[Path] | None:
-    found = hubs.target_data(root)
-    if len(found) > 1:
-        options.account.note(f"The hub has the observations {show_some(map(str, found))}.")
-    return found if len(found) == 1 else None
 
 
 def _observed(items: Sequence[Item], options: Options, names: set[str]) -> Observed:

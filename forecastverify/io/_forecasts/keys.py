@@ -13,7 +13,7 @@ from forecastverify.io import _names
 from forecastverify.io._names import OF_CASES, lookup
 from forecastverify.io._table.column import is_in, is_text
 from forecastverify.io._table.labels import Labels, first_rows, joint, n_distinct
-from forecastverify.io._table.table import Table
+from forecastverify.io._table.table import UNNAMED, Table
 
 # The first column of each sort is a key even if the others happen to determine it, so that the
 # dimensions do not vary from file to file.
@@ -90,8 +90,10 @@ def _fewest(
 ) -> list[str]:
     """Drop each column that adds nothing to the others, the least usual first."""
     names = list(labels)
-    if len(table) > 1 and (ids is not None or models.any()) and len(names) > 1:  # no row numbers
-        names = [n for n in names if len(labels[n].index) < len(table) or _is_usual(table, n)]
+    if len(table) > 1 and (ids is not None or models.any()) and len(names) > 1:
+        names = [
+            n for n in names if _is_usual(table, n) or not _numbers_rows(table, n, labels[n], ids)
+        ]
     # Most questions are settled on one row of each forecast.
     forecasts = joint([models, *(labels[name].codes for name in names)], len(table))
     rows = first_rows(forecasts)
@@ -115,6 +117,17 @@ def _fewest(
             keys.append(name)
             after = joint([after, codes[name]], len(rows))
     return keys
+
+
+def _numbers_rows(table: Table, name: str, labels: Labels, ids: Array | None) -> bool:
+    """A long table may repeat its rows for several variables, and come in several files."""
+    if len(labels.index) == len(table):
+        return True
+    files, lines = table.places.files, table.places.lines
+    is_index = name.startswith(UNNAMED) or table.options.word_for(name) in _names.ROW_NUMBER
+    return (
+        is_index and ids is not None and n_distinct(files, labels.codes) == n_distinct(files, lines)
+    )
 
 
 def _tells_apart(coarse: Array, fine: Array, forecasts: Array, ids: Array | None) -> bool:

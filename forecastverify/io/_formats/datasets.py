@@ -12,13 +12,18 @@ import xarray as xr
 from forecastverify._checks import InputError, require_package
 
 _READ_AHEAD = 8192  # bytes
+# Each by name, since open_groups takes no notice of decode_cf=False.
+_UNDECODED: dict[str, Any] = dict.fromkeys(
+    ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "concat_characters"),
+    False,
+)
 
 
 def open_netcdf(path: Path) -> dict[str, xr.Dataset]:
     """Each group, lazily and not yet decoded."""
     if _is_cut_short(path):
         raise InputError(f"{path} is cut short: its last values are lost. Copy it again.")
-    return _with_data(xr.open_groups(path.absolute(), engine="netcdf4", decode_cf=False))
+    return _with_data(xr.open_groups(path.absolute(), engine="netcdf4", **_UNDECODED))
 
 
 def open_zarr(path: Path) -> dict[str, xr.Dataset]:
@@ -28,7 +33,7 @@ def open_zarr(path: Path) -> dict[str, xr.Dataset]:
     store: Any = ZipStore(path, mode="r") if path.is_file() else path.absolute()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated")
-        return _with_data(xr.open_groups(store, engine="zarr", decode_cf=False))
+        return _with_data(xr.open_groups(store, engine="zarr", **_UNDECODED))
 
 
 def open_grib(path: Path) -> dict[str, xr.Dataset]:

@@ -80,9 +80,9 @@ def find_header(
             "Use netCDF."
         )
     rows = splits[best.separator]
+    best = _with_levels(best, [row for row in rows if row.first > best.last])
     if best.first != options.header_line:
         _mention_doubts(best, rows, origin, options)
-    best = _with_levels(best, [row for row in rows if row.first > best.last])
     return best, replace(origin, separator=best.separator, is_written=True, header_rows=best.n_rows)
 
 

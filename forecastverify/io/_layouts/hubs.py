@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,8 @@ _KINDS = {
     "point": "point",
 }
 _STEPS_AHEAD = re.compile(r"(-?\d+) (wk|day) ahead (.+)")
-_TARGET_DATA = (
-    *("target-data/oracle-output*", "target-data/time-series*", "data-truth/*.csv"),
-    *("target-data/*.csv", "data-truth/*/*.csv"),
-)
+_TARGET_DATA = ("target-data/oracle-output*", "target-data/time-series*", "data-truth/*.csv")
+_OTHER_DATA = ("target-data/*.csv", "target-data/*/*.csv", "data-truth/*/*.csv")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d-(.+)")
 # The last week of data, and the team, with the year before it or the day of submission after.
 _OF_FLUSIGHT = re.compile(r"(?i)EW(\d\d?)[-_](?:(\d{4})[-_])?(.+?)(?:[-_](\d{4})-(\d\d?)-\d\d?)?")
@@ -46,9 +44,16 @@ def root_of(path: Path) -> Path | None:
     return next((one.parent for one in (path, *path.parents[:2]) if one.name in HUB_FOLDERS), None)
 
 
-def target_data(root: Path) -> list[Path]:
-    """The oracle output, or else the time series. Of several, the user must choose."""
-    return next((found for pattern in _TARGET_DATA if (found := sorted(root.glob(pattern)))), [])
+def target_data(root: Path, note: Callable[[str], None]) -> list[Path] | None:
+    """The oracle output, or else the time series. Among others, the user must choose."""
+    for pattern in (*_TARGET_DATA, *_OTHER_DATA):
+        found = sorted(root.glob(pattern))
+        if len(found) == 1 and pattern in _TARGET_DATA:
+            return found
+        if found:
+            note(f"The hub has the observations {show_some(map(str, found))}.")
+            break
+    return None
 
 
 def model_of(origin: Origin) -> str | None:
@@ -160,8 +165,18 @@ def flusight_bins(table: Table, *_: Sequence[str]) -> Iterator[Part]:
         )
     table = table.without("type").take(rows[kind])
     layout = Layout(kind, ("value",), None if kind == "point" else start)
-    if kind == "histogram":
+    if kind == "categorical":
+        codes, weeks = table.texts(start)
+        table = table.with_texts(
+            start, [*(week.removesuffix(".0") for week in weeks), ""], codes % (len(weeks) + 1)
+        )
+    elif kind == "histogram":
         starts, ends = (np.round(table.numbers(name), 9) for name in (start, end))
+        # The last bin has the rest, up to 100%.
+        ends[np.isnan(ends) & (starts == starts.max()) & _is(table, "unit", "percent")] = 100
+        table.require(
+            start, ends > starts, "is not the start of a bin that ends above it. Correct it."
+        )
         edges = np.append(np.unique(starts), ends.max())
         table.require(
             end,

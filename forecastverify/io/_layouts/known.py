@@ -14,6 +14,7 @@ from forecastverify.io._table.column import is_in
 from forecastverify.io._table.table import Table
 
 Names = list[str]
+OLDER_EFI = "EFI, before version 1"
 _NIXTLA = re.compile(r"(.+?)(?:-(lo|hi|q)-([\d.]+)|_(ql)(0\.\d+)|-(median))")
 _NIXTLA_PARAMETER = re.compile(r".+-(loc|scale|df|total_count|logits|log_mu)")
 _SKTIME = re.compile(r"(.+) (0\.\d+)(?: (lower|upper))?")
@@ -137,18 +138,17 @@ def _autogluon(table: Table, names: Names, obs: Names) -> Iterator[Part]:
 
 
 def _verif(table: Table, names: Names, obs: Names) -> Iterator[Part]:
-    """Its p0 and p11 are the probabilities of staying at or below 0 and 11."""
+    """Its p0 and p11 are the probabilities of staying at or below 0 and 11, and -999 is missing."""
+    options, is_spaced = table.options, table.places.origins[0].separator == " "
     numbered = list(titles.matching(titles.P_NUMBERS, names))
-    if (
-        numbered
-        and {"leadtime", "fcst"} & table.columns.keys()
-        and table.options.kind != "categorical"
-    ):
-        others = usual_layouts(table, [name for name in names if name not in numbered], obs)
-        found = sorted(
-            [wide("cdf", numbered), *others],
-            key=lambda one: one.kind not in ("ensemble", "quantiles", "normal"),
-        )
+    if {"leadtime", "fcst"}.isdisjoint(table.names) or options.kind == "categorical":
+        return
+    if is_spaced:
+        table = replace(table, options=replace(options, missing=(*options.missing, "-999")))
+    if numbered or is_spaced:
+        found = usual_layouts(table, [name for name in names if name not in numbered], obs)
+        at = sum(one.kind in ("ensemble", "quantiles", "normal") for one in found)
+        found[at:at] = [wide("cdf", numbered)] if numbered else []
         yield from (Part(table, layout) for layout in found)
 
 
@@ -165,10 +165,9 @@ def _older_efi(table: Table, names: Names, obs: Names) -> Iterator[Part]:
     is_flagged = len(flags) > 1 and is_in(table[flags[0]].cells, ["0", "1"]).all()
     if not (ids and values and (is_flagged or ("siteid" in table and not flags))):
         return
-    kept = (
-        ~is_in(table["forecast"].cells, ["0"]) if "forecast" in flags else np.ones(len(table), bool)
-    )
-    kept &= ids == "ensemble" or is_in(table[ids].cells, ["mean", "sd"])
+    kept = is_in(table[ids].cells, ["mean", "sd"]) | (ids == "ensemble")
+    if "forecast" in flags and (ahead := is_in(table["forecast"].cells, ["1"])).any():
+        kept &= ahead
     if not kept.all():
         table.options.account.note(
             f"Left out {(~kept).sum():,} rows that are of the past, or no mean or sd."
@@ -201,7 +200,7 @@ KNOWN: Sequence[Known] = (
     Known("Nixtla", "ds", _nixtla),
     Known("AutoGluon", "item_id timestamp mean", _autogluon),
     Known("EFI", "datetime family parameter variable prediction", _efi),
-    Known("EFI, before version 1", "time", _older_efi),
+    Known(OLDER_EFI, "time", _older_efi),
     Known("verif", "obs", _verif),
     Known("sktime", "", _sktime),
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from forecastverify._checks import show_some
 from forecastverify.io import _kinds, _names
 from forecastverify.io._layouts import doubts, hubs, titles, usual
-from forecastverify.io._layouts.known import KNOWN
+from forecastverify.io._layouts.known import KNOWN, OLDER_EFI
 from forecastverify.io._layouts.layout import Layout, Part
 from forecastverify.io._layouts.observed import named_as_observed, observed_column
 from forecastverify.io._names import among
@@ -47,7 +47,7 @@ def recognise(table: Table) -> tuple[list[Part], str | None]:
 
     used = {name for part in chosen for name in part.layout.columns()}
     candidates = [name for name in candidates if name not in used and name in table]
-    if program.startswith("EFI"):  # whose obs_flag is a flag
+    if program in ("statsmodels", OLDER_EFI):  # whose obs_ci_lower and obs_flag are none
         candidates = among(candidates, _names.OBS)
     if not options.obs_from:
         chosen_obs = not options.obs_apart and observed_column(table, candidates)

@@ -35,7 +35,8 @@ class Outcomes:
 
     def positions(self, table: Table, name: str) -> Array:
         assert self.categories is not None
-        codes, index = table.labels(name)
+        # A category `none` is no missing value.
+        codes, index = table.texts(name) if "none" in self.categories else table.labels(name)
         found = positions(index, self.categories)
         # Categories from titles have lost their case and spaces.
         loose = {tidy(category): place for place, category in enumerate(self.categories)}

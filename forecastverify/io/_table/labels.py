@@ -134,7 +134,8 @@ def first_rows(numbers: Array) -> Array:
 
 
 def _typed(column: Column, word: str, options: Options) -> Labels:
-    if word in (*_names.PLACE, *_names.MODEL):
+    is_category = word in (*_names.CATEGORY, "binstartincl") and is_in(column.cells, ["none"]).any()
+    if word in (*_names.PLACE, *_names.MODEL) or is_category:
         return _as_text(column)
     named = word in (*_names.START, *_names.VALID) or re.search("date|(?<!lead)time|^ds$", word)
     if (dates := read_dates(column, options, named=bool(named))) is not None:
