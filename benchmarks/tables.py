@@ -1,9 +1,13 @@
-"""Read and score a hub's table of quantiles, at a tenth of 5 million rows and at all of them."""
+"""Read and score tables: of many rows, of many columns, and too large to be read."""
 
+import gzip
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,29 +52,84 @@ def plain_pandas(path: str) -> float:
     return float(rows.groupby(CASE)["wis"].mean().groupby("model").mean().mean())
 
 
-def in_new_process(name: str, path: Path) -> list[float]:
+def of_columns(path: str) -> float:
+    is_cdf = "thresholds" in path
+    contents = fv.io.read(path, kind="cdf" if is_cdf else None)
+    scores = fv.compare(contents.forecasts, contents.obs, "brier" if is_cdf else "crps")
+    return float(scores.mean().score.item())
+
+
+def refusal(path: str) -> float:
+    """1 if the file is refused for its size, within 2 GB of address space."""
+    try:
+        fv.io.read(path)
+    except fv.InputError as error:
+        return float("the limit is" in str(error) or "would hold more than" in str(error))
+    return 0.0
+
+
+def in_new_process(job: Callable[[str], float], path: Path) -> list[float]:
     """The result, the seconds and the growth of the peak memory in MB."""
-    printed = subprocess.check_output([sys.executable, __file__, name, str(path)])
+    cap = partial(resource.setrlimit, resource.RLIMIT_AS, (2 * 10**9,) * 2)
+    printed = subprocess.check_output(
+        [sys.executable, __file__, job.__name__, str(path)],
+        preexec_fn=cap if job is refusal else None,
+    )
     return [float(number) for number in printed.split()]
 
 
+def rows_table(folder: Path) -> None:
+    titles = ["Rows", "CSV", "Time", "Memory", "Plain pandas", "Its memory", "Our time / its"]
+    print_row(titles, header=True)
+    for n_dates in (5, 50):
+        n_rows = write_table(path := folder / "quantiles.csv", n_dates)
+        runs = [[in_new_process(job, path) for job in (ours, plain_pandas)] for _ in range(5)]
+        own, plain = np.median(runs, axis=0)
+        np.testing.assert_allclose(own[0], plain[0], rtol=1e-10)
+        costs = [n_rows, path.stat().st_size / 1e6, *own[1:], *plain[1:], own[1] / plain[1]]
+        forms = ["{:,.0f}", "{:.0f} MB", *["{:.1f} s", "{:.0f} MB"] * 2, "{:.1f}"]
+        print_row([form.format(cost) for form, cost in zip(forms, costs, strict=True)])
+
+
+def columns_table(folder: Path) -> None:
+    widths, rng = (100, 1000, 10_000), np.random.default_rng(0)
+    print_row(["200 rows", *(f"{width:,} columns" for width in widths)], header=True)
+    cases = pd.DataFrame({"date": pd.date_range("2020", periods=200), "obs": rng.normal(size=200)})
+    for what, prefix in (("spare", "x"), ("thresholds", "p"), ("members", "m")):
+        seconds = []
+        for width in widths:
+            numbers = pd.DataFrame(np.sort(rng.random((200, width))).round(4)).add_prefix(prefix)
+            rows = pd.concat([cases.assign(forecast=0.5), numbers], axis=1)
+            rows.to_csv(path := folder / f"{what}.csv", index=False)
+            seconds.append(in_new_process(of_columns, path)[1])
+        print_row([what, *(f"{one:.1f} s" for one in seconds)])
+
+
+def refusals_table(folder: Path) -> None:
+    print_row(["Refused under a cap of 2 GB", "File", "Time", "Memory"], header=True)
+    packed, sparse = folder / "large.csv.gz", folder / "levels.csv"
+    member = gzip.compress(b"1,2,3.5\n" * 2**23)  # 64 MiB
+    packed.write_bytes(gzip.compress(b"day,obs,forecast\n") + member * 80)
+    days = np.arange(1, 15_001)
+    pd.DataFrame({"day": days, "quantile": days / 20_000, "value": 1, "obs": 2}).to_csv(
+        sparse, index=False
+    )
+    for what, path in (("a gzip of 5 GiB", packed), ("another level in each row", sparse)):
+        refused, seconds, memory = in_new_process(refusal, path)
+        assert refused
+        print_row(
+            [what, f"{path.stat().st_size / 1e3:,.0f} kB", f"{seconds:.1f} s", f"{memory:.0f} MB"]
+        )
+
+
 def main() -> None:
-    print_row(["Rows", "CSV", "Time", "Memory", "Plain pandas", "Its memory"], header=True)
-    costs = []
     with tempfile.TemporaryDirectory() as folder:
-        for n_dates in (5, 50):
-            path = Path(folder, "quantiles.csv")
-            n_rows = write_table(path, n_dates)
-            runs = [[in_new_process(n, path) for n in ("ours", "plain_pandas")] for _ in range(3)]
-            own, plain = np.median(runs, axis=0)
-            np.testing.assert_allclose(own[0], plain[0], rtol=1e-10)
-            costs.append(np.array([n_rows, path.stat().st_size / 1e6, *own[1:], *plain[1:]]))
-            forms = ["{:,.0f}", "{:.0f} MB", *["{:.1f} s", "{:.0f} MB"] * 2]
-            print_row([form.format(cost) for form, cost in zip(forms, costs[-1], strict=True)])
-    print_row([f"x {ratio:.1f}" for ratio in costs[1] / costs[0]])
+        for table in (rows_table, columns_table, refusals_table):
+            table(Path(folder))
+            print()
 
 
 if __name__ == "__main__" and len(sys.argv) == 3:
     before, start = peak_memory(), time.perf_counter()
-    result = {"ours": ours, "plain_pandas": plain_pandas}[sys.argv[1]](sys.argv[2])
+    result = globals()[sys.argv[1]](sys.argv[2])
     print(result, time.perf_counter() - start, peak_memory() - before)

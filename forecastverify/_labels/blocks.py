@@ -12,6 +12,7 @@ from forecastverify._numerics.batches import in_batches
 from forecastverify._numerics.threads import single_threaded
 
 _NO_COORDS = xr.Coordinates()
+_MANY_COORDS = 30
 
 
 class Operand(NamedTuple):
@@ -53,6 +54,13 @@ def case_coords(operands: Sequence[Operand]) -> xr.Coordinates:
     return xr.Coordinates(variables, indexes) if variables else _NO_COORDS
 
 
+def with_coords(variable: xr.Variable, coords: xr.Coordinates) -> xr.DataArray:
+    """DataArray's constructor takes a time quadratic in the number of coordinates."""
+    if len(coords) < _MANY_COORDS:
+        return xr.DataArray(variable, coords or None)
+    return coords.to_dataset().assign({" ": variable})[" "].rename(None)
+
+
 def apply_to_cases(
     function: Callable[..., Array],
     operands: Sequence[Operand],
@@ -83,7 +91,7 @@ def apply_to_cases(
     run = partial(_run_block, function, n_core_dims, lazy, undivided)
     result = _blockwise(run, arrays, n_core_dims, len(sizes)) if lazy else run(*arrays)
     coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])
-    return xr.DataArray(xr.Variable(list(sizes), result), coords or None)
+    return with_coords(xr.Variable(list(sizes), result), coords)
 
 
 def _blockwise(

@@ -39,7 +39,7 @@ def bare(name: object) -> str:
     return _bare(str(name))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2**16)
 def _bare(name: str) -> str:
     return without_unit(tidy(name)).replace("_", "")
 

@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.alignment import Cases, align_parts
-from forecastverify._labels.blocks import Operand, case_coords, case_sizes
+from forecastverify._labels.blocks import Operand, case_coords, case_sizes, with_coords
 from forecastverify._labels.inputs import index_coords
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._numerics.arrays import Array
@@ -46,14 +46,15 @@ def stack(parts: Mapping[str, xr.DataArray], dim: Hashable) -> xr.DataArray:
     arrays = [take(part) for take, part in zip(takes, parts.values(), strict=True)]
     cases = cases_of_all(arrays)
     variables = [array.variable.set_dims(cases.sizes) for array in arrays]
-    return xr.DataArray(xr.Variable.concat(variables, dim, combine_attrs="drop"), cases.coords)
+    return with_coords(xr.Variable.concat(variables, dim, combine_attrs="drop"), cases.coords)
 
 
 def cases_of_all(arrays: Sequence[xr.DataArray]) -> Cases:
     """Gaps in the first array's coordinates, such as a region, are filled from the others."""
     operands = [Operand(array) for array in arrays]
     coords = case_coords(operands)
-    for name in [name for name in coords if name not in coords.xindexes]:
+    indexes, filled = coords.xindexes, {}
+    for name in [name for name in coords if name not in indexes]:
         whole = first = coords.variables[name]
         for array in arrays[1:]:
             other = array.coords.variables.get(name)
@@ -61,9 +62,9 @@ def cases_of_all(arrays: Sequence[xr.DataArray]) -> Cases:
                 continue
             if whole.chunks is not None or pd.isna(whole.to_numpy()).any():
                 whole = whole.copy(data=whole.where(whole.notnull(), other).data)
-        coords = coords if whole is first else coords.assign({name: whole})
+        filled |= {} if whole is first else {name: whole}
     sizes = case_sizes(sorted(operands, key=lambda operand: -operand.array.ndim))
-    return Cases("the cases", sizes, coords)
+    return Cases("the cases", sizes, coords.assign(filled) if filled else coords)
 
 
 def stack_results(results: Mapping[Any, xr.Dataset], dim: str) -> xr.Dataset:

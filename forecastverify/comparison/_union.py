@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
+from forecastverify._labels.blocks import with_coords
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.stacking import indexes_along, on_same_labels, stack
 from forecastverify.comparison._inference import Outcome
@@ -34,7 +35,8 @@ def stack_models(scores: Mapping[str, Mapping[str, xr.DataArray]]) -> xr.DataArr
         indexes = indexes_along(parts, dim) if any(dim in p.dims for p in parts.values()) else {}
         if any(len(index) < len(union) for index in indexes.values()):
             _require_overlap(indexes, union, dim)
-    return stack(placed, "model").rename("score").assign_coords(model=models, rule=rules)
+    stacked = stack(placed, "model").to_dataset(name="score")
+    return stacked.assign_coords(model=models, rule=rules)["score"]
 
 
 def _join_rules(scores: dict[str, xr.DataArray]) -> xr.DataArray:
@@ -54,17 +56,18 @@ def _join_rules(scores: dict[str, xr.DataArray]) -> xr.DataArray:
         )
     values = xr.Variable.concat([s.variable for s in scores.values()], "rule", combine_attrs="drop")
     # A coordinate that one rule's options bring does not describe the others.
+    indexes = first.xindexes
     unfit = [
         name
         for name, coord in first.coords.variables.items()
-        if name not in first.xindexes
+        if name not in indexes
         and (
             name in RESERVED
             or any(name not in other.coords for _, other in others)
             or (not coord.ndim and any(not coord.equals(o[name].variable) for _, o in others))
         )
     ]
-    return xr.DataArray(values, first.drop_vars(unfit).coords)
+    return with_coords(values, first.drop_vars(unfit).coords)
 
 
 def _same_labels(first: xr.DataArray, second: xr.DataArray, dim: Hashable) -> bool:

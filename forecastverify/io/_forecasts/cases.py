@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from forecastverify._labels.blocks import with_coords
 from forecastverify._labels.inputs import CASE_DIM
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._forecasts.keys import Keys
@@ -76,9 +77,8 @@ class Cases:
         array[(places[cases],) if ids is None else (places[cases], ids)] = values
         dims = [*self.axes, *labels]
         coords = self.coords.to_dataset().drop_vars(labels, errors="ignore").assign_coords(labels)
-        return xr.DataArray(
-            array.reshape(*self.shape, *inner) if dims else array[0], coords.coords, dims
-        )
+        values = array.reshape(*self.shape, *inner) if dims else array[0]
+        return with_coords(xr.Variable(dims, values), coords.coords)
 
 
 def _list_of(keys: dict[str, Labels], rows: Array, dim: str) -> xr.Dataset:

@@ -81,9 +81,10 @@ def _without_duplicates(
 ) -> tuple[Keys, Array, Array]:
     """The keys and ids, with repeats numbered where they are wanted, and the rows to keep."""
     options, kept = table.options, np.ones(len(table), bool)
-    rows = joint([models, *(own.codes for own in keys.identifying.values()), ids], len(table))
-    if rows.max() + 1 == len(table):
+    codes = [models, *(own.codes for own in keys.identifying.values()), ids]
+    if n_distinct(*codes) == len(table):
         return keys, ids, kept
+    rows = joint(codes, len(table))
     earlier = pd.Series(rows).groupby(rows).cumcount().to_numpy()
     bare_members = np.concatenate([np.full(len(p.table), p.lacks_ids) for p in pieces])
     ids, repeats = np.where(bare_members, earlier, ids), (earlier > 0) & ~bare_members
@@ -133,8 +134,12 @@ def _by_model(
     seen: dict[str, Rows] = {}
     for piece in pieces:
         rows = np.flatnonzero(kept[start : start + len(piece.table)])
-        for code, places in pd.Series(rows).groupby(models.codes[start + rows]).indices.items():
-            name, own = str(models.index[code]), rows[places]
+        codes = models.codes[start + rows]
+        rows = rows[np.argsort(codes, kind="stable")]
+        for code, own in enumerate(np.split(rows, np.cumsum(np.bincount(codes))[:-1])):
+            if not own.size:
+                continue
+            name = str(models.index[code])
             if (other := seen.setdefault(name, piece)) is not piece:
                 raise InputError(
                     f"The model {show(name)} has forecasts of two forms: {other.layout.kind} in "

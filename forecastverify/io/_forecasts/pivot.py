@@ -65,8 +65,8 @@ def _require_room(models: Sequence[Model], cases: Cases) -> None:
         dim = ID_DIMS.get(widest.piece.layout.kind, "number")
         raise InputError(
             f"With their gaps, the forecasts of {widest.piece.table} would hold more than {most:,} "
-            f"numbers, from the {n_given:,} given. There are {n_cases:,} cases, {len(models):,} "
-            f"model(s) and up to {len(widest.ids.index):,} labels of {dim!r}. Check that each "
+            f"numbers, from the {n_given:,} given. The cases number {n_cases:,}, the models "
+            f"{len(models):,} and the labels of {dim!r} {len(widest.ids.index):,}. Check that each "
             "column has the right role, and that the forecasts share their labels. Or read fewer "
             "at a time, with where=."
         )

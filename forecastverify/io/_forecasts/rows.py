@@ -12,8 +12,8 @@ from forecastverify.io import _kinds
 from forecastverify.io._forecasts.categories import Categories
 from forecastverify.io._layouts.layout import Layout, Part
 from forecastverify.io._observations.outcomes import Outcomes
-from forecastverify.io._table.labels import Labels
-from forecastverify.io._table.numbers import Role
+from forecastverify.io._table.labels import Labels, spellings_in
+from forecastverify.io._table.numbers import Role, read_numbers
 from forecastverify.io._table.table import Table
 
 # The column that shows where an observation came from. No tidy name begins with a space.
@@ -144,11 +144,12 @@ def _long_ids(table: Table, layout: Layout, name: str, outcomes: Outcomes) -> tu
 
 
 def _levels(table: Table, name: str) -> Labels:
+    distinct, spellings = spellings_in(table[name])
+    numbers = read_numbers(distinct, table.options, "other")
+    in_percent = "percent" in name and (numbers >= 1).any()
     # Levels that were computed, such as 0.15000000000000002, are those that were typed.
-    typed = Labels.of(table.numbers(name))
-    in_percent = "percent" in name and typed.index.max() >= 1
-    distinct = Labels.of(np.round(typed.index / (100 if in_percent else 1), 12))
-    levels = Labels(typed.at_rows(distinct.codes, np.int32(-1)), distinct.index)
+    codes, index = Labels.of(np.round(numbers / (100 if in_percent else 1), 12))
+    levels = Labels(codes[spellings], index)
     table.require(
         name,
         levels.at_rows((levels.index > 0) & (levels.index < 1), False),

@@ -1,12 +1,12 @@
 """The formats of files. A new one is an entry here, with a function that opens it."""
 
-import gzip
 import re
 import zipfile
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from forecastverify._checks import InputError
 from forecastverify.io._formats import datasets, frames, limits
@@ -26,15 +26,20 @@ class Format(NamedTuple):
     table: Callable[[Any, Origin, Options], Table] | None = None
 
 
-def _read_text(path: Path, origin: Origin, options: Options, *, packed: bool = False) -> Table:
-    with (gzip.open if packed else open)(path, "rb") as file:
-        if packed:  # unpacked once to no memory, since its size is not stated
-            limits.require_size(
-                file.seek(limits.MOST_BYTES + 1), limits.MOST_BYTES, "bytes of text", path
-            )
-            file.seek(0)
-            _refuse_others(path, file.peek(_START)[:_START], also=FORMATS[:-1])
-        return read_text(file.read(), origin, options)
+def _read_text(path: Path, origin: Origin, options: Options) -> Table:
+    return read_text(path.read_bytes(), origin, options)
+
+
+def _read_gzip(path: Path, origin: Origin, options: Options) -> Table:
+    """It is unpacked once to no memory, since it does not state its size."""
+    size = 0
+    with pa.input_stream(path, compression="gzip") as file:
+        while block := file.read(2**16):
+            limits.require_size(size := size + len(block), limits.MOST_BYTES, "bytes of text", path)
+    with pa.input_stream(path, compression="gzip") as file:
+        data = file.read(size)
+    _refuse_others(path, data[:_START], also=FORMATS[:-1])
+    return read_text(data, origin, options)
 
 
 _START = 512  # bytes
@@ -52,7 +57,7 @@ FORMATS = (
         frames.worksheets,
         frames.read_worksheet,
     ),
-    Format("gzip", rb"\x1f\x8b", ".gz", table=partial(_read_text, packed=True)),
+    Format("gzip", rb"\x1f\x8b", ".gz", table=_read_gzip),
     TEXT,
 )
 SUFFIXES = {suffix for one in FORMATS for suffix in one.suffixes.split()}

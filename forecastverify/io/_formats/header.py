@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from forecastverify._checks import InputError, show_some
 from forecastverify.io._names import USUAL, bare
 from forecastverify.io._options import Options
-from forecastverify.io._table.column import Origin, is_in, is_text, matches
+from forecastverify.io._table.column import Origin, as_text, is_in
 from forecastverify.io._table.table import Table
 
 COMMENTS = ("#", "```")
@@ -92,7 +93,7 @@ def without_fillers(table: Table) -> Table:
         return table
     first, *others = (table[name] for name in table.names)
     empty, repeated = is_in(first.cells, [""]), is_in(first.cells, [first.title])
-    comments = is_text(first.cells) and matches(first.cells, "(?s)(#|```).*")
+    comments = np.any([pc.starts_with(as_text(first.cells), sign) for sign in COMMENTS], axis=0)
     blank = empty | comments
     for column in others:
         blank &= blank.any() and is_in(column.cells, [""])

@@ -1,5 +1,6 @@
 """From delimited text to a table, by Arrow's CSV reader."""
 
+import codecs
 import csv
 import io
 import re
@@ -33,7 +34,8 @@ _BLOCK_BYTES = 2**22
 
 def read_text(data: bytes, origin: Origin, options: Options) -> Table:
     data = _as_utf8(data, origin, options.encoding)
-    require_size(data.count(b"\n"), MOST_ROWS, "rows", origin.name)
+    n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    require_size(n_lines - 1, MOST_ROWS, "rows", origin.name)
     head = [
         line.decode()
         for line in islice(io.BytesIO(data), LINES_SEARCHED + (options.header_line or 0))
@@ -42,25 +44,29 @@ def read_text(data: bytes, origin: Origin, options: Options) -> Table:
     splits = {mark: list(_head_rows(head, mark)) for mark in dict.fromkeys([*marks, ";"])}
     header, origin = find_header(splits, origin, options)
     body = memoryview(data)[sum(len(line.encode()) for line in head[: header.last]) :]
-    n_lines = data.count(b"\n") + (not data.endswith(b"\n")) - header.last
     below = [row for row in splits[header.separator] if row.first > header.last]
-    cells, lines = _read_rows(body, n_lines, header, below, origin, options)
+    cells, lines = _read_rows(body, n_lines - header.last, header, below, origin, options)
     options.account.count_rows(len(lines))
-    columns = zip(header.titles, map(pc.utf8_trim_whitespace, cells), strict=True)
+    columns = zip(header.titles, map(_trimmed, cells), strict=True)
     return without_fillers(Table.of(origin, columns, lines, options))
 
 
 def _as_utf8(data: bytes, origin: Origin, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
+    valid = [encoding]
     if encoding is None:
+        telling = data[:100] if data.isascii() else data
         found = from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
+            telling, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False
         )
-        valid = [name for match in found for name in match.could_be_from_charset]
-        encoding = min(valid, key=_ENCODINGS.index, default="utf_8")
+        # Its own choice among those that fit would read the UTF-8 of "€5" as Windows-1252.
+        valid = sorted(
+            (n for one in found for n in one.could_be_from_charset), key=_ENCODINGS.index
+        )
     try:
-        data = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff").encode()
+        if encoding or "utf_8" not in valid:
+            data = data.decode(next(iter(valid), None) or "utf_8").encode()
     except LookupError:
         raise InputError(f"encoding={encoding!r} is not known. Use one like 'cp1251'.") from None
     except UnicodeError as error:
@@ -72,7 +78,18 @@ def _as_utf8(data: bytes, origin: Origin, encoding: str | None) -> bytes:
             "or, if it is UTF-16 with no byte-order mark, pass encoding='utf-16-le' or "
             "encoding='utf-16-be'."
         )
-    return data
+    data = data.removeprefix(codecs.BOM_UTF8)
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _trimmed(cells: Any) -> Any:
+    """Most columns have no byte of a space, which is far quicker to see than to trim."""
+    texts = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in cells.chunks)
+    return (
+        cells
+        if all(text.min(initial=127) > 32 for text in texts)
+        else pc.utf8_trim_whitespace(cells)
+    )
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
@@ -101,32 +118,10 @@ def _read_rows(
     lengths = [len(row.cells) for row in below if row.fits(width)]
     n_cells = max(set(lengths), key=lengths.count, default=width)
     names = [str(number) for number in range(n_cells)]
-    odd: dict[int, str] = {}
-
-    def set_aside(row: Any) -> str:
-        odd[row.number - 1] = row.text
-        return "skip"
-
-    spaced = _without_padding(body, separator)
     if not n_lines:
         return [pa.chunked_array([], pa.string())] * width, np.empty(0, np.int32)
     try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(spaced),
-            # Only on one thread does Arrow number the rows that it sets aside.
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=max(_BLOCK_BYTES, 1000 * n_cells), column_names=names
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-            ),
-        )
+        table, odd = _parsed(_without_padding(body, separator), names, separator)
     except pa.ArrowInvalid as error:
         _lines_of_rows(body, header, origin)
         raise InputError(f"Cannot read {origin.name}: {error!s:.200}. Check the file.") from None
@@ -151,6 +146,29 @@ def _read_rows(
     lines = np.append(regular, [row.first for row in rows])
     order = np.argsort(lines)
     return pa.concat_tables([table.select(names[:width]), extra]).take(order).columns, lines[order]
+
+
+def _parsed(body: Any, names: list[str], separator: str) -> tuple[Any, dict[int, str]]:
+    """The rows that have a cell for each name, and by their numbers the text of the others."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    block = max(_BLOCK_BYTES, 1000 * len(names))
+    # Only on one thread does Arrow number the rows that it sets aside.
+    reading = arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names)
+    parsing = arrow_csv.ParseOptions(
+        delimiter=separator,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
+    )
+    as_texts = arrow_csv.ConvertOptions(
+        check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+    )
+    return arrow_csv.read_csv(pa.BufferReader(body), reading, parsing, as_texts), odd
 
 
 def _without_padding(body: Any, separator: str) -> Any:

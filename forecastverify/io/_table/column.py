@@ -68,6 +68,8 @@ class Places(NamedTuple):
         return Places(origins, (np.cumsum(used, dtype=np.int32) - 1)[files], self.lines[rows])
 
     def any_by_file(self, rows: Array) -> Array:
+        if len(self.origins) == 1:
+            return np.array([rows.any() if rows.dtype == bool else rows.size > 0])
         return np.bincount(self.files[rows], minlength=len(self.origins)) > 0
 
     def row_labels(self) -> Array:
@@ -126,4 +128,6 @@ def matches(cells: Cells, pattern: str) -> Array:
 
 
 def is_in(cells: Cells, texts: Sequence[str]) -> Array:
+    if len(texts) == 1:
+        return np.asarray(pc.equal(as_text(cells), texts[0]))
     return np.asarray(pc.is_in(as_text(cells), pa.array(texts, pa.string())))

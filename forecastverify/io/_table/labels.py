@@ -20,7 +20,7 @@ from forecastverify.io._table.dates import read_dates
 from forecastverify.io._table.numbers import MISSING, parse
 
 # A leading zero, more digits than a float holds, a code such as 12E3, a percentage or a word.
-_IDENTIFIER = r"[+-]?0\d.*|[+-]?\d{16,}.*|[+-]?\d+[eE]\d+|.*%|\pL+|\..*|.*\."
+_IDENTIFIER = r"[+-]?0\d.*|[+-]?\d{16,}.*|[+-]?\d+[eE]\d+|.*%|[A-Za-z]+|\..*|.*\."
 _DURATION = r"-?\d{1,5} days?( \+?\d\d:\d\d:\d\d(\.\d+)?)?"
 _OF_NUMBERS = (*_names.THRESHOLD, *_names.LEVEL, *_names.WEIGHT)
 
@@ -68,18 +68,22 @@ class Labels(NamedTuple):
 
 def read_labels(column: Column, word: str, options: Options) -> Labels:
     """The type is that which all the cells have. `word` is the usual name for the column."""
+    distinct, spellings = spellings_in(column)
+    if not is_text(column.cells):
+        options = replace(options, decimal=".")
+    labels = _typed(distinct._replace(cells=as_text(distinct.cells)), word, options)
+    return Labels(labels.codes[spellings], labels.index)
+
+
+def spellings_in(column: Column) -> tuple[Column, Array]:
+    """Each cell once for each file, since files spell in their own ways, and which each row has."""
     encoded = pc.dictionary_encode(column.cells, null_encoding="encode")
     codes = np.concatenate([chunk.indices for chunk in encoded.chunks])
-    distinct = encoded.chunks[-1].dictionary
-    # A text is read once for each file, since files spell numbers and dates in their own ways.
     several = len(column.places.origins) > 1
     spellings = joint([column.places.files, codes], len(codes)) if several else codes
     rows = first_rows(spellings)
-    cells = as_text(distinct.take(codes[rows]))
-    if not is_text(column.cells):
-        options = replace(options, decimal=".")
-    labels = _typed(Column(column.title, cells, column.places.take(rows)), word, options)
-    return Labels(labels.codes[spellings], labels.index)
+    cells = encoded.chunks[-1].dictionary.take(codes[rows])
+    return Column(column.title, cells, column.places.take(rows)), spellings
 
 
 def typed(texts: Iterable[str]) -> pd.Index:
@@ -113,24 +117,35 @@ def positions(wanted: pd.Index, available: pd.Index) -> Array:
 
 def joint(codes: Iterable[Array], length: int) -> Array:
     """A number for each distinct combination of codes, from 0 in the order of their first rows."""
+    return pd.factorize(_packed(codes, length)[0])[0]
+
+
+def n_distinct(*codes: Array) -> int:
+    numbers, size = _packed(codes, len(codes[0]))
+    if size > 16 * len(numbers):
+        return len(pd.unique(numbers))
+    seen = np.zeros(size, bool)
+    seen[numbers] = True
+    return int(np.count_nonzero(seen))
+
+
+def _packed(codes: Iterable[Array], length: int) -> tuple[Array, int]:
+    """One integer for each combination, and how many there could be. A code may be -1."""
     numbers, size = np.zeros(length, np.int64), 1
     for own in codes:
         width = int(own.max(initial=0)) + 2
         if size * width >= 2**62:
-            numbers, size = pd.factorize(numbers)[0], length
+            numbers, size = pd.factorize(numbers)[0], length + 1
         numbers *= width
         numbers += own
         size *= width
-    return pd.factorize(numbers)[0]
-
-
-def n_distinct(*codes: Array) -> int:
-    return int(joint(codes, len(codes[0])).max(initial=-1)) + 1
+    return numbers, size
 
 
 def first_rows(numbers: Array) -> Array:
     """The first row of each number that `joint` gave."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    highest = np.maximum.accumulate(numbers)
+    return np.flatnonzero(np.append(len(numbers) > 0, highest[1:] != highest[:-1]))
 
 
 def _typed(column: Column, word: str, options: Options) -> Labels:
@@ -138,6 +153,8 @@ def _typed(column: Column, word: str, options: Options) -> Labels:
     if word in (*_names.PLACE, *_names.MODEL) or is_category:
         return _as_text(column)
     named = word in (*_names.START, *_names.VALID) or re.search("date|(?<!lead)time|^ds$", word)
+    if not named and matches(column.cells, r"0|-?[1-9]\d{0,14}").all():  # the commonest, quickly
+        return Labels.of(np.asarray(column.cells.cast(pa.int64())))
     if (dates := read_dates(column, options, named=bool(named))) is not None:
         return Labels.of(dates)
     return _as_numbers(column, word, options) or _as_text(column)

@@ -11,7 +11,7 @@ import xarray as xr
 from forecastverify._labels.names import unit_in
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._options import Options
-from forecastverify.io._table.column import Cells, Column, Origin, is_in, is_text, matches
+from forecastverify.io._table.column import Cells, Column, Origin, Places, is_in, is_text, matches
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat")
 _USUAL_CODES = (-999.0, -999.9, -9999.0, -99999.0, 9999.0, 99999.0)
@@ -45,17 +45,16 @@ def parse(column: Column, options: Options) -> Reading:
     none = np.zeros(len(column.cells), bool)
     if not is_text(column.cells):
         return Reading(np.asarray(column.cells, float), none, none, none)
-    cells = pc.utf8_lower(column.cells)
-    absent = is_in(cells, missing_texts(options))
-    cells = pc.if_else(absent, None, cells) if absent.any() else cells
-    try:
-        cells[:100].cast(pa.float64())  # to fail soon
-        plain = np.asarray(cells.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        cells, plain = _respelt(cells), None
-    either = matches(cells, _EITHER)
-    if plain is not None and options.decimal != "," and not either.any():
+    cells, absent = column.cells, none
+    if options.missing or (plain := _as_floats(cells)) is None:
+        cells = pc.utf8_lower(cells)
+        absent = is_in(cells, missing_texts(options))
+        cells = pc.if_else(absent, None, cells) if absent.any() else cells
+        plain = _as_floats(cells)
+    if plain is not None and options.decimal != "," and _shows_point(cells, plain, column.places):
         return Reading(plain, none, none, none)
+    cells = _respelt(cells) if plain is None else pc.utf8_lower(cells)
+    either = matches(cells, _EITHER)
     comma, doubtful = _has_decimal_comma(column, cells, either, options)
     if plain is not None and not comma.any():
         return Reading(plain, none, doubtful, none)
@@ -117,9 +116,29 @@ def without_codes(numbers: _Numbers, options: Options) -> _Numbers:
     return numbers
 
 
+def _as_floats(cells: Cells) -> Array | None:
+    try:
+        cells[:100].cast(pa.float64())  # to fail soon
+        return np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _shows_point(cells: Cells, numbers: Array, places: Places) -> bool:
+    """Whether each file that has a dot has one that cannot stand between thousands."""
+    for rows in (slice(1000), slice(None)):  # the first rows mostly suffice
+        dot = np.asarray(pc.find_substring(cells[rows], "."), float)
+        after = np.asarray(pc.binary_length(cells[rows]), float) - dot - 1
+        is_sure = (dot >= 0) & ((after != 3) | (abs(numbers[rows]) < 1))
+        if (shown := places.any_by_file(np.flatnonzero(is_sure))).all():
+            return True
+    return bool((shown | ~places.any_by_file(dot >= 0)).all())
+
+
 def _respelt(cells: Cells) -> Cells:
     """With plain digits, spaces and signs. A superscript or a fraction is no digit."""
-    cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\p{No}", "?"), "NFKC")
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.utf8_normalize(pc.replace_substring_regex(cells, r"\p{No}", "?"), "NFKC")
     for pattern, plain in _RESPELT.items():
         cells = pc.replace_substring_regex(cells, pattern, plain)
     return cells
