@@ -21,6 +21,7 @@ NAVIGATION = {
         "conventions",
         "variables-and-groups",
         "files",
+        "layouts",
         "command-line",
         "migration",
     ],

@@ -20,7 +20,7 @@ _READ_AS = {
     "quantiles": ["quantiles"],
     "ensemble": ["ensemble"],
     "multivariate": ["ensemble"],
-    "distribution": list(families()),
+    "distribution": [*families(), "histogram"],
     "point": ["point", "median", "mean"],
     "categorical": ["categorical"],
     "binary": ["binary", "cdf"],

@@ -15,7 +15,9 @@ from forecastverify.io._table.table import Table
 _SPREADS = vocabulary(
     "sd std stdev stddev se stderr sigma variance var spread scale uncertainty deviation"
 )
-_LIKE_A_QUANTILE = re.compile(r".*(?<![a-z])(q|p|ql|quantile|percentile)[-_.]?\d[\d.]*%?")
+_LIKE_A_QUANTILE = re.compile(
+    r".*(?<![a-z])(q|p|ql|quantile|percentile)[-_.]?\d[\d.]*%?|(.*\D)?(0\.\d+|\d+%)"
+)
 
 
 def of_unused(table: Table, layout: Layout, names: list[str]) -> None:

@@ -156,7 +156,7 @@ def flusight_bins(table: Table, *_: Sequence[str]) -> Iterator[Part]:
     is_point, of_weeks = _is(table, "type", "point"), _is(table, "unit", "week")
     rows = {"histogram": ~is_point & ~of_weeks, "categorical": ~is_point & of_weeks}
     rows = {kind: own for kind, own in (rows | {"point": is_point}).items() if own.any()}
-    kind = options.kind or next(iter(rows))
+    kind = options.kind or options.choose(list(rows))
     if kind not in rows:
         raise InputError(f"{table} has no rows of kind={kind!r}. Use one of {show_some(rows)}.")
     if others := [other for other in rows if other != kind]:

@@ -14,7 +14,6 @@ from forecastverify.io._table.column import is_in
 from forecastverify.io._table.table import Table
 
 Names = list[str]
-OLDER_EFI = "EFI, before version 1"
 _NIXTLA = re.compile(r"(.+?)(?:-(lo|hi|q)-([\d.]+)|_(ql)(0\.\d+)|-(median))")
 _NIXTLA_PARAMETER = re.compile(r".+-(loc|scale|df|total_count|logits|log_mu)")
 _SKTIME = re.compile(r"(.+) (0\.\d+)(?: (lower|upper))?")
@@ -25,12 +24,14 @@ class Known(NamedTuple):
 
     `each_file` rewrites one file. `parts` takes a table, its free columns and its observations,
     and yields each way to read it, the richest first, or nothing if it is not of this layout.
+    Where a layout `is_open` to other columns, those raise the doubts that they do in any table.
     """
 
     name: str
     columns: str
     parts: Callable[[Table, Names, Names], Iterable[Part]] = lambda *_: ()
     each_file: Callable[[Table], Table] = lambda table: table
+    is_open: bool = False
 
     def fits(self, table: Table) -> bool:
         return set(self.columns.split()) <= table.columns.keys()
@@ -179,28 +180,24 @@ def _older_efi(table: Table, names: Names, obs: Names) -> Iterator[Part]:
         yield Part(table, Layout(kind, (name,), ids, of={VARIABLE: table.title(name)}))
 
 
+_OLDER_HUB = "forecast_date target target_end_date type quantile value"
+_OF_95 = "0.025,0.975"
 KNOWN: Sequence[Known] = (
-    Known(
-        "an older hub",
-        "forecast_date target target_end_date type quantile value",
-        each_file=hubs.from_older_hub,
-    ),
+    Known("an older hub", _OLDER_HUB, each_file=hubs.from_older_hub),
     Known("a hub", "output_type output_type_id value", hubs.one_output_type, hubs.with_round),
     Known(
         "FluSight", "bin_start_incl bin_end_notincl value", hubs.flusight_bins, hubs.with_epiweek
     ),
     Known("Prophet", "yhat yhat_lower yhat_upper", _with_interval("yhat", "yhat", "0.1,0.9")),
     Known(
-        "statsmodels",
-        "mean obs_ci_lower obs_ci_upper",
-        _with_interval("mean", "obs_ci", "0.025,0.975"),
+        "statsmodels", "mean obs_ci_lower obs_ci_upper", _with_interval("mean", "obs_ci", _OF_95)
     ),
-    Known("statsmodels", "mean pi_lower pi_upper", _with_interval("mean", "pi", "0.025,0.975")),
+    Known("statsmodels", "mean pi_lower pi_upper", _with_interval("mean", "pi", _OF_95)),
     Known("statsmodels", "mean mean_se mean_ci_lower mean_ci_upper", _state_space),
-    Known("Nixtla", "ds", _nixtla),
-    Known("AutoGluon", "item_id timestamp mean", _autogluon),
+    Known("Nixtla", "ds", _nixtla, is_open=True),
+    Known("AutoGluon", "item_id timestamp mean", _autogluon, is_open=True),
     Known("EFI", "datetime family parameter variable prediction", _efi),
-    Known(OLDER_EFI, "time", _older_efi),
-    Known("verif", "obs", _verif),
+    Known("EFI, before version 1", "time", _older_efi),
+    Known("verif", "obs", _verif, is_open=True),
     Known("sktime", "", _sktime),
 )

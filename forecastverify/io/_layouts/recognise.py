@@ -5,12 +5,13 @@ from dataclasses import replace
 from forecastverify._checks import show_some
 from forecastverify.io import _kinds, _names
 from forecastverify.io._layouts import doubts, hubs, titles, usual
-from forecastverify.io._layouts.known import KNOWN, OLDER_EFI
+from forecastverify.io._layouts.known import KNOWN, Known
 from forecastverify.io._layouts.layout import Layout, Part
 from forecastverify.io._layouts.observed import named_as_observed, observed_column
 from forecastverify.io._names import among
 from forecastverify.io._table.table import Table
 
+_ANY = Known("", "", is_open=True)
 _WORDS = {
     "ensemble": "ensemble members",
     "binary": "probabilities of an event",
@@ -40,35 +41,35 @@ def recognise(table: Table) -> tuple[list[Part], str | None]:
         found = [one for one in found if one.layout.labels and {*one.layout.values} <= {*named}]
     chosen = _chosen(found) if not hubs.is_hub(table) else found
     if not chosen or (named and options.levels):
-        program, found = "", [Part(table, one) for one in usual.usual_layouts(table, names, obs)]
+        program, found = _ANY, [Part(table, one) for one in usual.usual_layouts(table, names, obs)]
         find = usual.as_named if named else usual.by_default
         chosen = (not named and _chosen(found)) or [Part(table, find(table, names, obs))]
     table, layout = chosen[0]
 
     used = {name for part in chosen for name in part.layout.columns()}
     candidates = [name for name in candidates if name not in used and name in table]
-    if program in ("statsmodels", OLDER_EFI):  # whose obs_ci_lower and obs_flag are none
+    if not program.is_open:  # as with obs_ci_lower and obs_flag, which are no observations
         candidates = among(candidates, _names.OBS)
     if not options.obs_from:
         chosen_obs = not options.obs_apart and observed_column(table, candidates)
         obs = list(layout.obs) or ([chosen_obs] if chosen_obs else [])
     if layout.kind == "categorical" and not obs and not layout.id and len(layout.values) == 3:
         obs = titles.final_scores(names)
-    if not (named or program):
+    if program.is_open and not named:
         doubts.of_unused(table, layout, [name for name in names if name not in used])
     spare = [name for part in found for name in part.layout.columns()]
     spare += [*among(names, (*_names.VALUE, *_names.POINT)), *candidates]
     unused = {*spare} - {*used, *obs, *table.named("cases_from")}
-    _describe(table, [one.layout for one in chosen], program, model, obs, unused)
+    _describe(table, [one.layout for one in chosen], program.name, model, obs, unused)
     table = table.without(*unused)
     return [Part(table, replace(one.layout, obs=tuple(obs))) for one in chosen], model
 
 
-def _known_parts(table: Table, names: list[str], obs: list[str]) -> tuple[str, list[Part]]:
+def _known_parts(table: Table, names: list[str], obs: list[str]) -> tuple[Known, list[Part]]:
     for known in KNOWN:
         if known.fits(table) and (found := list(known.parts(table, names, obs))):
-            return known.name, found
-    return "", []
+            return known, found
+    return _ANY, []
 
 
 def _chosen(found: list[Part]) -> list[Part]:
