@@ -129,3 +129,60 @@ def test_older_hubs_match_teams_that_ran_on_different_days(tmp_path):
     write(tmp_path / "data-truth/truth.csv", truth + "2024-01-12,01,Alabama,9\n")
     with refused("weekly sums"):
         fv.io.read(tmp_path)
+
+
+def submission(start="2024-01-06", target="cases", horizons=(1,)):
+    return TASK + "".join(
+        f"{start},{target},{h},01,{pd.Timestamp(start) + pd.Timedelta(weeks=h):%F},quantile,{row}\n"
+        for h in horizons
+        for row in ("0.25,4", "0.75,8")
+    )
+
+
+def test_named_rounds_other_formats_and_an_empty_submission(hub):
+    folder = hub / "model-output"
+    rows = pd.read_csv(write(folder / "c-m/round_1-c-m.csv", submission()), dtype={"location": str})
+    for name in ("d-m/2024-01-06-d-m.gz.parquet", "e-m/2024-01-06-e-m.arrow"):
+        (rows.to_parquet if "parquet" in name else rows.to_feather)(write(folder / name, ""))
+    write(folder / "c-m/round_2-c-m.csv", TASK)
+    with pytest.warns(UserWarning, match="no rows: .*round_2-c-m.csv"):
+        contents = fv.io.read(hub)
+    assert list(contents.forecasts) == ["c-m", "d-m", "e-m", "team-a", "team-b"]
+    assert means(contents, "wis") == close([3, 3, 3, 3, 4])
+
+
+def test_rounds_that_only_the_names_of_files_tell_apart(tmp_path):
+    text = "location,output_type,output_type_id,value\n01,mean,NA,{}\n"
+    for number in (1, 2):
+        write(tmp_path / f"model-output/a-m/round_{number}-a-m.csv", text.format(number))
+    forecast = fv.io.read(tmp_path).forecasts["a-m"].mean()
+    assert forecast.sel(round_id="round_2").item() == 2
+
+
+def test_an_oracle_by_horizon_in_encoded_partitions(tmp_path):
+    write(
+        tmp_path / "model-output/a-m/2024-01-06-a-m.csv",
+        submission(target="wk cases", horizons=(0, 1)),
+    )
+    days = ["2024-01-06", "2024-01-13"]
+    rows = pd.DataFrame(
+        {"horizon": [0, 0, 1, 1], "target_end_date": days * 2, "oracle_value": [1, 2, 3, 4]}
+    )
+    path = write(tmp_path / "target-data/oracle-output/target=wk%20cases/part-0.parquet", "")
+    rows.assign(location="01").to_parquet(path)
+    assert np.ravel(fv.io.read(tmp_path).obs).tolist() == [1, 4]
+
+
+def test_other_target_data_are_named_and_may_have_a_truth_date(tmp_path):
+    write(tmp_path / "model-output/a-m/2024-01-06-a-m.csv", submission())
+    truth = write(
+        tmp_path / "target-data/latest.csv", "location,truth_date,value\n01,2024-01-13,10\n"
+    )
+    assert "latest.csv" in fv.io.read(tmp_path).description
+    assert means(fv.io.read(tmp_path, obs=truth), "wis") == close([3])
+
+
+def test_observed_rows_of_an_older_hub_are_no_forecasts(tmp_path):
+    past = "2024-01-07,0 wk ahead inc death,2024-01-06,01,observed,NA,9\n"
+    contents = fv.io.read(write(tmp_path / "2024-01-07-a-m.csv", OLDER.format(7) + past))
+    assert contents.forecasts["a-m"].coords["horizon"].values.tolist() == [1]

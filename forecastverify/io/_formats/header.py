@@ -182,7 +182,8 @@ def _mention_doubts(header: Header, rows: list[Row], origin: Origin, options: Op
     are_levels = all(0 < value < 1 for value in values) and min(steps, default=1) > 0
     are_labels = are_levels or steps == {1} or all(text.endswith("%") for text in numbers)
     is_cut = above and above[-1].width == len(header.titles) and _has_data(above[-1].cells)
-    if (not header.n_known and not are_labels) or (is_cut and not above[-1].is_comment):
+    is_sure = header.n_known or are_labels or header.n_rows > 1
+    if not is_sure or (is_cut and not above[-1].is_comment):
         options.account.caution(
             f"Line {header.first} of {origin.name} was taken as the header: "
             f"{show_some(header.titles):.200}. If the header is another line, name it with "

@@ -22,6 +22,7 @@ from forecastverify.io._table.numbers import MISSING, parse
 # A leading zero, more digits than a float holds, a code such as 12E3, a percentage or a word.
 _IDENTIFIER = r"[+-]?0\d.*|[+-]?\d{16,}.*|[+-]?\d+[eE]\d+|.*%|[A-Za-z]+|\..*|.*\."
 _DURATION = r"-?\d{1,5} days?( \+?\d\d:\d\d:\d\d(\.\d+)?)?"
+_OF_CATEGORIES = (*_names.CATEGORY, "binstartincl")  # among which "none" is no missing value
 _OF_NUMBERS = (*_names.THRESHOLD, *_names.LEVEL, *_names.WEIGHT)
 
 
@@ -89,7 +90,7 @@ def spellings_in(column: Column) -> tuple[Column, Array]:
 def typed(texts: Iterable[str]) -> pd.Index:
     """Labels from titles or options: numbers if they all are, and otherwise text."""
     column = column_of(list(texts))
-    return pd.Index((_as_numbers(column, "", Options()) or _as_text(column)).to_numpy())
+    return pd.Index((_as_numbers(column, "category", Options()) or _as_text(column)).to_numpy())
 
 
 def column_of(texts: Sequence[str], origin: Origin | None = None) -> Column:
@@ -149,8 +150,7 @@ def first_rows(numbers: Array) -> Array:
 
 
 def _typed(column: Column, word: str, options: Options) -> Labels:
-    is_category = word in (*_names.CATEGORY, "binstartincl") and is_in(column.cells, ["none"]).any()
-    if word in (*_names.PLACE, *_names.MODEL) or is_category:
+    if word in (*_names.PLACE, *_names.MODEL):
         return _as_text(column)
     named = word in (*_names.START, *_names.VALID) or re.search("date|(?<!lead)time|^ds$", word)
     if not named and matches(column.cells, r"0|-?[1-9]\d{0,14}").all():  # the commonest, quickly
@@ -169,7 +169,7 @@ def _as_text(column: Column) -> Labels:
 
 def _as_numbers(column: Column, word: str, options: Options) -> Labels | None:
     present = ~is_in(pc.utf8_lower(column.cells), MISSING)
-    if not present.any():
+    if not present.any() or (word in _OF_CATEGORIES and is_in(column.cells, ["none"]).any()):
         return None
     if matches(column.cells, _DURATION)[present].all():
         return Labels.of(pd.to_timedelta(np.asarray(column.cells), errors="coerce"))
