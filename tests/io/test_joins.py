@@ -33,6 +33,11 @@ def test_a_missing_forecast_does_not_shift_the_rows_below(file):
     assert scores(file("forecast\nNA\n2\n4\n"), obs=obs) == close([0, 0])
 
 
+def test_the_one_case_that_is_left_is_matched_by_its_label(file):
+    obs = file("river,obs\nb,2\na,1\n", "obs.csv")
+    assert scores(file("river,forecast\na,1\nb,2\n"), obs=obs, where="river=b") == close([0])
+
+
 def test_a_part_of_a_name_does_not_win_against_a_rival(file):
     forecasts = file("date,forecast\n2024-01-01,1\n")
     with refused("Cannot tell which column.*obs_from="):

@@ -99,7 +99,8 @@ def test_autogluon(file):
 
 def test_the_ecological_forecasting_standard(file):
     header = "model_id,datetime,reference_datetime,site_id,family,parameter,variable,prediction\n"
-    rows = "a,ensemble,1,1 a,ensemble,2,3 b,normal,sigma,2 b,normal,mu,1 c,gamma,shape,2 c,gamma,rate,4"
+    rows = "a,ensemble,1,1 a,ensemble,2,3 b,normal,sigma,2 b,normal,mu,1"
+    rows += " c,gamma,shape,2 c,gamma,rate,4"
     path = file(
         header
         + "".join(

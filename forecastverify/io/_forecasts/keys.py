@@ -39,7 +39,7 @@ def find_keys(table: Table, names: list[str], models: Array, ids: Array | None, 
         labels = {name: table.labels(name) for name in keys}
     else:
         candidates = [name for name in names if name in needed or not _is_measure(table, name)]
-        _refuse_stray_rows(table, candidates)
+        _refuse_stray_rows(table, names)
         candidates.sort(key=lambda name: _rank(table, name))
         labels = {name: table.labels(name) for name in candidates}
         usual = {

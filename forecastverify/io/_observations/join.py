@@ -50,7 +50,12 @@ def observations_for(
     ids = None if ids in columns else ids
     names = [name for name in table.names if name not in (*columns, ids)]
     told = f"{table}: {len(table):,} rows; observations in {table.titles(columns)}"
-    if rows and (found := matching_rows(rows, table.places, account.caution)) is not None:
+    has_labels = rows and len(rows.lines) != len(table) and not cases.keys().isdisjoint(names)
+    if (
+        rows
+        and not has_labels
+        and (found := matching_rows(rows, table.places, account.caution)) is not None
+    ):
         account.note(f"{told}, matched row by row.")
         return outcomes.in_rows(table, columns, ids)[found]
 
@@ -222,7 +227,9 @@ def _check_labels(table: Table, name: str, ours: pd.Index, theirs: pd.Index, fou
         f"of {table} lacks: it has {show_some(theirs)}"
     )
     if (found < 0).all():
-        raise InputError(f"Nothing matches: {sides}. Write the labels alike.")
+        of_serials = {ours.dtype.kind, theirs.dtype.kind} in ({"M", "i"}, {"M", "f"})
+        hint = " If the numbers are a spreadsheet's dates, pass date_format='excel'." * of_serials
+        raise InputError(f"Nothing matches: {sides}. Write the labels alike.{hint}")
     if table.options.word_for(name) not in (*_names.VALID, *_names.TIME, *_names.START):
         table.options.account.caution(f"Some cases have no observation, since {sides}.")
 
