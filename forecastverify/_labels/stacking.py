@@ -53,7 +53,8 @@ def cases_of_all(arrays: Sequence[xr.DataArray]) -> Cases:
     """Gaps in the first array's coordinates, such as a region, are filled from the others."""
     operands = [Operand(array) for array in arrays]
     coords = case_coords(operands)
-    indexes, filled = coords.xindexes, {}
+    indexes = coords.xindexes
+    filled: dict[Hashable, xr.Variable] = {}
     for name in [name for name in coords if name not in indexes]:
         whole = first = coords.variables[name]
         for array in arrays[1:]:

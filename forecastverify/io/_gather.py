@@ -19,7 +19,7 @@ from forecastverify.io._formats import pieces
 from forecastverify.io._formats.frames import read_frame
 from forecastverify.io._formats.sources import Item, as_datasets, as_tables, find_items
 from forecastverify.io._layouts import hubs
-from forecastverify.io._layouts.conventions import as_usual
+from forecastverify.io._layouts.conventions import PERIOD, as_usual, centred
 from forecastverify.io._layouts.layout import MODEL, THRESHOLD
 from forecastverify.io._layouts.parts import as_parts
 from forecastverify.io._observations import arrays as observed_arrays
@@ -140,9 +140,13 @@ def _from_datasets(
                     options.account.measured_in(unit, f"the forecast {show(model)}")
             obs = observed_arrays.from_table(_selected(observed, labels), first, kind)
         elif observed is not None:
+            of_periods = any(PERIOD in one.attrs for one in first.coords.variables.values())
             own = replace(options, where=tuple(c for c in options.where if c.name not in labels))
             obs = observed_arrays.observed_variable(
-                pieces.selected(observed, own), variables, owner, options
+                pieces.selected(centred(observed) if of_periods else observed, own),
+                variables,
+                owner,
+                options,
             )
         if obs is not None and not isinstance(observed, Table):
             obs = observed_arrays.arranged(obs, first, options)

@@ -37,22 +37,24 @@ _OTHER_NAMES = {"loc": "mu location", "scale": "sigma", "mu": "mean lambda", "df
 _OWN_NAMES = {
     "normal": {
         "loc": "mean mu loc",
-        "scale": "sd std stdev sigma scale std_dev standard_deviation variance var",
+        "scale": "sd std stdev sigma scale std_dev standard_deviation variance var sigma2",
     },
     "logistic": {"loc": "loc mu location mean"},
     "laplace": {"loc": "loc mu location mean"},
     "lognormal": {"meanlog": "meanlog mu", "sdlog": "sdlog sigma"},
     "gamma": {"shape": "shape alpha", "scale": "scale sigma rate"},
-    "exponential": {"scale": "scale sigma mean rate"},
+    "exponential": {"scale": "scale sigma mean rate lambda"},
     "poisson": {"mu": "mu mean lambda rate"},
     "beta": {"a": "a shape1 alpha", "b": "b shape2 beta"},
     "binomial": {"n": "n size", "p": "p prob"},
     "uniform": {"lower": "lower min", "upper": "upper max"},
 }
 # From what a name holds to the scale. A negative value stays negative, and so is refused.
-_TO_SCALE: dict[str, Callable[[Any], Any]] = {"rate": lambda rate: 1 / rate}
-_TO_SCALE |= dict.fromkeys(("variance", "var"), lambda v: np.sign(v) * np.sqrt(abs(v)))
-_OF_MOMENTS = vocabulary("mean median sd std stdev se variance var rate precision prob")
+_TO_SCALE: dict[str, Callable[[Any], Any]] = dict.fromkeys(("rate", "lambda"), lambda r: 1 / r)
+_TO_SCALE |= dict.fromkeys(("variance", "var", "sigma2"), lambda v: np.sign(v) * np.sqrt(abs(v)))
+_OF_MOMENTS = vocabulary(
+    "mean median sd std stdev se variance var rate precision p prob beta skew skewness"
+)
 
 
 def as_kind(text: str, option: str = "kind") -> str:

@@ -47,6 +47,7 @@ PLACE = _vocabulary(
     "location location_id station station_id site site_id fips zip zone region area country "
     "state city id unique_id series case"
 )
+STATION = _vocabulary("station station_id site site_id location location_id wmo_id")
 TARGET = _vocabulary("target target_type target_variable variable scenario scenario_id age_group")
 POSITION = _vocabulary("x y level height depth altitude elevation")
 

@@ -17,8 +17,8 @@ import forecastverify as fv
         ("i2", {"valid_range": np.array([0, 100], "f4")}),
         ("i2", {"valid_range": np.array([0, 100], "i2"), "scale_factor": 0.5}),
         ("i2", {"valid_min": np.int16(0), "add_offset": -500.0}),
-        ("f4", {"missing_value": np.float32(-999), "valid_max": np.float32(120)}),
-        ("i4", {"missing_value": np.array([-999, 150], "i4")}),
+        ("f4", {"missing_value": np.float32(-777), "valid_max": np.float32(120)}),
+        ("i4", {"missing_value": np.array([-777, 150], "i4")}),
         ("f8", {}),
     ],
 )
@@ -28,15 +28,15 @@ def test_validity_is_as_netcdf4_reads_it(tmp_path, dtype, attrs):
         variable = out.createVariable("t", dtype, ["member"])
         variable.set_auto_maskandscale(False)
         variable.setncatts(attrs)
-        variable[:4] = [1, -999, 100, 150]
+        variable[:4] = [1, -777, 100, 150]
     with netCDF4.Dataset(tmp_path / "run.nc") as saved:
         expected = saved["t"][:].astype(float).filled(np.nan)
     assert only(fv.io.read(tmp_path / "run.nc")).members.values == close(expected)
 
 
-@pytest.mark.parametrize(("fill", "expected"), [(-999, [0, np.nan]), (0, [0, -999])])
+@pytest.mark.parametrize(("fill", "expected"), [(-777, [0, np.nan]), (0, [0, -777])])
 def test_the_fill_value_of_zarr_3(tmp_path, fill, expected):
-    data = xr.Dataset({"t": ("member", np.array([0, -999], "i2"))})
+    data = xr.Dataset({"t": ("member", np.array([0, -777], "i2"))})
     data.to_zarr(
         tmp_path / "run.zarr",
         encoding={"t": {"fill_value": fill}},
@@ -64,6 +64,30 @@ def test_stations_are_matched_by_their_identifier():
     members = xr.Dataset({"t": (("member", "site"), [[10.0, 20]]), "wmo": ids("site", "A", "B")})
     obs = xr.Dataset({"t": ("stn", [20.0, 0, 10]), "code": ids("stn", b"B ", b"C", b"A")})
     assert scores(members, obs=obs) == close([0, 0])
+    numbered = members.assign_coords(site=[0, 1]), obs.assign_coords(stn=[0, 1, 2])
+    assert scores(numbered[0], obs=numbered[1]) == close([0, 0])
+    plain = members.rename(wmo="station_id"), obs.rename(code="station_id", stn="site")
+    assert scores(plain[0].drop_attrs(), obs=plain[1].drop_attrs()) == close([0, 0])
+    with pytest.warns(UserWarning, match="'code' lacks 'A'"):
+        assert scores(members, obs=obs.isel(stn=[0, 1])) == close([0])
+
+
+def test_codes_for_missing_values(tmp_path):
+    data = xr.Dataset({"fcst": ("time", [1.0, 1]), "obs": ("time", np.array([0, -999], "f4"))})
+    with pytest.warns(UserWarning, match="'obs' of the Dataset, -999 was read as a number"):
+        fv.io.read(data)
+    assert scores(data.assign_attrs(Conventions="verif_1.0.0")) == close([1])
+    fill = {"obs": {"_FillValue": 0}}
+    data.to_zarr(tmp_path / "run.zarr", encoding=fill, zarr_format=2, consolidated=False)
+    with pytest.warns(UserWarning, match="zeros of 'obs' .* were taken as missing"):
+        fv.io.read(tmp_path / "run.zarr", missing=-999)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_control_run_joins_the_other_members(order):
+    members = labelled(number=[0, 1, 2], x=[1, 2]).to_dataset(name="t")
+    pieces = [members.isel(number=0), members.isel(number=[1, 2])][::order]
+    assert only(fv.io.read(pieces)).members.transpose("member", "x").values == close(members["t"])
 
 
 def test_standard_names_and_ancillary_variables():
@@ -103,6 +127,10 @@ def test_month_1_of_a_seasonal_forecast_is_the_first_whole_one(start, first, day
     for source in (members, members.to_dataframe()):
         for observed in (obs, obs.to_dataframe()):
             assert scores(source, obs=observed) == close([0, 0])
+    ends = obs["time"].to_index().to_period("M").to_timestamp() + pd.offsets.MonthBegin()
+    bounded = obs.assign_coords(time=("time", ends, {"bounds": "edges"})).to_dataset()
+    bounded["edges"] = ("time", "side"), np.column_stack([MONTHS, ends])
+    assert scores(members, obs=bounded) == close([0, 0])
     with refused("means over a month.*Average them"):
         fv.io.read(members, obs=obs.resample(time="D").ffill())
 
@@ -195,3 +223,6 @@ def test_grib_with_a_control_run_and_two_variables(tmp_path):
     obs = obs.expand_dims({name: cases[name].values for name in ("latitude", "longitude")})
     assert np.unique(scores(tmp_path / "run.grib", obs=obs, forecast_from="t")) == close([0.5])
     assert [path.name for path in tmp_path.iterdir()] == ["run.grib"]
+    (tmp_path / "twice.grib").write_bytes((tmp_path / "run.grib").read_bytes() * 2)
+    with refused("several messages of 't' for one member"):
+        fv.io.read(tmp_path / "twice.grib")

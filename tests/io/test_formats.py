@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xlwt
 from helpers import close, refused
 from pyarrow import feather
 from reading import only, scores
@@ -47,7 +48,7 @@ GRID = [list(ROWS), *ROWS.to_numpy().tolist()]
         [["Forecasts for 2024"], [], *GRID],
         [[], *([None, None, *row] for row in GRID)],
         [GRID[0], [], GRID[1], [], GRID[2], []],
-        [*GRID[:2], ["2024-02-01", "01", "1.125", "3.125", 5.125]],
+        [*GRID[:2], ["2024-02-01", "01", "1.1250", " 3.1250 ", 5.125]],
     ],
 )
 def test_a_workbook_as_people_lay_it_out(book, grid):
@@ -143,3 +144,49 @@ def test_many_spare_columns_are_coordinates():
     contents = fv.io.read(pd.concat([ROWS, spare], axis=1))
     each = fv.compare(contents.forecasts, contents.obs, "crps").mean(by="z39").score
     assert (each["z39"].values.tolist(), np.ravel(each).tolist()) == ([39.5, 79.5], CRPS)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls"])
+def test_percentages_dates_and_merged_cells_are_as_they_are_shown(tmp_path, suffix):
+    grid = [["site", "date", "Probability (%)", "obs"]]
+    grid += [["A", datetime(2024, 1, 2), 0.3, 0], [None, datetime(2024, 1, 3), 0.8, 1]]
+    if suffix == "xlsx":
+        sheet = (workbook := openpyxl.Workbook()).active
+        for row in grid:
+            sheet.append(row)
+        sheet["C2"].number_format = sheet["C3"].number_format = "0%"
+        sheet.merge_cells("A2:A3")
+    else:
+        sheet = (workbook := xlwt.Workbook()).add_sheet("Data", cell_overwrite_ok=True)
+        for row, column in np.ndindex(3, 4):
+            form = xlwt.easyxf(num_format_str=["General", "D-MMM-YY", "0%", "0"][column])
+            sheet.write(row, column, grid[row][column], form)
+        sheet.write_merge(1, 2, 0, 0, "A")
+    workbook.save(path := tmp_path / f"book.{suffix}")
+    assert scores(path, "brier", where="date>=2024-01-02") == close([0.09, 0.04])
+
+
+def test_a_formula_without_a_value_is_not_taken_for_a_gap(book):
+    with pytest.warns(UserWarning, match="row 2: a formula has no value"), refused("column 'm3'"):
+        fv.io.read(book(Data=[["m1", "m2", "m3", "obs"], [1, 2, "=B2+2", 2]]))
+
+
+def test_only_amounts_written_as_text_show_the_decimal_mark(book, file):
+    for path in (
+        book(Data=[["forecast", "obs"], ["1.250", 1300.5], [950.5, 1050]]),
+        file("Woche;forecast;obs\n1.2024;1.250;1.300\n2.2024;950;1.050\n"),
+    ):
+        with refused("'1.250' may have decimals or thousands"):
+            fv.io.read(path)
+        assert np.ravel(only(fv.io.read(path, decimal=",")).mean())[0] == 1250
+
+
+def test_totals_are_known_by_their_numbers(file):
+    with pytest.warns(UserWarning, match="line 4 holds the sums of the rows above"):
+        fv.io.read(file("Stadt,forecast,obs\nA,1.5,2\nB,2,4\nGesamt,3.5,6\n"))
+
+
+def test_periods_in_parquet(tmp_path):
+    months = pd.period_range("2024-01", periods=2, freq="M", name="month")
+    pd.DataFrame({"forecast": [1, 2]}, months).to_parquet(tmp_path / "rows.parquet")
+    assert scores(tmp_path / "rows.parquet", obs=pd.Series([5, 2], months[::-1])) == close([1, 3])

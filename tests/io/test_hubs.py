@@ -186,3 +186,25 @@ def test_observed_rows_of_an_older_hub_are_no_forecasts(tmp_path):
     past = "2024-01-07,0 wk ahead inc death,2024-01-06,01,observed,NA,9\n"
     contents = fv.io.read(write(tmp_path / "2024-01-07-a-m.csv", OLDER.format(7) + past))
     assert contents.forecasts["a-m"].coords["horizon"].values.tolist() == [1]
+
+
+def test_a_column_that_only_some_teams_give_does_not_part_their_cases(tmp_path):
+    folder, ids = tmp_path / "model-output", "output_type,output_type_id,value\n"
+    plain = write(
+        folder / "a/2024-12-01-a.csv", f"origin_date,horizon,{ids}2024-12-01,1,mean,,10\n"
+    )
+    text = f"origin_date,horizon,target_end_date,{ids}2024-12-01,1,2024-12-08,mean,,13\n"
+    dated = write(folder / "b/2024-12-01-b.csv", text)
+    write(
+        tmp_path / "target-data/time-series.csv", "date,observation\n2024-12-08,11\n2024-12-15,9\n"
+    )
+    assert means(fv.io.read(tmp_path), "crps") == close([1, 2])
+    write(plain, plain.read_text() + "2024-12-01,2,mean,,10\n")
+    with pytest.warns(UserWarning, match="1 have no valid time.*start_from="):
+        fv.io.read(tmp_path)
+    times = {"start_from": "origin_date", "lead_from": "horizon", "lead_unit": "weeks"}
+    assert np.ravel(fv.io.read(tmp_path, **times).obs).tolist() == [11, 9]
+    write(dated, text.replace("target_end_date", "age_group"))
+    (tmp_path / "target-data/time-series.csv").unlink()
+    with pytest.warns(UserWarning, match="Some files lack the column 'age_group'"):
+        fv.io.read(folder, **times)

@@ -92,3 +92,23 @@ def test_units_and_zones_are_checked_between_tables_and_arrays():
         fv.io.read(array, kind="point", obs=HOURLY.rename(columns={"time": "time (CET)"}))
     with pytest.warns(UserWarning, match="different time zones"):
         fv.io.read(pd.DataFrame({"time (CET)": HOURS, "forecast": 7.0}), obs=array)
+
+
+def test_leads_that_are_written_as_durations(file):
+    path = file("init,lead,forecast\n2024-01-01,6h,6\n2024-01-01,1 day,24\n")
+    assert scores(path, obs=HOURLY) == close([0, 0])
+    with pytest.warns(UserWarning, match="said to be in 'h', but was taken to be in 'days'"):
+        fv.io.read(file("init,lead (h),forecast\n2024-01-01,1,1\n"), obs=HOURLY, lead_unit="days")
+
+
+def test_a_column_of_units_is_checked(file):
+    with refused("units differ"):
+        fv.io.read(
+            file("day,unit,forecast\n1,K,280\n"), obs=file("day,unit,obs\n1,degC,7\n", "o.csv")
+        )
+
+
+def test_a_day_in_a_condition_is_its_midnight():
+    with pytest.warns(UserWarning, match="by < with 2024-01-02"):
+        fv.io.read(HOURLY.assign(forecast=0), where="time<=2024-01-01")
+    assert len(scores(HOURLY.assign(forecast=0), where="time<2024-01-02")) == 24

@@ -27,6 +27,17 @@ NORMAL_AT_ITS_MEAN = (2**0.5 - 1) / np.pi**0.5
 # The table, the options, what is said of it, and the mean score by each option that is named.
 DOUBTS = {
     "a part of a name": ("day,forecast,obs_rain\n1,1,3\n", {}, "beginning of its name", [2]),
+    "a prefix": ("prob_rain,obs\n0.5,1\n", {}, "beginning of the name", [0.25]),
+    "a median": ("q10,med,q90,obs\n2,4,6,7\n", {}, "'med' may be part", [1.4]),
+    "a location": (
+        "mean,sd,family,df,obs\n0,1,normal,3,0\n",
+        {},
+        "'df' was not",
+        [NORMAL_AT_ITS_MEAN],
+    ),
+    "a summary": ("member,value,obs\na,1,2\nb,3,2\nmean,2,2\n", {}, "'mean' was taken", [0.5]),
+    "folds": ("fold,y_true,y_proba\n1,0,.5\n2,1,.5\n", {}, "'fold' may be no prob", [0.25]),
+    "classes": ("label,y_true,y_proba\n1,0,.5\n0,1,.5\n", {}, "'label' may be no", [0.25]),
     "row numbers": ("Obs,y,predicted\n1,7,6\n2,5,4\n3,9,8\n", {}, "counts 1, 2, 3", [1]),
     "counts": ("obs,predicted\n1,2\n2,3\n3,4\n", {}, "counts 1, 2, 3", [1]),
     "two observations": ("obs,y,forecast\n5,7,6.5\n", {}, "'obs' was taken .* not 'y'", [1.5]),
@@ -155,6 +166,8 @@ def test_a_median_is_the_quantile_at_one_half_and_a_mean_is_not():
         ),
         ({"rate": 4}, {"kind": "exponential"}, stats.expon(scale=0.25)),
         ({"rate": 4}, {"kind": "exponential", "forecast_from": "rate"}, stats.expon(scale=0.25)),
+        ({"lambda": 4}, {"kind": "exponential"}, stats.expon(scale=0.25)),
+        ({"mu": 1, "sigma2": 4}, {}, stats.norm(1, 2)),
         ({"mean": 1, "variance": 4}, {}, stats.norm(1, 2)),
         ({"var": 4, "mu": 1}, {"kind": "normal"}, stats.norm(1, 2)),
         ({"mu": 1, "sigma": 2, "family": "lognormal"}, {}, stats.lognorm(2, scale=np.e)),
@@ -194,6 +207,32 @@ def test_members_are_not_whatever_numbers_there_are(file):
     for titles, kind in (("V1,V2,elev", "ensemble"), ("m1,m2,run3", None)):
         with pytest.warns(UserWarning, match="taken as members.*forecast_from="):
             fv.io.read(file(f"{titles},obs\n1,3,100,2\n"), kind=kind)
+
+
+def test_members_that_count_up_are_no_percentiles():
+    rows = pd.DataFrame(
+        [np.arange(1.5, 53)], columns=["ctr", *(f"p{n}" for n in range(1, 51)), "pop"]
+    )
+    with refused("or members.*kind='ensemble'"):
+        fv.io.read(rows.drop(columns="pop"))
+    with refused("are not clear"):
+        fv.io.read(rows, kind="quantiles")
+    with pytest.warns(UserWarning, match="include 'pop', unlike the others"):
+        fv.io.read(rows, kind="ensemble", forecast_from="ctr,p*")
+
+
+def test_pairs_whose_names_cross_are_pointed_out(file):
+    path = file("t_pred,u_pred,u,t\n280,3,3,280\n")
+    with pytest.warns(UserWarning, match="their names suggest another"):
+        fv.io.read(path, kind="point", forecast_from="*_pred", obs_from="u,t")
+    assert scores(path, kind="point", forecast_from="*_pred", obs_from="t,u") == close([0, 0])
+    both = pd.DataFrame({"t": [280.0], "u": 3.0}).to_xarray()
+    with refused("Read one at a time"):
+        fv.io.read(both, obs=both, kind="point", forecast_from="t,u", obs_from="t")
+
+
+def test_a_low_and_a_high_of_something_else_raise_no_doubt(file):
+    assert scores(file("Low,High,forecast,obs\n14000,14100,0.5,2\n")) == close([1.5])
 
 
 def test_a_model_may_have_the_name_of_a_member(file):

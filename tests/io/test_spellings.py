@@ -126,7 +126,7 @@ AMBIGUOUS = {
     "some time zones": (dated("2024-01-13T00:00Z", "2024-02-01"), "line 4.*has no time zone"),
     "duplicates": (
         CLEAN + BODY.splitlines()[1],
-        r"line 6 repeats .*table.csv, line 3: it has the same 'model', .*duplicates=",
+        r"line 6 repeats .*table.csv, line 3: it has the same .*'location'.*duplicates=",
     ),
     "a word": (
         CLEAN.replace("1.25", "pending"),

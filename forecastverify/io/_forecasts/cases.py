@@ -12,6 +12,7 @@ from forecastverify._labels.blocks import with_coords
 from forecastverify._labels.inputs import CASE_DIM
 from forecastverify._numerics.arrays import Array
 from forecastverify.io._forecasts.keys import Keys
+from forecastverify.io._names import OF_CASES, bare
 from forecastverify.io._table.labels import Labels, first_rows, joint, n_distinct
 
 _LEAST_FILL = 0.25
@@ -48,6 +49,8 @@ class Cases:
                 coords = coords.assign_coords({apart: labels[apart].index.to_numpy()})
         described = {}
         for name, other in keys.others.items():
+            if isinstance(other, Labels) and bare(name) in OF_CASES and (other.codes < 0).any():
+                other = _filled(other, case_of_row)
             values = other.codes if isinstance(other, Labels) else other
             if values is not None and np.array_equal(values[rows][case_of_row], values, True):
                 own = other.take(rows) if isinstance(other, Labels) else Labels.of(values[rows])
@@ -79,6 +82,13 @@ class Cases:
         coords = self.coords.to_dataset().drop_vars(labels, errors="ignore").assign_coords(labels)
         values = array.reshape(*self.shape, *inner) if dims else array[0]
         return with_coords(xr.Variable(dims, values), coords.coords)
+
+
+def _filled(labels: Labels, cases: Array) -> Labels:
+    """One model may give a label of a case that another leaves out."""
+    known = np.full(cases.max() + 1, -1, labels.codes.dtype)
+    np.maximum.at(known, cases, labels.codes)
+    return Labels(np.where(labels.codes < 0, known[cases], labels.codes), labels.index)
 
 
 def _list_of(keys: dict[str, Labels], rows: Array, dim: str) -> xr.Dataset:

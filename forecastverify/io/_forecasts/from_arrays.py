@@ -17,7 +17,7 @@ from forecastverify.io._layouts.variables import recognise_variables
 from forecastverify.io._names import first_of, lookup
 from forecastverify.io._options import Options
 from forecastverify.io._table.labels import positions, typed
-from forecastverify.io._table.numbers import without_codes
+from forecastverify.io._table.numbers import amounts_of
 
 
 class Found(NamedTuple):
@@ -35,7 +35,7 @@ def from_arrays(data: xr.Dataset, name: str, owner: str, options: Options, is_gr
         options.account.note(f"{owner}: a stored {type(forecast).__name__}.")
         return Found({name: forecast}, forecast.kind, [], None)
     kind, dim, variables, obs = recognise_variables(data, owner, options)
-    arrays = {variable: without_codes(data[variable], options) for variable in variables}
+    arrays = {variable: amounts_of(data[variable], owner, options) for variable in variables}
     member_dim = dim if is_grib and kind == "ensemble" else None
     if dim and not member_dim:
         arrays = {v: _with_ids(array, dim, kind, options) for v, array in arrays.items()}
@@ -65,7 +65,7 @@ def from_arrays(data: xr.Dataset, name: str, owner: str, options: Options, is_gr
     if kind == "cdf":
         told += ", as the probabilities of staying below each"
     options.account.note(told + f"; observations in {obs!r}" * bool(obs) + ".")
-    observed = without_codes(data[obs], options) if obs else None
+    observed = amounts_of(data[obs], owner, options) if obs else None
     return Found(forecasts, kind, [data[variable] for variable in variables], observed)
 
 

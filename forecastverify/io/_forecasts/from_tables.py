@@ -10,6 +10,7 @@ from forecastverify._checks import InputError, show, show_some
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Forecast
 from forecastverify.io import _kinds, _names
+from forecastverify.io._forecasts import doubts
 from forecastverify.io._forecasts.build import at_or_below
 from forecastverify.io._forecasts.cases import Cases
 from forecastverify.io._forecasts.categories import find_categories
@@ -18,7 +19,7 @@ from forecastverify.io._forecasts.pivot import Model, pivot
 from forecastverify.io._forecasts.rows import OBSERVED, Rows, read_rows
 from forecastverify.io._layouts.hubs import ORACLE
 from forecastverify.io._layouts.layout import MODEL, THRESHOLD, Part
-from forecastverify.io._observations.join import OCCURRENCE, SHARING, observations_for
+from forecastverify.io._observations.join import OCCURRENCE, observations_for
 from forecastverify.io._observations.outcomes import Outcomes, one_for_each
 from forecastverify.io._table.column import Places
 from forecastverify.io._table.labels import Labels, first_rows, joint, n_distinct
@@ -40,7 +41,9 @@ def from_tables(
     pieces = list(read_rows(parts, outcomes, categories))
     table = Table.joined([piece.table for piece in pieces])
     models = table.labels(MODEL)
-    table.require(MODEL, models.codes >= 0, "leaves the row without a model. Fill it in.")
+    table.require(
+        MODEL, models.codes >= 0, "leaves the row without a model. Fill it in, or use where=."
+    )
 
     names = [name for name in table.names if name not in (MODEL, OBSERVED)]
     ids = np.concatenate([piece.ids.codes for piece in pieces])
@@ -53,6 +56,8 @@ def from_tables(
     each = list(_by_model(pieces, models, kept, cases, ids))
     forecasts = pivot(each, cases, vector, bool(categories and categories.ordered))
     _describe(cases, keys, forecasts, table)
+    for model in each:
+        doubts.of_last_row(model)
 
     if observed is not None:
         values = observations_for(
@@ -66,7 +71,7 @@ def from_tables(
         values = np.where(kept, np.concatenate([piece.observed for piece in pieces]), np.nan)
         values = one_for_each(values, cases.case_of_row, table, OBSERVED, remedy)
         if not (hub or options.cases_from):
-            _doubt_the_keys(cases, values, table)
+            doubts.of_keys(cases, values, table)
     else:
         return forecasts, None
     if unobserved := np.isnan(values).sum():
@@ -97,10 +102,10 @@ def _without_duplicates(
         numbered = {**keys.identifying, OCCURRENCE: Labels.of(earlier * ~bare_members)}
         return keys._replace(identifying=numbered), ids, kept
     if options.duplicates == "raise":
-        row = np.argmax(repeats)
+        row, same = np.argmax(repeats), [*[MODEL] * bool(models.any()), *keys.identifying]
         raise InputError(
             f"{table.places.of(row)} repeats {table.places.of(first_rows(rows)[rows[row]])}: it "
-            f"has the same {table.titles([MODEL, *keys.identifying], 12)}. If another column tells "
+            f"has the same {table.titles(same, 12)}. If another column tells "
             "them apart, name all that do with cases_from=. If the rows are samples, pass "
             "kind='ensemble'. Or pass duplicates= as 'first', 'last' or 'keep'."
         )
@@ -170,25 +175,3 @@ def _describe(cases: Cases, keys: Keys, forecasts: dict[str, Forecast], table: T
         account.note(
             f"Not used, being empty or not constant in a case: {table.titles(unused, 12)}."
         )
-
-
-def _doubt_the_keys(cases: Cases, observed: Array, table: Table) -> None:
-    """A column of members or models under another name would be pooled as if it were of cases."""
-    codes = pd.factorize(observed)[0]
-    seen = codes >= 0
-    chance = ((np.bincount(codes[seen]) / seen.sum()) ** 2).sum()  # that two agree
-    for name in cases.keys:
-        word, labels = table.options.word_for(name), cases.labels[name].index
-        is_usual = word in (*_names.OF_CASES, *SHARING) and word != "level"
-        if is_usual or labels.dtype.kind in "mM" or len(cases.keys) == 1:
-            continue
-        rest = [cases.labels[other].codes[seen] for other in cases.keys if other != name]
-        n_groups = n_distinct(*rest)
-        if n_distinct(*rest, codes[seen]) == n_groups and chance ** (seen.sum() - n_groups) < 1e-3:
-            table.options.account.caution(
-                f"In {table}, the observations are the same for each {table.title(name)!r} "
-                f"({show_some(labels)}), which were taken as cases. If they are models, pass "
-                f"model_from={name!r}. If they are members, levels or parameters, pass "
-                f"id_from={name!r} and kind=. If they are cases, pass "
-                f"cases_from={','.join(cases.keys)!r}."
-            )

@@ -51,10 +51,19 @@ def find_keys(table: Table, names: list[str], models: Array, ids: Array | None, 
         needed += [usual[word] for sort in _SORTS if (word := _names.first_of(usual, sort))]
         kept = set(_fewest(table, labels, needed, models, ids))
         keys = [name for name in names if name in kept]
-    for name in [] if hub else keys:  # a hub's seasonal targets have no horizon
+    for name in keys:
+        # A hub's seasonal targets have no horizon, though their files have the column.
+        has_it = np.array([name in origin.columns for origin in table.places.origins])
+        may_lack = hub and (has_it | ~has_it.any())[table.places.files]
+        if hub and not np.all(may_lack | (labels[name].codes >= 0)):
+            options.account.caution(
+                f"Some files lack the column {table.title(name)!r}, such as "
+                f"{table.places.origins[np.argmin(has_it)].name}, so their cases are not those of "
+                "the others. If they should be, name the columns of all with cases_from=."
+            )
         table.require(
             name,
-            labels[name].codes >= 0,
+            (labels[name].codes >= 0) | hub,
             "leaves the row without a label. Fill it in or, if this column does not tell "
             "cases apart, name those that do with cases_from=.",
         )
@@ -103,9 +112,13 @@ def _fewest(
     keys: list[str] = []
     for name, earlier in reversed(list(zip(names, before, strict=False))):
         rest = joint([earlier, after], len(rows))
+        # Files that lack a column, such as a target date, do not thereby have other cases.
+        given = _has_column(table, labels[name])[table.places.files[rows]] | (
+            not _is_usual(table, name)
+        )
         if name in needed:
             keep = True
-        elif n_distinct(rest, codes[name]) == rest.max() + 1:
+        elif n_distinct(rest[given], codes[name][given]) == n_distinct(rest[given]):
             keep = False
         else:
             coarse = joint([models[rows], rest], len(rows))
@@ -117,6 +130,11 @@ def _fewest(
             keys.append(name)
             after = joint([after, codes[name]], len(rows))
     return keys
+
+
+def _has_column(table: Table, labels: Labels) -> Array:
+    """For each file."""
+    return table.places.any_by_file(labels.codes >= 0)
 
 
 def _numbers_rows(table: Table, name: str, labels: Labels, ids: Array | None) -> bool:

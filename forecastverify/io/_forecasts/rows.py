@@ -10,7 +10,9 @@ from forecastverify._checks import InputError, show_some
 from forecastverify._numerics.arrays import Array
 from forecastverify.io import _kinds
 from forecastverify.io._forecasts.categories import Categories
+from forecastverify.io._layouts.doubts import SUMMARIES
 from forecastverify.io._layouts.layout import Layout, Part
+from forecastverify.io._names import bare
 from forecastverify.io._observations.outcomes import Outcomes
 from forecastverify.io._table.labels import Labels, spellings_in
 from forecastverify.io._table.numbers import Role, read_numbers
@@ -126,6 +128,12 @@ def _long_ids(table: Table, layout: Layout, name: str, outcomes: Outcomes) -> tu
     ids = table.labels(name)
     table.require(name, ids.codes >= 0, "leaves the forecast's value without a label. Fill it in.")
     if layout.kind == "ensemble":
+        for label in ids.index if ids.index.dtype.kind not in "iuf" else ():
+            if bare(label).removeprefix("ensemble").removeprefix("ens") in SUMMARIES:
+                table.options.account.caution(
+                    f"In {table}, {label!r} was taken as a member. If it sums up the others, pass "
+                    f"where='{name}!={label}'."
+                )
         return layout, ids
     if outcomes.categories is not None:
         places = outcomes.positions(table, name)

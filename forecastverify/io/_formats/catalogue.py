@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from forecastverify._checks import InputError
-from forecastverify.io._formats import datasets, frames, limits
+from forecastverify.io._formats import datasets, frames, limits, workbooks
 from forecastverify.io._formats.text import read_text
 from forecastverify.io._options import Options
 from forecastverify.io._table.column import Origin
@@ -54,8 +54,8 @@ FORMATS = (
         "a workbook",
         rb"PK\x03\x04|\xd0\xcf\x11\xe0",
         ".xlsx .xls",
-        frames.worksheets,
-        frames.read_worksheet,
+        workbooks.worksheets,
+        workbooks.read_worksheet,
     ),
     Format("gzip", rb"\x1f\x8b", ".gz", table=_read_gzip),
     TEXT,
@@ -70,6 +70,7 @@ _NOT_READ = {
     rb"RD[ABX]\d\n|X\n\0\0\0[\x02\x03]": "R data (RData or RDS). Save its table with write.csv",
     rb"\x80[\x02-\x05]": f"a Python pickle. {_AS_FRAME}",
     rb"\x93NUMPY": "a NumPy array. Load it, and pass it to a constructor such as Ensemble",
+    rb"\|.*\|\s*\n\|[-:| ]+\|": "a Markdown table. Save it as CSV",
     rb"%PDF-": "a PDF document. Save its table as CSV",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed, but not by gzip. Unpack it",
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the file itself with `git lfs pull`",

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, require_package
+from forecastverify.io._options import Account
 
 _READ_AHEAD = 8192  # bytes
 # Each by name, since open_groups takes no notice of decode_cf=False.
@@ -41,31 +42,51 @@ def open_grib(path: Path) -> dict[str, xr.Dataset]:
     require_package("cfgrib", "Reading GRIB")
     import cfgrib
 
-    fields: dict[tuple[str, str], dict[str, Any]] = {}
+    fields: dict[tuple[str, str, str], list[dict[str, Any]]] = {}
     for _, message in cfgrib.FileStream(str(path), errors="raise").items():
         keys = {key: message[key] for key in ("paramId", "typeOfLevel")}
-        # The control run and the perturbed ones differ in their dataType.
+        # The control run and the perturbed ones are one ensemble, and other types are not of it.
+        sort = message.get("marsType", "").replace("cf", "pf")
+        keys |= {"marsType": ["cf", "pf"] if sort == "pf" else sort} if sort else {}
         settings = {"filter_by_keys": keys, "ignore_keys": ["dataType"], "errors": "raise"}
         if message.get("dataType") in ("fcmean", "hcmean"):
             # The valid time of a monthly mean would be the first day of the next month.
             start = "indexing_time" if message.get("indexingDate") else "time"
             settings["time_dims"] = (start, "forecastMonth")
-        fields.setdefault((message["cfVarName"], keys["typeOfLevel"]), settings | {"indexpath": ""})
-    names = [name for name, _ in fields]
-    return {
-        name if names.count(name) == 1 else f"{name}-{level}": xr.open_dataset(
-            path, engine="cfgrib", backend_kwargs=settings, decode_timedelta=True
+        field = message["cfVarName"], keys["typeOfLevel"], sort
+        fields.setdefault(field, []).append(settings | {"indexpath": ""})
+    parts = {}
+    for field, messages in fields.items():
+        name = (
+            field[0]
+            if sum(other[0] == field[0] for other in fields) == 1
+            else "-".join(filter(None, field))
         )
-        for (name, level), settings in fields.items()
-    }
+        data = xr.open_dataset(
+            path, engine="cfgrib", backend_kwargs=messages[0], decode_timedelta=True
+        )
+        (array,) = data.values()
+        if len(messages) * array.attrs["GRIB_numberOfPoints"] > array.size:
+            raise InputError(
+                f"{path} has several messages of {name!r} for one member, time and level. Keep one "
+                "of each, or give each run a file."
+            )
+        parts[name] = data
+    return parts
 
 
-def decoded(raw: xr.Dataset, lazy: bool) -> xr.Dataset:
+def decoded(raw: xr.Dataset, form: str, lazy: bool, owner: str, account: Account) -> xr.Dataset:
     """In chunks, or else in memory with its file closed."""
     data = raw.chunk("auto") if lazy else raw.compute()
     if not lazy:
         raw.close()
-    invalid = {name: _invalid(data[name].variable) for name in data.data_vars}
+    invalid = {name: _invalid(data[name].variable, form) for name in data.data_vars}
+    for name, array in data.items() if form == "Zarr" else ():
+        if array.attrs.get("_FillValue") == 0 and array.ndim and (lazy or (array == 0).any()):
+            account.caution(
+                f"The zeros of {name!r} in {owner} were taken as missing, since its fill value is "
+                "0. That is a default of Zarr's: if they are values, save it with no fill value."
+            )
     data = data.assign_coords({name: _in_days(data[name].variable) for name in data.coords})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", xr.SerializationWarning)  # of several fill values
@@ -80,6 +101,8 @@ def decoded(raw: xr.Dataset, lazy: bool) -> xr.Dataset:
         is_numeric = name in data.data_vars and data[name].dtype.kind in "iuf"
         if is_numeric and marked is not None and (lazy or marked.any()):
             data[name] = data[name].where(~marked)
+            if not lazy:
+                account.note(f"Unwritten or invalid values of {name!r}: {int(marked.sum()):,}.")
     return data
 
 
@@ -135,14 +158,14 @@ def _in_days(times: xr.Variable) -> xr.Variable:
     return xr.Variable(times.dims, days, attrs)
 
 
-def _invalid(raw: xr.Variable) -> xr.Variable | None:
+def _invalid(raw: xr.Variable, form: str) -> xr.Variable | None:
     """What the conventions call missing and xarray does not: unwritten or out-of-range values."""
     from netCDF4 import default_fillvals
 
     if raw.dtype.kind not in "iuf":
         return None
     attrs, marks = raw.attrs, []
-    if "zlib" in raw.encoding or "original_shape" in raw.encoding:  # netCDF
+    if form == "netCDF":
         if "_FillValue" not in attrs and raw.dtype.itemsize > 1:
             marks.append(raw == raw.dtype.type(default_fillvals[raw.dtype.str[1:]]))
     elif fill := raw.encoding.get("fill_value"):  # Zarr 3, whose default of 0 is a value

@@ -1,7 +1,5 @@
-"""From typed sources to a table: DataFrames, Parquet, Arrow files and workbooks."""
+"""From typed sources to a table: DataFrames, Parquet and Arrow files."""
 
-import warnings
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forecastverify._checks import require_package
-from forecastverify._numerics.arrays import Array
-from forecastverify.io._formats.header import LINES_SEARCHED, Row, find_header, without_fillers
-from forecastverify.io._formats.limits import MOST_BYTES, MOST_ROWS, require_size
+from forecastverify.io._formats.limits import MOST_ROWS, require_size
 from forecastverify.io._options import Options
 from forecastverify.io._table.column import Cells, Origin, from_texts
 from forecastverify.io._table.table import Table, as_written
@@ -33,7 +28,7 @@ def read_frame(frame: pd.DataFrame, origin: Origin, options: Options) -> Table:
         elif name not in frame.columns:
             title = ("time" if labels.dtype.kind == "M" else "") if name is None else str(name)
             series.insert(level, (title, labels.to_series()))
-    columns = [(title, _as_cells(cells, options)) for title, cells in series]
+    columns = [(title, as_cells(cells, options)) for title, cells in series]
     lines = np.arange(1, len(frame) + 1, dtype=np.int32)
     return Table.of(replace(origin, header_rows=frame.columns.nlevels), columns, lines, options)
 
@@ -41,6 +36,7 @@ def read_frame(frame: pd.DataFrame, origin: Origin, options: Options) -> Table:
 def read_parquet(path: Path, origin: Origin, options: Options) -> Table:
     from pyarrow import parquet
 
+    pa.array(pd.PeriodIndex([], freq="M").array)  # pandas thereby teaches Arrow its periods
     with parquet.ParquetFile(path) as file:
         require_size(file.metadata.num_rows, MOST_ROWS, "rows", path)
         return read_frame(from_arrow(file.read()), origin, options)
@@ -56,49 +52,11 @@ def from_arrow(table: Any) -> pd.DataFrame:
     return table.to_pandas(
         strings_to_categorical=True,
         date_as_object=False,
-        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None,
+        integer_object_nulls=True,
     )
 
 
-def worksheets(path: Path) -> dict[str, pd.DataFrame]:
-    """The cells of each sheet that holds a number, and so is more than a page of notes."""
-    is_zip = zipfile.is_zipfile(path)
-    if is_zip:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        require_size(size, MOST_BYTES, "bytes of cells", path)
-    engine = "openpyxl" if is_zip else "xlrd"
-    require_package(engine, "Reading a workbook")
-    with warnings.catch_warnings(), path.open("rb") as file:
-        warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it does not know
-        sheets = pd.read_excel(
-            file, sheet_name=None, header=None, dtype=object, na_filter=False, engine=engine
-        )
-    return {
-        name: grid
-        for name, grid in sheets.items()
-        if len(sheets) == 1
-        or any(_text(cell)[-1:].isdigit() for cell in grid[:LINES_SEARCHED].to_numpy().flat)
-    }
-
-
-def read_worksheet(grid: pd.DataFrame, origin: Origin, options: Options) -> Table:
-    head = grid[: LINES_SEARCHED + (options.header_line or 0)].to_numpy()
-    # A table may begin in any column.
-    first = int(np.argmax((head != "").sum(axis=0) > 1)) if head.size else 0
-    rows = [Row(n, n, list(map(_text, cells[first:]))) for n, cells in enumerate(head, 1)]
-    header, origin = find_header({"": rows}, origin, options)
-    body = grid.iloc[header.last :, first:].replace({np.nan: ""})
-    titles = [*header.titles, *[""] * body.shape[1]]
-    columns = [
-        (title, _as_cells(cells.where(cells != "").infer_objects(), options))
-        for title, (_, cells) in zip(titles, body.items(), strict=False)
-    ]
-    lines: Array = np.arange(header.last + 1, len(grid) + 1, dtype=np.int32)
-    return without_fillers(Table.of(origin, columns, lines, options))
-
-
-def _as_cells(series: pd.Series, options: Options) -> Cells:
+def as_cells(series: pd.Series, options: Options) -> Cells:
     if series.dtype.kind == "f":
         precision = np.float32 if series.dtype == np.float32 else float
         return pa.chunked_array([series.to_numpy(precision, na_value=np.nan)])
@@ -108,13 +66,13 @@ def _as_cells(series: pd.Series, options: Options) -> Cells:
         codes, distinct = pd.factorize(series, use_na_sentinel=False)
     except (TypeError, NotImplementedError):  # cells that are lists or the like
         codes, distinct = pd.factorize(series.map(str))
-    texts = np.array([_text(value) for value in distinct], object)
+    texts = np.array([cell_text(value) for value in distinct], object)
     floats = np.array([isinstance(value, float) for value in distinct], bool)
     texts[floats] = as_written(pa.array(np.array(distinct[floats], float)), options).to_pylist()
     return from_texts(texts.tolist(), codes)
 
 
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if pd.isna(value) is True:
         return ""
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -25,7 +25,8 @@ def joined(datasets: Sequence[xr.Dataset], owner: str) -> xr.Dataset:
     varying = [
         name
         for name, coord in first.coords.variables.items()
-        if not coord.ndim and all(name in data.coords for data in datasets)
+        if all(name in data.coords for data in datasets)
+        if any(not data[name].ndim for data in datasets) and coord.dims in ((), (name,))
         if not all(coord.equals(data.coords.variables[name]) for data in datasets)
     ]
     # A valid time follows from the start and the lead.
@@ -95,7 +96,7 @@ def _is_valid_time(data: xr.Dataset, name: Hashable) -> bool:
 
 
 def _along(data: xr.Dataset, dims: Sequence[object]) -> xr.Dataset:
-    if not dims:
+    if not (dims := [dim for dim in dims if dim not in data.dims]):
         return data
     valid = [
         name

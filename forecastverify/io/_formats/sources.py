@@ -42,6 +42,7 @@ class Item:
     format: Format
     path: Path | None = None
     part: str = ""
+    is_named: bool = False  # whether the user named the part
     model: str | None = None
     partition: Mapping[str, str] = field(default_factory=dict)
 
@@ -53,7 +54,8 @@ class Item:
         if self.path is None:
             return "forecast"
         stem = Path(self.path.name.removesuffix(".gz")).stem
-        return Path(stem).stem if Path(stem).suffix in _CODECS else stem
+        stem = Path(stem).stem if Path(stem).suffix in _CODECS else stem
+        return f"{stem}/{self.part}" if self.is_named and self.is_table else stem
 
     @property
     def is_table(self) -> bool:
@@ -116,7 +118,11 @@ def as_datasets(items: Sequence[Item], options: Options) -> list[xr.Dataset]:
     found = []
     for item in items:
         with _reading(item):
-            found.append(datasets.decoded(item.content, lazy) if item.path else item.content)
+            found.append(
+                datasets.decoded(item.content, item.format.name, lazy, str(item), options.account)
+                if item.path
+                else item.content
+            )
     return found
 
 
@@ -204,7 +210,10 @@ def _parts(path: Path, wanted: str = "") -> list[Item]:
             f"{path} has no {f'sheet or group {wanted!r} with ' * bool(wanted)}data. Those that "
             f"it has are: {show_some(filter(None, parts), 12)}."
         )
-    return [Item(parts[name], form, path, name) for name in ([wanted] if wanted else parts)]
+    return [
+        Item(parts[name], form, path, name, bool(wanted))
+        for name in ([wanted] if wanted else parts)
+    ]
 
 
 def _one_part(parts: list[Item], wanted: Sequence[str], of_obs: bool) -> tuple[Item, list[Item]]:

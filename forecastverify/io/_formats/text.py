@@ -54,7 +54,7 @@ def read_text(data: bytes, origin: Origin, options: Options) -> Table:
 def _as_utf8(data: bytes, origin: Origin, encoding: str | None) -> bytes:
     from charset_normalizer import from_bytes
 
-    valid = [encoding]
+    valid = [encoding] if encoding else []
     if encoding is None:
         telling = data[:100] if data.isascii() else data
         found = from_bytes(
@@ -66,7 +66,7 @@ def _as_utf8(data: bytes, origin: Origin, encoding: str | None) -> bytes:
         )
     try:
         if encoding or "utf_8" not in valid:
-            data = data.decode(next(iter(valid), None) or "utf_8").encode()
+            data = data.decode(next(iter(valid), "utf_8")).encode()
     except LookupError:
         raise InputError(f"encoding={encoding!r} is not known. Use one like 'cp1251'.") from None
     except UnicodeError as error:

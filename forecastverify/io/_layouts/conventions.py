@@ -72,23 +72,35 @@ def valid_periods(coords: Coords) -> xr.Variable | None:
     )
 
 
+def centred(obs: xr.Dataset) -> xr.Dataset:
+    """A mean may be dated at the end of its period, which is the beginning of the next."""
+    for name in [name for name in obs.dims if obs[name].dtype.kind == "M"]:
+        if (bounds := (obs[name].encoding | obs[name].attrs).get("bounds")) in obs.variables:
+            middles = obs[bounds].variable.mean(obs[bounds].dims[-1:])
+            obs = obs.assign_coords({name: (name, middles.to_numpy(), obs[name].attrs)})
+    return obs
+
+
 def _places(data: xr.Dataset) -> xr.Dataset:
     """What describes a place is a coordinate, and a station's identifier is its label."""
-    ids = [
-        name for name, one in data.variables.items() if one.attrs.get("cf_role") == "timeseries_id"
-    ]
-    data = data.set_coords([*among(map(str, data.data_vars), _OF_PLACES), *ids])
+    stated = [name for name in data.variables if data[name].attrs.get("cf_role") == "timeseries_id"]
+    ids = [*stated, *(n for n in among(map(str, data), _names.STATION) if data[n].ndim == 1)]
+    data = data.set_coords([*among(map(str, data), _OF_PLACES), *ids])
     for name in ids:
-        labels = data[name].to_numpy()
-        labels = (
-            np.char.strip(np.char.decode(labels.astype(bytes), errors="replace"))
-            if labels.size and isinstance(labels.flat[0], bytes)
-            else labels
-        )
-        data = data.assign_coords({name: (data[name].dims, labels, data[name].attrs)})
-        if labels.ndim == 1 and (dim := data[name].dims[0]) not in data.coords:
-            data = data.assign_coords({dim: labels})
+        labels, dims = data[name].to_numpy(), data[name].dims
+        if labels.size and isinstance(labels.flat[0], bytes):
+            labels = np.char.strip(np.char.decode(labels.astype(bytes), errors="replace"))
+        data = data.assign_coords({name: (dims, labels, data[name].attrs)})
+        if name in stated and len(dims) == 1 and dims[0] not in data.coords:
+            data = data.assign_coords({dims[0]: labels})
     return data
+
+
+def _verif(data: xr.Dataset) -> xr.Dataset:
+    """To verif, -999 is missing."""
+    if "verif_version" not in data.attrs and "verif_" not in str(data.attrs.get("Conventions")):
+        return data
+    return data.assign({name: data[name].where(data[name] != -999) for name in amounts_in(data)})
 
 
 def _draws(data: xr.Dataset) -> xr.Dataset:
@@ -129,4 +141,10 @@ def _thresholds(data: xr.Dataset) -> xr.Dataset:
     return data
 
 
-CONVENTIONS: Sequence[Callable[[xr.Dataset], xr.Dataset]] = (_places, _draws, _periods, _thresholds)
+CONVENTIONS: Sequence[Callable[[xr.Dataset], xr.Dataset]] = (
+    _places,
+    _verif,
+    _draws,
+    _periods,
+    _thresholds,
+)

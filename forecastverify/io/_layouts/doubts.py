@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
+from forecastverify._checks import InputError
 from forecastverify._labels.names import vocabulary
 from forecastverify.io import _names
 from forecastverify.io._kinds import POINTS, families
@@ -15,8 +18,10 @@ from forecastverify.io._table.table import Table
 _SPREADS = vocabulary(
     "sd std stdev stddev se stderr sigma variance var spread scale uncertainty deviation"
 )
+SUMMARIES = vocabulary("mean median average avg sd std spread min max")
+_CONTROLS = vocabulary("ctr cf cntl cntrl control_run control_forecast")
 _LIKE_A_QUANTILE = re.compile(
-    r".*(?<![a-z])(q|p|ql|quantile|percentile)[-_.]?\d[\d.]*%?|(.*\D)?(0\.\d+|\d+%)"
+    r".*(?<![a-z])(q|p|ql|quantile|percentile)[-_.]?\d[\d._]*%?|med|(.*\D)?(0\.\d+|\d+%)"
 )
 
 
@@ -25,20 +30,31 @@ def of_unused(table: Table, layout: Layout, names: list[str]) -> None:
     options, caution = table.options, table.options.account.caution
     own = f"forecast_from={','.join(map(table.title, layout.values))!r}"
     if len(layout.values) > 6:
-        own = f"kind={layout.kind!r}"
+        own = "forecast_from= with all their names"
+    unusual = [name for name in layout.values if bare(name) not in _names.USUAL]
     if len(layout.values) == 1 and (rivals := _rivals(table, layout, names)):
         caution(
             f"{table.titles(layout.values)} was taken as the forecast in {table}, and not "
             f"{table.titles(rivals)}. Pass {own} if that is right, or else name the right one."
         )
+    elif layout.kind == "binary" and not layout.of and titles.matching(titles.CATEGORIES, unusual):
+        caution(
+            f"In {table}, probabilities of an event were found in {table.titles(layout.values)}, "
+            f"by the beginning of the name. Pass {own} if that is right, or else name the right "
+            "ones."
+        )
+    if layout.kind == "ensemble" and layout.labels and (controls := among(names, _CONTROLS)):
+        _ask_for_members(table, layout.values, f"leave out {table.titles(controls)}")
     if len({_stem(name) for name in titles.matching(titles.MEMBERS, layout.values)}) > 1:
         _ask_for_members(table, layout.values, "are not all named alike")
+    if layout.kind in families():
+        _of_parameters(table, layout, names)
     if options.kind or options.asks_for(layout.kind) or layout.kind not in (*POINTS, "quantiles"):
         return
     names = [name for name in names if not set(words_in(name)) & {*_names.OBS} - {"y"}]
     spreads = [name for name in names if set(words_in(name)) & {*_SPREADS}]
     others = [name for name in names if _LIKE_A_QUANTILE.fullmatch(name)]
-    if bounds := numeric_bounds(table, names):
+    if bounds := [one for one in numeric_bounds(table, names) if _could_bound(table, one, layout)]:
         found = [name for one in bounds for name in one[:2]]
         remedy = "kind='quantiles'" if all(one.levels for one in bounds) else "their levels="
         if (
@@ -60,14 +76,43 @@ def of_unused(table: Table, layout: Layout, names: list[str]) -> None:
 
 def of_members(table: Table, values: Sequence[str]) -> None:
     """For members that are merely all the other columns of numbers."""
-    stem, count = Counter(map(_stem, values)).most_common(1)[0]
+    stem, count = next(iter(Counter(map(_stem, values)).most_common()), ("", 0))
     if count > 1:
         odd = [name for name in values if _stem(name) != stem]
         odd = [name for name in odd if not titles.CONTROL.fullmatch(name)]
     else:
         odd = [name for name in values if not table.has_fractions(name)]
+    odd += [name for name in values if name not in odd and {*words_in(name)} & {*SUMMARIES}]
     if 0 < len(odd) < len(values):
         _ask_for_members(table, values, f"include {table.titles(odd)}, unlike the others")
+
+
+def of_probabilities(table: Table, values: Sequence[str]) -> None:
+    """For models that are merely all the other columns of numbers."""
+    whole = [name for name in values if not table.has_fractions(name)]
+    if not 0 < len(whole) < len(values):
+        return
+    others = ",".join(table.title(name) for name in values if name not in whole)
+    doubt = (
+        f"In {table}, {table.titles(whole)} may be no probabilities, having no fractions. Name the "
+        f"forecasts' columns, as with forecast_from={others!r}."
+    )
+    if any(np.max(np.asarray(table.sample(name))) > 1 and "%" not in name for name in whole):
+        raise InputError(doubt)
+    table.options.account.caution(doubt)
+
+
+def of_pairs(table: Table, values: Sequence[str], obs: Sequence[str]) -> None:
+    """Forecasts and observations are paired in order, though their names may show another."""
+    shared = np.array(
+        [[len({*_parts(ours)} & {*_parts(theirs)}) for theirs in obs] for ours in values]
+    )
+    if (shared.max(axis=1) > shared.diagonal()).any():
+        table.options.account.caution(
+            f"In {table}, {table.titles(values)} were paired in this order with "
+            f"{table.titles(obs)}, though their names suggest another. List forecast_from= and "
+            "obs_from= in one order."
+        )
 
 
 def numeric_bounds(table: Table, names: Sequence[str]) -> list[titles.Bounds]:
@@ -86,6 +131,36 @@ def _rivals(table: Table, layout: Layout, names: list[str]) -> list[str]:
     if layout.kind != "binary" and (own := table.sample(name)) is not None and {*own} <= {0, 1}:
         rivals += [n for n in names if bare(n) not in _names.USUAL and table.has_fractions(n)]
     return rivals
+
+
+def _of_parameters(table: Table, layout: Layout, names: list[str]) -> None:
+    others = among(names, ("loc", "shape", "df", "nu", "skew"))
+    if others := [
+        name for name in others if table.has_numbers(name) and np.any(table.sample(name))
+    ]:
+        table.options.account.caution(
+            f"In {table}, {table.titles(others)} was not used, being no parameter of a "
+            f"{layout.kind}. To go without, pass "
+            f"forecast_from={','.join(map(table.title, layout.values))!r}."
+        )
+    if layout.kind == "normal" and len({"%" in name for name in layout.values}) > 1:
+        table.options.account.caution(
+            f"In {table}, {table.titles(layout.values)} were taken to be in one unit. If one is a "
+            "percentage of the other, convert it. If not, give both titles the unit."
+        )
+
+
+def _could_bound(table: Table, bounds: titles.Bounds, layout: Layout) -> bool:
+    """The low and the high of a share's price are no bounds of its return."""
+    lower, upper, own = (table.sample(name) for name in (*bounds[:2], layout.values[0]))
+    if lower is None or upper is None or own is None or not own.size:
+        return True
+    reach = abs(upper.max() - lower.min())
+    return bool(lower.min() - reach <= own.max() and own.min() <= upper.max() + reach)
+
+
+def _parts(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", name)
 
 
 def _stem(name: str) -> str:

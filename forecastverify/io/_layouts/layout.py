@@ -1,7 +1,7 @@
 """What the columns of a table are for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from forecastverify._checks import InputError, show_some
@@ -65,7 +65,8 @@ def at_levels(table: Table, values: Sequence[str]) -> Layout:
 def between(table: Table, lower: str, point: str | None, upper: str) -> Layout:
     """Two levels are those of the bounds. A third, in the middle, is that of the point."""
     with_point = point and len(table.options.levels) == 3
-    return at_levels(table, [lower, point, upper] if point and with_point else [lower, upper])
+    layout = at_levels(table, [lower, point, upper] if point and with_point else [lower, upper])
+    return replace(layout, labels=tuple(sorted(layout.labels)))
 
 
 def points(table: Table, name: str) -> Layout:

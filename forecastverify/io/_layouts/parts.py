@@ -7,7 +7,7 @@ import numpy as np
 
 from forecastverify._checks import InputError, show
 from forecastverify.io import _kinds, _names
-from forecastverify.io._layouts import hubs
+from forecastverify.io._layouts import doubts, hubs
 from forecastverify.io._layouts.known import KNOWN
 from forecastverify.io._layouts.layout import MODEL, THRESHOLD, VARIABLE, Layout, Part
 from forecastverify.io._layouts.models import with_models
@@ -42,7 +42,7 @@ def as_parts(tables: Sequence[Table], options: Options) -> tuple[list[Part], set
     parts = [
         Part(table, part.layout) for table, part in zip(kept, parts, strict=True) if len(table)
     ]
-    if options.levels and all(layout.labels != options.levels for _, layout in parts):
+    if options.levels and all({*layout.labels} != {*options.levels} for _, layout in parts):
         raise InputError(
             f"levels= found no bounds without levels in {tables[0]}. Leave it out, or name the "
             "columns that it is for with forecast_from=."
@@ -111,6 +111,7 @@ def _split(table: Table, layout: Layout) -> list[Layout]:
                 f"obs_from= names {table.titles(obs)}, for forecasts in {table.titles(values)}. "
                 "Name one column, or one for each column that is a forecast by itself."
             )
+        doubts.of_pairs(table, values, obs)
         return [
             replace(layout, values=(value,), obs=(name,), of={VARIABLE: table.title(name)})
             for value, name in zip(values, obs, strict=True)

@@ -56,7 +56,10 @@ def recognise(table: Table) -> tuple[list[Part], str | None]:
     if layout.kind == "categorical" and not obs and not layout.id and len(layout.values) == 3:
         obs = titles.final_scores(names)
     if program.is_open and not named:
-        doubts.of_unused(table, layout, [name for name in names if name not in used])
+        of_cdf = {name for _, one in found if one.kind == "cdf" for name in one.values}
+        doubts.of_unused(
+            table, layout, [name for name in names if name not in used and name not in of_cdf]
+        )
     spare = [name for part in found for name in part.layout.columns()]
     spare += [*among(names, (*_names.VALUE, *_names.POINT)), *candidates]
     unused = {*spare} - {*used, *obs, *table.named("cases_from")}
@@ -93,7 +96,7 @@ def _describe(
     obs: list[str],
     unused: set[str],
 ) -> None:
-    told = [f"{len(table):,} rows" + f", in the layout of {program}" * bool(program)]
+    told = [table.size + f", in the layout of {program}" * bool(program)]
     for layout in layouts[:6]:
         what = _WORDS.get(layout.kind, "point forecasts")
         if layout.kind not in (*_WORDS, *_kinds.POINTS):
@@ -103,6 +106,8 @@ def _describe(
             told[-1] += f", by {table.title(layout.id)!r}"
         elif layout.labels and layout.kind in ("quantiles", "cdf"):
             told[-1] += f", as {show_some(layout.labels)}"
+        elif layout.labels and layout.kind in _kinds.families():
+            told[-1] += f", as {show_some(_kinds.as_given(layout.kind, layout.labels))}"
     for what, names in (
         ("models in", [model] if model else []),
         ("observations in", obs),

@@ -78,7 +78,7 @@ def numbers_in(titles: Sequence[str], what: str, remedy: str = "") -> list[str]:
 def levels_in(titles: Sequence[str]) -> list[float]:
     levels: dict[str, float] = {title: 0.5 for title in titles if bare(title) == "median"}
     for lower, upper, stated in bounds_in(titles):
-        levels |= dict(zip((lower, upper), stated or _unclear([lower, upper]), strict=True))
+        levels |= dict(zip((lower, upper), stated or _unclear(titles), strict=True))
     rest = [title for title in titles if title not in levels]
     levels |= dict(zip(rest, _as_levels(rest) if rest else [], strict=True))
     if any((m := _BOUND.fullmatch(name)) and m["lower"] and levels[name] > 0.5 for name in rest):
@@ -95,7 +95,8 @@ def _as_levels(titles: Sequence[str]) -> list[float]:
         return [float(text) for text in texts]
     if highest > 100 and all(text.isdigit() and len(text) > 1 for text in texts):
         return [float(f"0.{text}") for text in texts]
-    if in_percent or 50 <= highest <= 100:
+    count_up = len(texts) > highest - 1 and highest < 99  # as members do
+    if in_percent or (50 <= highest <= 100 and not count_up):
         return [float(f"{text.rstrip('%')}e-2") for text in texts]
     return _unclear(titles)
 

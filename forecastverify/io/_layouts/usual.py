@@ -33,6 +33,10 @@ def as_named(table: Table, names: list[str], obs: Sequence[str]) -> Layout:
         return at_levels(table, values)
     if long := _long(table, values, names):
         return long
+    if kind == "ensemble":
+        doubts.of_members(
+            table, [n for n in values if n not in map(_names.tidy, table.options.forecast_from)]
+        )
     if kind := kind or stated_kind(table, names):
         return _of_kind(table, kind, values)
     for layout in _each_layout(table, values, obs):
@@ -59,6 +63,8 @@ def by_default(table: Table, names: list[str], obs: Sequence[str]) -> Layout:
     if values and (kind or of_events(table, values, obs)):
         if kind == "ensemble":
             doubts.of_members(table, values)
+        elif kind in (None, "binary"):
+            doubts.of_probabilities(table, values)
         return _of_kind(table, kind or "binary", values)
     raise InputError(
         f"No {f'{kind} ' if kind else ''}forecast was recognised in {table}, whose columns are "
@@ -154,8 +160,9 @@ def _of_probabilities(table: Table, names: list[str], median: list[str]) -> Iter
         yield Layout("binary", tuple(named))
     elif numbered and not kind:
         raise InputError(
-            f"The columns {table.titles(numbered)} of {table} may be percentiles, or probabilities "
-            "of staying at or below thresholds. Pass kind='quantiles' or kind='cdf'."
+            f"The columns {table.titles(numbered)} of {table} may be percentiles, probabilities "
+            "of staying at or below thresholds, or members. Pass kind='quantiles' or kind='cdf', "
+            "or else kind='ensemble'."
         )
 
 

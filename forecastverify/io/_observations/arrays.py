@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -19,8 +20,8 @@ from forecastverify.io._observations.join import observations_for
 from forecastverify.io._observations.outcomes import Outcomes
 from forecastverify.io._observations.times import named_times, valid_time
 from forecastverify.io._options import Options
-from forecastverify.io._table.labels import Labels
-from forecastverify.io._table.numbers import without_codes
+from forecastverify.io._table.labels import Labels, positions
+from forecastverify.io._table.numbers import amounts_of
 from forecastverify.io._table.table import Table
 
 
@@ -29,6 +30,12 @@ def observed_variable(
 ) -> xr.DataArray:
     """`like` has the forecast's variables, whose names or standard names it may share."""
     names, amounts = list(map(str, data.data_vars)), amounts_in(data)
+    if len(both := [one.name for one in like if one.name in names]) > 1:
+        raise InputError(
+            f"Both the forecasts and {owner} have the variables {show_some(both)}, and several "
+            f"forecasts would be taken as models of one. Read one at a time, as with "
+            f"forecast_from={both[0]!r} and obs_from={both[0]!r}."
+        )
     stated = {one.attrs.get("standard_name") for one in like} - {None}
     usual = among(named_as_observed(names), _names.OBS)
     found = (
@@ -45,7 +52,7 @@ def observed_variable(
             "observations. Name one with obs_from=."
         )
     options.account.note(f"{owner}: observations in {found[0]!r}.")
-    return without_codes(data[found[0]], options)
+    return amounts_of(data[found[0]], owner, options)
 
 
 def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
@@ -55,6 +62,7 @@ def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.Data
     """
     cases, apart = labels_of(forecast), options.obs_apart
     coords = cases.coords.variables
+    obs = _by_identifier(obs, coords, options) if apart else obs
     for vocabulary in _names.SYNONYMS:
         ours = _dims_among(cases.sizes, coords, vocabulary)
         theirs = _dims_among(obs.dims, obs.coords.variables, vocabulary)
@@ -83,6 +91,38 @@ def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.Data
     if PERIOD in valid.attrs and VALID_TIME in coords:
         return obs.assign_coords({VALID_TIME: obs[VALID_TIME].copy(data=coords[VALID_TIME].data)})
     return obs
+
+
+def _by_identifier(obs: xr.DataArray, coords: Coords, options: Options) -> xr.DataArray:
+    """Stations go by their identifiers, whatever their order and the labels of their dimension."""
+    for ours, theirs in product(_identifiers(coords), _identifiers(obs.coords.variables)):
+        wanted, given = coords[ours], obs.coords.variables[theirs]
+        if ours == theirs or "cf_role" in wanted.attrs.keys() & given.attrs.keys():
+            (dim,), (own,) = wanted.dims, given.dims
+            places = positions(wanted.to_index(), given.to_index())
+            if (places < 0).any():
+                lacking = (
+                    f"The observations' {theirs!r} lacks {show_some(wanted.values[places < 0])}"
+                )
+                if (places < 0).all():
+                    raise InputError(
+                        f"{lacking}: it has {show_some(given.values)}. Write them alike."
+                    )
+                options.account.caution(f"{lacking}, which therefore have no observation.")
+            obs = obs.drop_vars([name for name in obs.coords if own in obs[name].dims])
+            obs = obs.isel({own: xr.Variable(dim, places)})
+            obs = obs.where(xr.Variable(dim, places >= 0)) if (places < 0).any() else obs
+            return obs.assign_coords({name: coords[name] for name in {dim, ours} if name in coords})
+    return obs
+
+
+def _identifiers(coords: Coords) -> list[Hashable]:
+    return [
+        name
+        for name, one in coords.items()
+        if one.attrs.get("cf_role") == "timeseries_id" or bare(name) in _names.STATION
+        if one.ndim == 1 and one.dims != (name,) and one.to_index().is_unique
+    ]
 
 
 def _dims_among(dims: Iterable[Hashable], coords: Coords, usual: tuple[str, ...]) -> list[Hashable]:

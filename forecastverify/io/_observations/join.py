@@ -49,7 +49,11 @@ def observations_for(
     ids = "category" if outcomes.categories is not None and "category" in table else None
     ids = None if ids in columns else ids
     names = [name for name in table.names if name not in (*columns, ids)]
-    told = f"{table}: {len(table):,} rows; observations in {table.titles(columns)}"
+    for name in among(cases.keys() & table.columns.keys(), ("unit", "units")):
+        for owner, units in (("the forecasts", cases[name]), (str(table), table.labels(name))):
+            if len(units.index) == 1 and name not in keys:
+                account.measured_in(str(units.index[0]), f"by its column {name!r}, {owner}")
+    told = f"{table}: {table.size}; observations in {table.titles(columns)}"
     has_labels = rows and len(rows.lines) != len(table) and not cases.keys().isdisjoint(names)
     if (
         rows
@@ -140,7 +144,7 @@ def _pairs(
 
     # A coordinate is matched if it says what is observed, or if the keys do not suffice.
     telling = [name for name in ours if first_of([name], (*_names.PLACE, *_names.TARGET))]
-    pairs |= {name: cases[ours[name]] for name in (ours if unsettled() else telling)}
+    pairs |= {name: cases[ours[name]] for name in (ours if unsettled() or not keys else telling)}
     lacking = unsettled()
     left = [name for name in names if name not in pairs and not table.has_fractions(name)]
     if len(lacking) == len(left) == 1 and _lost_its_name(lacking[0], left[0], cases, table):
@@ -195,6 +199,12 @@ def _by_time(
     if not by_time or not (found := valid_time(coords, time, table.labels(time).index, options)):
         return {}, [], []
     valid = pd.Index(found[0].to_numpy())
+    lead = named_times(coords, options).lead
+    if lead and (undated := valid.isna() & coords[str(lead)].notnull().to_numpy()).any():
+        options.account.caution(
+            f"Of the cases that have a {lead!r}, {undated.sum():,} have no valid time, and so no "
+            "observation. Fill it in, or pass start_from=, lead_from= and lead_unit=."
+        )
     if getattr(valid, "tz", None):  # a table holds such times in UTC
         options.account.keeps_clock(True, "the forecasts")
         valid = valid.tz_convert(None) if options.account.offsets else valid

@@ -65,8 +65,9 @@ class Outcomes:
         table.require(
             name,
             np.isin(values, (0, 1)) | np.isnan(values),
-            "is not the outcome of an event. Write 1 or 0, or true or false. For probabilities of "
-            "staying at or below thresholds, pass kind='cdf'.",
+            "is not the outcome of an event. Write 1 or 0, or true or false, or leave such rows "
+            "out with where=. For probabilities of staying at or below thresholds, pass "
+            "kind='cdf'.",
         )
         return values
 

@@ -9,9 +9,17 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
-from forecastverify._labels.lead_times import add_leads, choose_clock
+from forecastverify._labels.lead_times import add_leads, choose_clock, is_time_step
 from forecastverify._labels.names import bare, unit_in
-from forecastverify._labels.times import COMMON_LEAD, TIME, Coords, Times, lead_unit_of
+from forecastverify._labels.times import (
+    COMMON_LEAD,
+    TIME,
+    Coords,
+    Times,
+    holds_dates,
+    holds_durations,
+    lead_unit_of,
+)
 from forecastverify._labels.units import canonical
 from forecastverify.io._layouts.conventions import PERIOD, valid_periods
 from forecastverify.io._names import START_HOUR, among, tidy
@@ -61,12 +69,23 @@ def valid_time(
         return (coords[time], replaced) if is_known else None
     if start is None or lead is None:
         return None
-    unit = options.lead_unit or lead_unit_of(lead, coords[lead])
+    stated, leads = lead_unit_of(lead, coords[lead]), _as_leads(lead, coords[lead])
+    unit = options.lead_unit or stated
+    if stated and is_time_step(stated) and canonical(stated) != canonical(str(unit)):
+        options.account.caution(
+            f"The lead {lead!r} is said to be in {stated!r}, but was taken to be in {unit!r}. If "
+            "that is wrong, leave lead_unit= out."
+        )
+    if coords[start].dtype.kind in "OUST" and not holds_dates(coords[start]):
+        raise InputError(
+            f"The starts in {start!r} are {show_some(np.unique(coords[start].astype(str)))}, which "
+            "are no dates. Say how they are written with date_format=, as '%Y-%m'."
+        )
     options.account.note(
         f"A forecast is valid at {start!r} plus {lead!r}{f' in {unit}' if unit else ''}."
     )
-    valid = add_leads(coords[start], coords[lead], unit, observed)
-    return _by_local_clock(valid, coords[start], coords[lead], unit, observed, options), replaced
+    valid = add_leads(coords[start], leads, unit, observed)
+    return _by_local_clock(valid, coords[start], leads, unit, observed, options), replaced
 
 
 def with_stated_time(data: xr.Dataset, options: Options) -> xr.Dataset:
@@ -111,6 +130,20 @@ def with_hours(table: Table) -> Table:
                 named[0], list(map(str, times.index)), times.codes
             )
     return table
+
+
+def _as_leads(name: Hashable, leads: xr.Variable) -> xr.Variable:
+    """Text such as "6h" is a duration."""
+    if leads.dtype.kind not in "OUST" or holds_durations(leads):
+        return leads
+    texts = pd.Index(leads.to_numpy().ravel()).astype(str).str.lower()
+    if not texts.str.fullmatch(r"\+?\d+ ?(min|h|hours?|d|days?)").all():
+        raise InputError(
+            f"The leads in {name!r} are {show_some(texts.unique())}. Write them as numbers, or as "
+            "durations such as 6h, or else name the valid time with valid_from=."
+        )
+    durations = pd.to_timedelta(texts.str.replace("d$", "D", regex=True))
+    return xr.Variable(leads.dims, durations.to_numpy().reshape(leads.shape))
 
 
 def _within_periods(valid: xr.Variable, observed: pd.Index) -> xr.Variable:

@@ -1,6 +1,6 @@
 """A column's cells, and the file and line of each, so that any step can name a fault's place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forecastverify._checks import InputError, show
+from forecastverify._labels.names import bare
 from forecastverify._numerics.arrays import Array
 
 # An Arrow array of text, in which an empty cell is "", or of the floats of a typed source.
@@ -37,9 +38,15 @@ class Origin:
         """A DataFrame's own index of integers, or else the number of each row."""
         return pd.RangeIndex(len(self.lines)) if self.row_labels is None else self.row_labels
 
-    def sample(self) -> Cells:
-        """Cells of every column, to show how this file writes its numbers and dates."""
-        texts = [cells for cells in self.columns.values() if is_text(cells)]
+    @property
+    def is_workbook(self) -> bool:
+        return self.is_written and not self.separator
+
+    def sample(self, but: Collection[str] = ()) -> Cells:
+        """Cells of its columns, to show how this file writes its numbers and dates."""
+        texts = [
+            one for name, one in self.columns.items() if is_text(one) and bare(name) not in but
+        ]
         return chained(
             [pc.unique(cells[: 100 * _CELLS_SAMPLED])[:_CELLS_SAMPLED] for cells in texts]
         )

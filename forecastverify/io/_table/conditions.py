@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def holds(
 ) -> Array:
     """For distinct labels. The value is read as a cell of `origin` would be."""
     value, problem = _like(condition.value, labels, options, origin), "matches none of"
+    if labels.dtype.kind == "M" and condition.relation not in ("<", ">="):
+        _doubt_a_period(condition, labels, options)
     if condition.relation in _ORDERS:
         if not (pd.isna(value) or labels.inferred_type == "string"):
             return np.asarray(_ORDERS[condition.relation](labels, value))
@@ -43,6 +46,18 @@ def all_hold(conditions: Iterable[Condition], each: Callable[[Condition], Array]
     equal = [result for relation, result in results if relation == "="]
     others = [result for relation, result in results if relation != "="]
     return np.all([*others, np.any(equal, axis=0)] if equal else others, axis=0)
+
+
+def _doubt_a_period(condition: Condition, labels: pd.Index, options: Options) -> None:
+    """A day, a month or a year stands for the instant at which it begins."""
+    if re.fullmatch(r"\d{4}(-[01]\d(-[0-3]\d)?)?", condition.value):
+        with suppress(ValueError):
+            period, times = np.datetime64(condition.value), labels.tz_localize(None).to_numpy()
+            if ((times > period) & (times < period + 1)).any():
+                options.account.caution(
+                    f"{condition} speaks of the instant at which {period} begins. For the whole of "
+                    f"it, compare by >= with {period}, and by < with {period + 1}."
+                )
 
 
 def _like(text: str, labels: pd.Index, options: Options, origin: Origin | None) -> Any:

@@ -64,8 +64,9 @@ def read_dates(column: Column, options: Options, *, named: bool) -> Array | None
     if (unread := np.isnat(dates.local) & present).any():
         column.refuse(
             unread,
-            "is not a date like the others. Correct it, remove the line if it holds no forecast, "
-            "or pass date_format= with a pattern such as '%d/%m/%Y', as 'excel' or as 'text'.",
+            "is not a date like the others. Correct it, leave it out with where= if it holds no "
+            "forecast, or pass date_format= with a pattern such as '%d/%m/%Y', "
+            "as 'excel' or as 'text'.",
         )
     return _in_utc(column, dates, options)
 

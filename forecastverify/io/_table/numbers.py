@@ -1,7 +1,8 @@
 """Read cells as numbers. Arrow converts them, once each file's decimal mark is known."""
 
 import re
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +11,12 @@ import xarray as xr
 
 from forecastverify._labels.names import unit_in
 from forecastverify._numerics.arrays import Array
+from forecastverify.io import _names
 from forecastverify.io._options import Options
 from forecastverify.io._table.column import Cells, Column, Origin, Places, is_in, is_text, matches
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "nat")
-_USUAL_CODES = (-999.0, -999.9, -9999.0, -99999.0, 9999.0, 99999.0)
+_USUAL_CODES = (-99, -99.9, -999, -999.9, -9999, -9999.9, -99999, 999.9, 9999, 9999.9, 99999)
 _WITH_POINT, _WITH_COMMA = (
     rf"[+-]?((\d+|[1-9]\d{{0,2}}([{thousands} ']\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+|%)?"
     for mark, thousands in (".,", ",.")
@@ -23,7 +25,6 @@ _WITH_POINT, _WITH_COMMA = (
 _EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}(e[+-]?\d+|%)?"
 _RESPELT = {"\N{MINUS SIGN}": "-", " %$": "%", "^(true|yes)$": "1", "^(false|no)$": "0"}
 
-_Numbers = TypeVar("_Numbers", Array, xr.DataArray)
 Role = Literal["amount", "probability", "other"]
 
 
@@ -107,13 +108,24 @@ def read_numbers(column: Column, options: Options, role: Role) -> Array:
     return numbers
 
 
-def without_codes(numbers: _Numbers, options: Options) -> _Numbers:
+def without_codes(numbers: Array, options: Options) -> Array:
     """Make NaN of the numbers that `missing=` lists."""
     for code in options.missing:
         coded = numbers < 0 if code == "negative" else numbers == number_in(code, options)
-        is_plain = isinstance(numbers, np.ndarray)
-        numbers = np.where(coded, np.nan, numbers) if is_plain else numbers.where(~coded)  # type: ignore[attr-defined,assignment]
+        numbers = np.where(coded, np.nan, numbers)
     return numbers
+
+
+def amounts_of(array: xr.DataArray, owner: str, options: Options) -> xr.DataArray:
+    """A variable's numbers, with its codes treated as a column's are."""
+    if options.missing and array.dtype.kind in "iuf":
+        array = array.copy(data=without_codes(array.data, options))
+    if array.chunks is None:
+        values = array.to_numpy()
+        doubt_codes(
+            values, lambda at: f"In {array.name!r} of {owner}, {values.flat[at]:g}", options
+        )
+    return array
 
 
 def _as_floats(cells: Cells) -> Array | None:
@@ -126,6 +138,8 @@ def _as_floats(cells: Cells) -> Array | None:
 
 def _shows_point(cells: Cells, numbers: Array, places: Places) -> bool:
     """Whether each file that has a dot has one that cannot stand between thousands."""
+    if any(origin.is_workbook for origin in places.origins):
+        return False
     for rows in (slice(1000), slice(None)):  # the first rows mostly suffice
         dot = np.asarray(pc.find_substring(cells[rows], "."), float)
         after = np.asarray(pc.binary_length(cells[rows]), float) - dot - 1
@@ -151,7 +165,10 @@ def _marks_shown(cells: Cells) -> tuple[Array, Array]:
 
 
 def _mark_of(origin: Origin) -> str | None:
-    point, comma = (shown.any() for shown in _marks_shown(_respelt(origin.sample())))
+    """The dot of a month such as 1.2024 shows nothing, and nor does a workbook's own number."""
+    cells = _respelt(origin.sample(but=(*_names.TIME, *_names.START, *_names.VALID, *_names.PLACE)))
+    points, commas = _marks_shown(cells.filter(~matches(cells, r"\d\d?\.(19|20)\d\d")))
+    point, comma = points.any() and not origin.is_workbook, commas.any()
     return None if point == comma else "." if point else ","
 
 
@@ -166,13 +183,16 @@ def _has_decimal_comma(
         np.bincount(places.files[shown], minlength=len(places.origins))
         for shown in _marks_shown(cells)
     )
+    n_point *= [
+        not origin.is_workbook or n > 0 for origin, n in zip(places.origins, n_comma, strict=True)
+    ]
     comma, unsure = n_comma > n_point, np.zeros(len(places.origins), bool)
     has_comma = places.any_by_file(matches(cells, ".*,.*"))
     for file in np.flatnonzero(places.any_by_file(either) & (n_point == n_comma)):
         mark = _mark_of(origin := places.origins[file])
         comma[file], unsure[file] = (
             mark == ",",
-            not mark and (origin.separator == ";" or has_comma[file]),
+            not mark and (origin.separator == ";" or origin.is_workbook or has_comma[file]),
         )
     return comma[places.files], either & unsure[places.files]
 
@@ -191,12 +211,21 @@ def _check_amounts(column: Column, numbers: Array, in_percent: Array, options: O
                     f"has {'a' if has_sign else 'no'} % sign, unlike numbers in {other}. "
                     "Write all the forecasts and observations alike.",
                 )
-    coded = np.isin(numbers, _USUAL_CODES)
-    if coded.any() and not (np.abs(numbers[~coded]) >= abs(numbers[coded][0]) / 2).any():
-        account.caution(
-            f"{column.cell(np.argmax(coded))} was read as a number. If it stands for a missing "
-            f"value, pass missing='{numbers[coded][0]:g}'."
-        )
+    doubt_codes(numbers, column.cell, options)
+
+
+def doubt_codes(numbers: Array, cell: Callable[[int], str], options: Options) -> None:
+    """A usual code for a missing value, far from all other numbers. `cell` says where one is."""
+    if numbers.dtype.kind not in "iuf" or not numbers.size:
+        return
+    codes = np.array(_USUAL_CODES, numbers.dtype if numbers.dtype.kind == "f" else float)
+    if np.isin([np.fmin.reduce(numbers, None), np.fmax.reduce(numbers, None)], codes).any():
+        coded = np.isin(numbers, codes)
+        if not (np.abs(numbers[~coded]) >= abs(code := numbers[coded][0]) / 2).any():
+            options.account.caution(
+                f"{cell(int(np.argmax(coded)))} was read as a number. If it stands for a missing "
+                f"value, pass missing='{code:g}'."
+            )
 
 
 def _check_probabilities(column: Column, numbers: Array) -> None:

@@ -97,6 +97,10 @@ class Table:
     def names(self) -> list[str]:
         return list(self.columns)
 
+    @property
+    def size(self) -> str:
+        return f"{len(self):,} row{'s' * (len(self) != 1)}"
+
     def named(self, option: str) -> list[str]:
         """The columns that an option asks for."""
         return lookup(getattr(self.options, option), self.columns, option, str(self))
