@@ -76,7 +76,7 @@ class Account:
             if not same_units(other, unit):
                 raise InputError(
                     f"The units differ: {told} and {self.units[unit]}. Convert one of them or, "
-                    "if those are not units, take the brackets out of the columns' names."
+                    "if those are not units, rename the columns that state them."
                 )
 
     def keeps_clock(self, has_zone: bool, source: str) -> None:

@@ -34,6 +34,20 @@ def test_validity_is_as_netcdf4_reads_it(tmp_path, dtype, attrs):
     assert only(fv.io.read(tmp_path / "run.nc")).members.values == close(expected)
 
 
+@pytest.mark.parametrize(
+    ("attrs", "message"),
+    [
+        ({"valid_range": [0.0, 50.0], "scale_factor": 0.5}, "valid_range of 't' was not applied"),
+        ({"valid_max": "50"}, "valid_max of 't' was not applied"),
+        ({"valid_range": np.array([5, 9], "i2")}, "2 values were unwritten or out of range"),
+    ],
+)
+def test_a_range_that_does_not_fit_is_pointed_out(tmp_path, attrs, message):
+    xr.Dataset({"t": ("member", np.array([1, 150], "i2"), attrs)}).to_netcdf(tmp_path / "run.nc")
+    with pytest.warns(UserWarning, match=message):
+        fv.io.read(tmp_path / "run.nc")
+
+
 @pytest.mark.parametrize(("fill", "expected"), [(-777, [0, np.nan]), (0, [0, -777])])
 def test_the_fill_value_of_zarr_3(tmp_path, fill, expected):
     data = xr.Dataset({"t": ("member", np.array([0, -777], "i2"))})

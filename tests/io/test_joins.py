@@ -90,8 +90,9 @@ def test_units_and_zones_are_checked_between_tables_and_arrays():
         fv.io.read(array, kind="point", obs=HOURLY.rename(columns={"obs": "obs (degC)"}))
     with pytest.warns(UserWarning, match="different time zones"):
         fv.io.read(array, kind="point", obs=HOURLY.rename(columns={"time": "time (CET)"}))
-    with pytest.warns(UserWarning, match="different time zones"):
-        fv.io.read(pd.DataFrame({"time (CET)": HOURS, "forecast": 7.0}), obs=array)
+    for obs in (array, HOURLY):
+        with pytest.warns(UserWarning, match="different time zones"):
+            fv.io.read(pd.DataFrame({"time (CET)": HOURS, "forecast": 7.0}), obs=obs)
 
 
 def test_leads_that_are_written_as_durations(file):

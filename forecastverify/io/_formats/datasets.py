@@ -1,6 +1,7 @@
 """From netCDF, Zarr and GRIB to Datasets, with whatever their conventions call missing as NaN."""
 
 import mmap
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -102,7 +103,13 @@ def decoded(raw: xr.Dataset, form: str, lazy: bool, owner: str, account: Account
         if is_numeric and marked is not None and (lazy or marked.any()):
             data[name] = data[name].where(~marked)
             if not lazy:
-                account.note(f"Unwritten or invalid values of {name!r}: {int(marked.sum()):,}.")
+                say = account.caution if marked.all() else account.note
+                say(f"Of {name!r}, {int(marked.sum()):,} values were unwritten or out of range.")
+        if is_numeric and not lazy and (unused := _unused_marks(raw[name], data[name])):
+            account.caution(
+                f"In {owner}, the {unused} of {name!r} was not applied, since it is not of the "
+                "type of the stored values. List any codes for missing values with missing=."
+            )
     return data
 
 
@@ -175,11 +182,10 @@ def _invalid(raw: xr.Variable, form: str) -> xr.Variable | None:
     bounds = _numbers(attrs.get("valid_range"))
     if len(bounds) != 2:
         bounds = [next(iter(_numbers(attrs.get(f"valid_{end}"))), None) for end in ("min", "max")]
-    is_packed = raw.dtype.kind != "f" and ("scale_factor" in attrs or "add_offset" in attrs)
     is_unsigned = str(attrs.get("_Unsigned")).lower() == "true" and raw.dtype.kind == "i"
     for bound, outside in zip(bounds, (np.less, np.greater), strict=True):
         # Some files give the range of packed integers in unpacked units.
-        if bound is None or (is_packed and bound.dtype.kind == "f"):
+        if bound is None or (_is_packed(raw) and bound.dtype.kind == "f"):
             continue
         if is_unsigned:
             unsigned = raw.dtype.str.replace("i", "u")
@@ -187,6 +193,24 @@ def _invalid(raw: xr.Variable, form: str) -> xr.Variable | None:
         else:
             marks.append(outside(raw, bound.astype(raw.dtype) if raw.dtype.kind == "f" else bound))
     return sum(marks[1:], marks[0]) if marks else None
+
+
+def _unused_marks(raw: xr.DataArray, values: xr.DataArray) -> str | None:
+    """An attribute that is text, or a range in unpacked units that some values lie outside."""
+    for key in ("missing_value", "valid_range", "valid_min", "valid_max"):
+        if isinstance(raw.attrs.get(key), str) and re.search(r"\d", raw.attrs[key]):
+            return key
+    bounds = _numbers(raw.attrs.get("valid_range"))
+    is_left = len(bounds) == 2 and ((values < bounds[0]) | (values > bounds[1])).any()
+    return (
+        "valid_range"
+        if is_left and _is_packed(raw.variable) and bounds[0].dtype.kind == "f"
+        else None
+    )
+
+
+def _is_packed(raw: xr.Variable) -> bool:
+    return raw.dtype.kind != "f" and ("scale_factor" in raw.attrs or "add_offset" in raw.attrs)
 
 
 def _numbers(attribute: Any) -> list[Any]:

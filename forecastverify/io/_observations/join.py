@@ -52,7 +52,9 @@ def observations_for(
     for name in among(cases.keys() & table.columns.keys(), ("unit", "units")):
         for owner, units in (("the forecasts", cases[name]), (str(table), table.labels(name))):
             if len(units.index) == 1 and name not in keys:
-                account.measured_in(str(units.index[0]), f"by its column {name!r}, {owner}")
+                account.measured_in(
+                    str(units.index[0]), f"by the column {name!r}, each value of {owner}"
+                )
     told = f"{table}: {table.size}; observations in {table.titles(columns)}"
     has_labels = rows and len(rows.lines) != len(table) and not cases.keys().isdisjoint(names)
     if (

@@ -221,11 +221,12 @@ def _compare_zones(names: list[str], options: Options) -> None:
         if _ZONE.fullmatch(zone)
     }
     account = options.account
-    if False in account.clocks and (account.has_arrays or account.offsets):
-        zones.setdefault("UTC", "the other times, in UTC")
+    is_one_sided = len({name in zones.values() for name in (names[0], names[-1])}) > 1
+    if False in account.clocks and (is_one_sided or account.has_arrays or account.offsets):
+        zones.setdefault("UTC", "UTC, the zone of the other times")
     if len(zones) > 1:
         account.caution(
-            f"{show_some(zones.values())} name different time zones, but their times "
+            f"The times are in different time zones ({show_some(zones.values())}), but they "
             "were matched as they are written. Write them in one zone, or each with its offset."
         )
 
