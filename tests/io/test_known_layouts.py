@@ -41,7 +41,10 @@ def test_nixtla(file):
 
 
 def test_nixtla_without_intervals(file):
-    assert list(fv.io.read(file("unique_id,ds,y,A,B\na,1,4.5,4,5\n")).forecasts) == ["A", "B"]
+    assert list(fv.io.read(file("unique_id,ds,cutoff,y,A,B\na,1,0,4.5,4,5\n")).forecasts) == [
+        "A",
+        "B",
+    ]
 
 
 def test_prophet(file):

@@ -36,6 +36,7 @@ DOUBTS = {
         [NORMAL_AT_ITS_MEAN],
     ),
     "a summary": ("member,value,obs\na,1,2\nb,3,2\nmean,2,2\n", {}, "'mean' was taken", [0.5]),
+    "merged": ("unique_id,ds,y,A,B\na,1,4.5,4,6\n", {}, "files of Nixtla", [1]),
     "folds": ("fold,y_true,y_proba\n1,0,.5\n2,1,.5\n", {}, "'fold' may be no prob", [0.25]),
     "classes": ("label,y_true,y_proba\n1,0,.5\n0,1,.5\n", {}, "'label' may be no", [0.25]),
     "row numbers": ("Obs,y,predicted\n1,7,6\n2,5,4\n3,9,8\n", {}, "counts 1, 2, 3", [1]),

@@ -52,24 +52,28 @@ def find_keys(table: Table, names: list[str], models: Array, ids: Array | None, 
         kept = set(_fewest(table, labels, needed, models, ids))
         keys = [name for name in names if name in kept]
     for name in keys:
-        # A hub's seasonal targets have no horizon, though their files have the column.
-        has_it = np.array([name in origin.columns for origin in table.places.origins])
-        may_lack = hub and (has_it | ~has_it.any())[table.places.files]
-        if hub and not np.all(may_lack | (labels[name].codes >= 0)):
-            options.account.caution(
-                f"Some files lack the column {table.title(name)!r}, such as "
-                f"{table.places.origins[np.argmin(has_it)].name}, so their cases are not those of "
-                "the others. If they should be, name the columns of all with cases_from=."
-            )
-        table.require(
-            name,
-            (labels[name].codes >= 0) | hub,
-            "leaves the row without a label. Fill it in or, if this column does not tell "
-            "cases apart, name those that do with cases_from=.",
-        )
+        _require_labels(table, name, labels[name].codes >= 0, hub)
     identifying = {name: labels[name] for name in keys}
     others = {n: labels.get(n) or _described(table, n) for n in names if n not in identifying}
     return Keys(identifying, others)
+
+
+def _require_labels(table: Table, name: str, labelled: Array, hub: bool) -> None:
+    """A hub's seasonal targets have no horizon, though their files have the column."""
+    if not hub:
+        table.require(
+            name,
+            labelled,
+            "leaves the row without a label. Fill it in or, if this column does not tell "
+            "cases apart, name those that do with cases_from=.",
+        )
+    has_it = np.array([name in origin.columns for origin in table.places.origins])
+    if has_it.any() and (lacking := table.places.any_by_file(~labelled) & ~has_it).any():
+        table.options.account.caution(
+            f"Some files lack the column {table.title(name)!r}, such as "
+            f"{table.places.origins[np.argmax(lacking)].name}, so their cases are not those of "
+            "the others. If they should be, name the columns of all with cases_from=."
+        )
 
 
 def _is_usual(table: Table, name: str) -> bool:

@@ -19,6 +19,7 @@ _SPREADS = vocabulary(
     "sd std stdev stddev se stderr sigma variance var spread scale uncertainty deviation"
 )
 SUMMARIES = vocabulary("mean median average avg sd std spread min max")
+_OBSERVED = {*_names.OBS} - {"y"}
 _CONTROLS = vocabulary("ctr cf cntl cntrl control_run control_forecast")
 _LIKE_A_QUANTILE = re.compile(
     r".*(?<![a-z])(q|p|ql|quantile|percentile)[-_.]?\d[\d._]*%?|med|(.*\D)?(0\.\d+|\d+%)"
@@ -27,51 +28,18 @@ _LIKE_A_QUANTILE = re.compile(
 
 def of_unused(table: Table, layout: Layout, names: list[str]) -> None:
     """`names` has the columns that no option claimed and that the layout leaves."""
-    options, caution = table.options, table.options.account.caution
-    own = f"forecast_from={','.join(map(table.title, layout.values))!r}"
-    if len(layout.values) > 6:
-        own = "forecast_from= with all their names"
-    unusual = [name for name in layout.values if bare(name) not in _names.USUAL]
-    if len(layout.values) == 1 and (rivals := _rivals(table, layout, names)):
-        caution(
-            f"{table.titles(layout.values)} was taken as the forecast in {table}, and not "
-            f"{table.titles(rivals)}. Pass {own} if that is right, or else name the right one."
-        )
-    elif layout.kind == "binary" and not layout.of and titles.matching(titles.CATEGORIES, unusual):
-        caution(
-            f"In {table}, probabilities of an event were found in {table.titles(layout.values)}, "
-            f"by the beginning of the name. Pass {own} if that is right, or else name the right "
-            "ones."
-        )
+    options = table.options
+    _of_the_choice(table, layout, names)
     if layout.kind == "ensemble" and layout.labels and (controls := among(names, _CONTROLS)):
         _ask_for_members(table, layout.values, f"leave out {table.titles(controls)}")
     if len({_stem(name) for name in titles.matching(titles.MEMBERS, layout.values)}) > 1:
         _ask_for_members(table, layout.values, "are not all named alike")
     if layout.kind in families():
         _of_parameters(table, layout, names)
-    if options.kind or options.asks_for(layout.kind) or layout.kind not in (*POINTS, "quantiles"):
-        return
-    names = [name for name in names if not set(words_in(name)) & {*_names.OBS} - {"y"}]
-    spreads = [name for name in names if set(words_in(name)) & {*_SPREADS}]
-    others = [name for name in names if _LIKE_A_QUANTILE.fullmatch(name)]
-    if bounds := [one for one in numeric_bounds(table, names) if _could_bound(table, one, layout)]:
-        found = [name for one in bounds for name in one[:2]]
-        remedy = "kind='quantiles'" if all(one.levels for one in bounds) else "their levels="
-        if (
-            len(bounds) > 1 and not all(one.levels for one in bounds)
-        ) or layout.kind == "quantiles":
-            remedy = "forecast_from= and levels="
-    elif found := list(filter(table.has_numbers, spreads)):
-        remedy = "kind= as a family, and its parameters in forecast_from="
-    elif found := list(filter(table.has_numbers, others)):
-        remedy = "forecast_from= and levels="
-    else:
-        return
-    caution(
-        f"In {table}, only {table.titles(layout.values)} was read, though {table.titles(found)} "
-        f"may be part of the forecast. To use that, pass {remedy}. To go without, pass "
-        f"kind={layout.kind!r}."
-    )
+    if layout.kind in (*POINTS, "quantiles") and not (
+        options.kind or options.asks_for(layout.kind)
+    ):
+        _of_uncertainty(table, layout, [n for n in names if _OBSERVED.isdisjoint(words_in(n))])
 
 
 def of_members(table: Table, values: Sequence[str]) -> None:
@@ -115,8 +83,49 @@ def of_pairs(table: Table, values: Sequence[str], obs: Sequence[str]) -> None:
         )
 
 
+def ask_for_forecasts(table: Table, values: Sequence[str], why: str) -> None:
+    names = ",".join(map(table.title, values))
+    table.options.account.caution(
+        f"{table.titles(values)} was taken as the forecast in {table}, {why}. If that is right, "
+        f"pass forecast_from={repr(names) if len(values) <= 12 else ' with all those names'}. If "
+        "not, name the right columns."
+    )
+
+
 def numeric_bounds(table: Table, names: Sequence[str]) -> list[titles.Bounds]:
     return [one for one in titles.bounds_in(names) if all(map(table.has_numbers, one[:2]))]
+
+
+def _of_the_choice(table: Table, layout: Layout, names: list[str]) -> None:
+    unusual = [name for name in layout.values if bare(name) not in _names.USUAL]
+    if len(layout.values) == 1 and (rivals := _rivals(table, layout, names)):
+        why = f"and not {table.titles(rivals)}"
+    elif layout.kind == "binary" and titles.matching(titles.CATEGORIES, unusual):
+        why = "by the beginning of the name"
+    else:
+        return
+    ask_for_forecasts(table, layout.values, why)
+
+
+def _of_uncertainty(table: Table, layout: Layout, names: list[str]) -> None:
+    """Bounds, a spread or further quantiles."""
+    bounds = [one for one in numeric_bounds(table, names) if _could_bound(table, one, layout)]
+    spreads = [n for n in names if {*words_in(n)} & {*_SPREADS} and table.has_numbers(n)]
+    others = [n for n in names if _LIKE_A_QUANTILE.fullmatch(n) and table.has_numbers(n)]
+    found = [name for one in bounds for name in one[:2]] or spreads or others
+    remedy = "forecast_from= and levels="
+    if bounds and layout.kind != "quantiles" and all(one.levels for one in bounds):
+        remedy = "kind='quantiles'"
+    elif len(bounds) == 1 and layout.kind != "quantiles":
+        remedy = "their levels="
+    elif spreads and not bounds:
+        remedy = "kind= as a family, and its parameters in forecast_from="
+    if found:
+        table.options.account.caution(
+            f"In {table}, only {table.titles(layout.values)} was read, though "
+            f"{table.titles(found)} may be part of the forecast. To use that, pass {remedy}. To go "
+            f"without, pass kind={layout.kind!r}."
+        )
 
 
 def _rivals(table: Table, layout: Layout, names: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forecastverify.io._layouts import hubs, titles
+from forecastverify.io._layouts.doubts import ask_for_forecasts
 from forecastverify.io._layouts.layout import MODEL, VARIABLE, Layout, Part, between, points, wide
 from forecastverify.io._layouts.usual import of_events, other_numbers, usual_layouts
 from forecastverify.io._table.column import is_in
@@ -46,26 +47,32 @@ def _nixtla(table: Table, names: Names, obs: Names) -> Iterator[Part]:
             levels.setdefault(model, {})[name] = _nixtla_level(side, *map(float, number))
     taken = {name for own in levels.values() for name in own}
     rest = [n for n in names if n not in taken and not _NIXTLA_PARAMETER.fullmatch(table.title(n))]
-    if not levels and ("unique_id" not in table or usual_layouts(table, names, obs)):
+    if not levels:
+        yield from _nixtla_points(table, rest, obs)
         return
     for model, own in levels.items():
         if set(own.values()) != {0.5}:
-            layout = Layout("quantiles", tuple(own), labels=tuple(own.values()))
-            yield Part(table, replace(layout, of={MODEL: model}))
+            labels = tuple(own.values())
+            yield Part(table, Layout("quantiles", tuple(own), labels=labels, of={MODEL: model}))
     values = other_numbers(table, rest)
-    if levels or (len(values) > 1 and not of_events(table, values, obs)):
-        models = {
-            name: table.title(name)
-            for name in rest
-            if name in values or table.title(name) in levels
-        }
-        yield from (Part(table, Layout("point", (n,), of={MODEL: m})) for n, m in models.items())
-        for model, own in levels.items():
-            for name in (name for name in own if name.endswith("median")):
-                yield Part(
-                    table, replace(points(table, "median"), values=(name,), of={MODEL: model})
-                )
-    elif values and not of_events(table, values, obs):
+    for name in (name for name in rest if name in values or table.title(name) in levels):
+        yield Part(table, Layout("point", (name,), of={MODEL: table.title(name)}))
+    for model, own in levels.items():
+        for name in (name for name in own if name.endswith("median")):
+            yield Part(table, Layout(points(table, "median").kind, (name,), of={MODEL: model}))
+
+
+def _nixtla_points(table: Table, names: Names, obs: Names) -> Iterator[Part]:
+    """Observations without a cutoff were merged in, and so may other columns have been."""
+    if "unique_id" not in table or usual_layouts(table, names, obs):
+        return
+    if (values := other_numbers(table, names)) and not of_events(table, values, obs):
+        if (
+            obs
+            and "cutoff" not in table
+            and not (table.options.kind or table.options.forecast_from)
+        ):
+            ask_for_forecasts(table, values, "as in the files of Nixtla")
         yield Part(table, Layout("point", tuple(values)))
 
 

@@ -53,8 +53,8 @@ def choose_observed(
     return chosen
 
 
-def observed_column(table: Table, names: list[str]) -> str | None:
-    """SAS calls its row numbers Obs, and puts them first."""
+def observed_column(table: Table, names: list[str]) -> list[str]:
+    """One or none. SAS calls its row numbers Obs, and puts them first."""
     first = table.names[0]
     if first in names and bare(first) in ("obs", "observation") and _counts_rows(table, first):
         found = (
@@ -69,7 +69,8 @@ def observed_column(table: Table, names: list[str]) -> str | None:
         table.options.account.caution(
             f"{found} If it does hold the observations, pass obs_from={table.title(first)!r}."
         )
-    return choose_observed(names, table, table.options, table.has_numbers, table.title)
+    chosen = choose_observed(names, table, table.options, table.has_numbers, table.title)
+    return [chosen] if chosen else []
 
 
 def _counts_rows(table: Table, name: str) -> bool:

@@ -24,48 +24,57 @@ _WORDS = {
 
 def recognise(table: Table) -> tuple[list[Part], str | None]:
     """The forecasts, in one table that has lost its unused columns, and the column of models."""
-    options, named = table.options, table.named("forecast_from")
-    claimed = {*named, *table.named("cases_from"), *table.named("id_from")}
-    claimed |= {_names.tidy(options.vector_dim or ""), *filter(options.role_of, table.names)}
-    names = [name for name in table.names if name not in claimed]
+    options, names = table.options, _unclaimed(table)
     model = next(iter(table.named("model_from") or among(names, _names.MODEL)), None)
-    # A hub may have a task called `outcome`.
-    candidates = [
-        n for n in named_as_observed(names) if not hubs.is_hub(table) or table.has_numbers(n)
-    ]
-    obs = table.named("obs_from") or candidates[:1]
+    observed = named_as_observed(names)
+    if hubs.is_hub(table):  # which may have a task called `outcome`
+        observed = list(filter(table.has_numbers, observed))
+    obs = table.named("obs_from") or observed[:1]
     names = [name for name in names if name not in (model, *obs)]
 
-    program, found = _known_parts(table, named or names, obs)
-    if named:
-        found = [one for one in found if one.layout.labels and {*one.layout.values} <= {*named}]
-    chosen = _chosen(found) if not hubs.is_hub(table) else found
-    if not chosen or (named and options.levels):
-        program, found = _ANY, [Part(table, one) for one in usual.usual_layouts(table, names, obs)]
-        find = usual.as_named if named else usual.by_default
-        chosen = (not named and _chosen(found)) or [Part(table, find(table, names, obs))]
+    program, found, chosen = _forecasts(table, names, obs)
     table, layout = chosen[0]
-
     used = {name for part in chosen for name in part.layout.columns()}
-    candidates = [name for name in candidates if name not in used and name in table]
+    observed = [name for name in observed if name not in used and name in table]
     if not program.is_open:  # as with obs_ci_lower and obs_flag, which are no observations
-        candidates = among(candidates, _names.OBS)
+        observed = among(observed, _names.OBS)
     if not options.obs_from:
-        chosen_obs = not options.obs_apart and observed_column(table, candidates)
-        obs = list(layout.obs) or ([chosen_obs] if chosen_obs else [])
+        obs = list(layout.obs) or ([] if options.obs_apart else observed_column(table, observed))
     if layout.kind == "categorical" and not obs and not layout.id and len(layout.values) == 3:
         obs = titles.final_scores(names)
-    if program.is_open and not named:
-        of_cdf = {name for _, one in found if one.kind == "cdf" for name in one.values}
-        doubts.of_unused(
-            table, layout, [name for name in names if name not in used and name not in of_cdf]
-        )
-    spare = [name for part in found for name in part.layout.columns()]
-    spare += [*among(names, (*_names.VALUE, *_names.POINT)), *candidates]
-    unused = {*spare} - {*used, *obs, *table.named("cases_from")}
+    if program.is_open and not options.forecast_from:
+        explained = used.union(*(one.values for _, one in found if one.kind == "cdf"))
+        doubts.of_unused(table, layout, [name for name in names if name not in explained])
+
+    unused = {*observed, *among(names, (*_names.VALUE, *_names.POINT))}
+    unused = unused.union(*(part.layout.columns() for part in found))
+    unused -= {*used, *obs, *table.named("cases_from")}
     _describe(table, [one.layout for one in chosen], program.name, model, obs, unused)
     table = table.without(*unused)
     return [Part(table, replace(one.layout, obs=tuple(obs))) for one in chosen], model
+
+
+def _unclaimed(table: Table) -> list[str]:
+    claimed = {*table.named("forecast_from"), *table.named("cases_from"), *table.named("id_from")}
+    claimed.add(_names.tidy(table.options.vector_dim or ""))
+    return [name for name in table.names if name not in claimed and not table.options.role_of(name)]
+
+
+def _forecasts(
+    table: Table, names: list[str], obs: list[str]
+) -> tuple[Known, list[Part], list[Part]]:
+    """The layout, all the forecasts that it offers, and those that are to be read."""
+    named = table.named("forecast_from")
+    program, found = _known_parts(table, named or names, obs)
+    if named:  # a known layout may say what the named columns are
+        found = [one for one in found if one.layout.labels and {*one.layout.values} <= {*named}]
+    chosen = found if hubs.is_hub(table) else _chosen(found)
+    if chosen and not (named and table.options.levels):
+        return program, found, chosen
+    found = [Part(table, one) for one in usual.usual_layouts(table, names, obs)]
+    if named:
+        return _ANY, found, [Part(table, usual.as_named(table, names, obs))]
+    return _ANY, found, _chosen(found) or [Part(table, usual.by_default(table, names, obs))]
 
 
 def _known_parts(table: Table, names: list[str], obs: list[str]) -> tuple[Known, list[Part]]:

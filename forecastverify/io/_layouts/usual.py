@@ -42,7 +42,7 @@ def as_named(table: Table, names: list[str], obs: Sequence[str]) -> Layout:
     for layout in _each_layout(table, values, obs):
         if {*layout.values} == {*values}:
             return layout
-    if len(values) == 1 or of_events(table, values, obs):
+    if len(values) == 1 or of_events(table, values, obs) or {"unique_id", "ds"} <= {*table.names}:
         return Layout("binary" if of_events(table, values, obs) else "point", tuple(values))
     raise InputError(
         f"Say what the columns {table.titles(values)} of {table} are, with kind= as "

@@ -22,8 +22,8 @@ def columns_of_values(table: Table, labels: Collection[str], outcomes: Outcomes)
     if of_categories and (scores := titles.final_scores(names)):
         return tuple(scores)
     named = [name for name in named_as_observed(table.names) if name in names]
-    if among(named, _names.OBS) and (column := observed_column(table, named)):
-        return (column,)
+    if among(named, _names.OBS):
+        return tuple(observed_column(table, named))
     # AutoGluon calls them `target`.
     usual = [n for n in among(names, ("value", "target")) if n != "target" or table.has_numbers(n)]
     others = [
