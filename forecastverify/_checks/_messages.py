@@ -35,6 +35,8 @@ def show(value: Any) -> str:
     """A value as its owner would write it."""
     if isinstance(value, np.ndarray):
         return f"[{show_some(value.ravel())}]" if value.ndim else show(value[()])
+    if type(value) is tuple:  # a label of a MultiIndex
+        return f"({', '.join(map(show, value))}{',' * (len(value) == 1)})"
     if isinstance(value, np.datetime64):
         return str(pd.Timestamp(value))
     if isinstance(value, np.timedelta64):

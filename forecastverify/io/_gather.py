@@ -12,6 +12,7 @@ from forecastverify._labels.units import units_of
 from forecastverify.forecasts import Forecast, is_stored_forecast
 from forecastverify.io import _names
 from forecastverify.io._contents import Contents
+from forecastverify.io._forecasts import doubts
 from forecastverify.io._forecasts.build import at_or_below
 from forecastverify.io._forecasts.from_arrays import from_arrays
 from forecastverify.io._forecasts.from_tables import from_tables
@@ -70,6 +71,9 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
     merged = _merged([one for _, one in found if one is not None])
     if merged is None:
         options.account.note("No observations were found. Pass obs=, or name them with obs_from=.")
+    else:
+        for model, forecast in forecasts.items():
+            doubts.of_scale(model, forecast, merged, options.account)
     return Contents(forecasts, merged, "\n".join(options.account.lines), tuple(files))
 
 

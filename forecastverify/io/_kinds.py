@@ -108,11 +108,9 @@ def in_order(kind: str, names: Sequence[str], caution: Callable[[str], None]) ->
     rest = (name for name in names if name not in placed)
     ordered = [name or next(rest) for name in placed]
     for name, parameter in zip(ordered, parameters, strict=True):
-        as_it_is = {
-            word
-            for word in _names_for(kind, parameter)
-            if parameter != "scale" or word not in _TO_SCALE
-        }
+        # A standard error is the normal's scale too.
+        as_it_is = {word for word in _names_for(kind, parameter) if not is_converted(kind, word)}
+        as_it_is |= {"se"} if "sd" in as_it_is else set()
         if name not in placed and set(_names.words_in(name)) & set(_OF_MOMENTS) - as_it_is:
             caution(
                 f"{name!r} was taken as it is for the {kind}'s {parameter!r}, though its name says "

@@ -112,4 +112,29 @@ def test_a_column_of_units_is_checked(file):
 def test_a_day_in_a_condition_is_its_midnight():
     with pytest.warns(UserWarning, match="by < with 2024-01-02"):
         fv.io.read(HOURLY.assign(forecast=0), where="time<=2024-01-01")
-    assert len(scores(HOURLY.assign(forecast=0), where="time<2024-01-02")) == 24
+    said = fv.io.read(HOURLY.assign(forecast=0), where="time<2024-01-02").description
+    assert "Kept 24 of 48 rows, by where='time<2024-01-02'." in said
+
+
+@pytest.mark.parametrize("time", ["week", "settimana"])
+@pytest.mark.parametrize("leads", [[1], [1, 2]])
+def test_observations_may_have_the_name_of_the_start(time, leads):
+    rows = pd.MultiIndex.from_product([[50, 51], leads], names=[time, "ahead"])
+    forecasts = pd.DataFrame({"forecast": [sum(row) for row in rows]}, rows)
+    obs = pd.DataFrame({"observed": range(50, 54)}, pd.Index(range(50, 54), name=time))
+    for source in (forecasts, forecasts.to_xarray()):
+        for observed in (obs, obs.to_xarray()):
+            found = scores(source, obs=observed, kind="point", start_from=time, lead_from="ahead")
+            assert found == close([0] * len(rows))
+
+
+def test_one_outcome_that_is_forecast_on_several_days(file):
+    path = file("forecast_date,state,probability\n2016-11-06,A,0.5\n2016-11-07,A,0.75\n")
+    assert scores(path, "brier", obs=file("state,outcome\nB,0\nA,1\n", "obs.csv")) == close(
+        [0.25, 0.0625]
+    )
+
+
+def test_forecasts_far_from_all_the_observations_are_pointed_out():
+    with pytest.warns(UserWarning, match="from 273 to 320, and the observations from 0 to 47"):
+        fv.io.read(pd.DataFrame({"time": HOURS, "forecast": HOURLY["obs"] + 273}), obs=HOURLY)

@@ -168,6 +168,7 @@ def test_a_median_is_the_quantile_at_one_half_and_a_mean_is_not():
         ({"rate": 4}, {"kind": "exponential"}, stats.expon(scale=0.25)),
         ({"rate": 4}, {"kind": "exponential", "forecast_from": "rate"}, stats.expon(scale=0.25)),
         ({"lambda": 4}, {"kind": "exponential"}, stats.expon(scale=0.25)),
+        ({"at": 1, "se": 2}, {"kind": "normal", "forecast_from": "at,se"}, stats.norm(1, 2)),
         ({"mu": 1, "sigma2": 4}, {}, stats.norm(1, 2)),
         ({"mean": 1, "variance": 4}, {}, stats.norm(1, 2)),
         ({"var": 4, "mu": 1}, {"kind": "normal"}, stats.norm(1, 2)),

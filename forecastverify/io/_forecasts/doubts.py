@@ -1,16 +1,21 @@
-"""Warn of rows and labels that were taken as cases, where their numbers say otherwise."""
+"""Warn where the numbers themselves speak against the way that they were read."""
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from forecastverify._checks import show_some
+from forecastverify._checks import show, show_some
 from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import Forecast, form_of
 from forecastverify.io import _names
 from forecastverify.io._forecasts.cases import Cases
 from forecastverify.io._forecasts.pivot import Model
-from forecastverify.io._observations.join import SHARING
+from forecastverify.io._observations.join import OCCURRENCE, SHARING
+from forecastverify.io._options import Account
 from forecastverify.io._table.labels import n_distinct
 from forecastverify.io._table.table import Table
+
+_FEW_CASES = 10
 
 
 def of_keys(cases: Cases, observed: Array, table: Table) -> None:
@@ -21,11 +26,17 @@ def of_keys(cases: Cases, observed: Array, table: Table) -> None:
     for name in cases.keys:
         word, labels = table.options.word_for(name), cases.labels[name].index
         is_usual = word in (*_names.OF_CASES, *SHARING) and word != "level"
-        if is_usual or labels.dtype.kind in "mM" or len(cases.keys) == 1:
+        if (
+            is_usual
+            or labels.dtype.kind in "mM"
+            or len(cases.keys) == 1
+            or OCCURRENCE in cases.keys
+        ):
             continue
         rest = [cases.labels[other].codes[seen] for other in cases.keys if other != name]
         n_groups = n_distinct(*rest)
-        if n_distinct(*rest, codes[seen]) == n_groups and chance ** (seen.sum() - n_groups) < 1e-3:
+        is_crossed = n_groups < 0.75 * seen.sum() and chance ** (seen.sum() - n_groups) < 1e-3
+        if is_crossed and n_distinct(*rest, codes[seen]) == n_groups:
             table.options.account.caution(
                 f"In {table}, the observations are the same for each {table.title(name)!r} "
                 f"({show_some(labels)}), which were taken as cases. If they are models, pass "
@@ -49,4 +60,23 @@ def of_last_row(model: Model) -> None:
         table.options.account.caution(
             f"{table.places.of(rows[-1])} holds the sums of the rows above it, and was taken as a "
             "case. If it is a row of totals, remove it or leave it out with where=."
+        )
+
+
+def of_scale(model: str, forecast: Forecast, obs: xr.DataArray, account: Account) -> None:
+    """Kelvins against degrees Celsius, where one side or both do not state their unit."""
+    sides = (form_of(forecast).values, obs)
+    if forecast.kind not in ("ensemble", "quantiles", "point") or obs.size < _FEW_CASES:
+        return
+    values = [one.values for one in sides if one is not None and one.chunks is None]
+    if len(values) < 2 or obs.dtype.kind not in "iuf":
+        return
+    lows, highs = (
+        np.array([end.reduce(one, None) for one in values], float) for end in (np.fmin, np.fmax)
+    )
+    if lows.max() - highs.min() > 3 * (highs - lows).max() > 0:
+        account.caution(
+            f"The forecasts of {show(model)} lie from {lows[0]:g} to {highs[0]:g}, and the "
+            f"observations from {lows[1]:g} to {highs[1]:g}. Check that they are of one quantity, "
+            "in one unit."
         )

@@ -108,6 +108,8 @@ def _without_duplicates(
             f"has the same {table.titles(same, 12)}. If another column tells "
             "them apart, name all that do with cases_from=. If the rows are samples, pass "
             "kind='ensemble'. Or pass duplicates= as 'first', 'last' or 'keep'."
+            + " If one of those columns holds the observations, name it with obs_from=."
+            * (OBSERVED not in table and not options.obs_apart)
         )
     kept = ~pd.Series(rows).duplicated(options.duplicates).to_numpy() | bare_members
     options.account.note(

@@ -86,7 +86,7 @@ def _forecast(model: Model, cases: Cases, vector: str | None, ordered: bool) -> 
         array = cases.spread(values, model.cases, **inner)
     if layout.kind in ("categorical", "histogram"):
         # What is not listed has no chance, if the rest have all.
-        array = array.where(array.notnull() | (abs(array.sum(dim) - 1) > 1e-6), 0.0)
+        array = array.where(array.notnull() | (abs(array.sum(dim) - 1) > 1e-4), 0.0)
     if (layout.kind == "ensemble") == bool(vector):
         _mention_gaps(model, cases, array, dim, vector)
     arrays = {"": array}

@@ -88,7 +88,8 @@ def levels_in(titles: Sequence[str]) -> list[float]:
 
 def _as_levels(titles: Sequence[str]) -> list[float]:
     """Fractions (q0.05), percentages (q5, q50, q95) or the digits after the point (q025, q975)."""
-    texts = numbers_in(titles, "quantile levels", ", or give the levels in order with levels=")
+    remedy = ", or give the levels in order with levels=, or name their column with id_from="
+    texts = numbers_in(titles, "quantile levels", remedy)
     highest = max(float(text.rstrip("%")) for text in texts)
     in_percent = any("%" in title or "perc" in title for title in titles)
     if highest < 1 and not in_percent:

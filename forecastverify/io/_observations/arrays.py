@@ -1,7 +1,6 @@
 """Arrange observations like the cases of a forecast that came from a Dataset."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -18,7 +17,7 @@ from forecastverify.io._layouts.observed import choose_observed, named_as_observ
 from forecastverify.io._names import among, bare, lookup, tidy
 from forecastverify.io._observations.join import observations_for
 from forecastverify.io._observations.outcomes import Outcomes
-from forecastverify.io._observations.times import named_times, valid_time
+from forecastverify.io._observations.times import times_of_observations, valid_time
 from forecastverify.io._options import Options
 from forecastverify.io._table.labels import Labels, positions
 from forecastverify.io._table.numbers import amounts_of
@@ -68,9 +67,11 @@ def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.Data
         theirs = _dims_among(obs.dims, obs.coords.variables, vocabulary)
         if len(ours) == len(theirs) == 1 and ours != theirs and ours[0] not in obs.coords:
             obs = obs.rename({theirs[0]: ours[0]})
-    own = named_times(obs.coords.variables, replace(options, start_from=(), lead_from=()))
+    own = times_of_observations(obs.coords.variables, options)
     if not apart:
-        own = Times.of({dim: obs[dim].variable for dim in obs.dims if dim in obs.coords})
+        own = times_of_observations(
+            {d: obs[d].variable for d in obs.dims if d in obs.coords}, options
+        )
     time = own.observed
     if time is None or not _runs_along_time(obs, own):
         return obs

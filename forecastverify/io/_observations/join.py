@@ -17,7 +17,7 @@ from forecastverify.io._layouts.layout import VARIABLE
 from forecastverify.io._names import among, bare, first_of, tidy
 from forecastverify.io._observations.outcomes import Outcomes, one_for_each
 from forecastverify.io._observations.rows import matching_rows
-from forecastverify.io._observations.times import named_times, valid_time
+from forecastverify.io._observations.times import named_times, times_of_observations, valid_time
 from forecastverify.io._observations.values import columns_of_values
 from forecastverify.io._table.column import Places
 from forecastverify.io._table.labels import Labels, joint, n_distinct, positions
@@ -27,6 +27,7 @@ OCCURRENCE = "occurrence"
 # Forecasts that differ only in these have the same observation.
 SHARING = (*_names.THRESHOLD, OCCURRENCE, "scenario", "scenarioid", "roundid")
 _VERSION = "as_of"
+_OF_TIME = (*_names.VALID, *_names.START, *_names.LEAD, *_names.TIME)
 
 
 def observations_for(
@@ -129,6 +130,10 @@ def _pairs(
     """For columns of the observations, the labels that the cases look for there."""
     pairs, settled, implied = _by_time(cases, keys, table, names, attrs)
     settled += among(keys, SHARING)
+    # An election is forecast on many days, and has one outcome.
+    of_time = [n for n in (*cases, *names) if table.options.word_for(n) in _OF_TIME]
+    if len(of_time) == 1 and table.options.word_for(of_time[0]) in _names.START:
+        settled += of_time
     names = [name for name in names if name not in implied]
     ours = {name: name for name in names if name in cases and name not in pairs}
     for vocabulary in _names.SYNONYMS:
@@ -178,10 +183,10 @@ def _by_time(
     attrs: Mapping[str, Mapping[str, str]],
 ) -> tuple[dict[str, Labels], list[str], list[str]]:
     """The pair of valid times if there is one, and the columns that it stands for on each side."""
-    options, of_time = table.options, (*_names.VALID, *_names.START, *_names.LEAD, *_names.TIME)
-    usual = [name for name in names if options.word_for(name) in of_time]
+    options = table.options
+    usual = [name for name in names if options.word_for(name) in _OF_TIME]
     own = {name: xr.Variable("label", table.labels(name).index.to_numpy()) for name in usual}
-    observed = named_times(own, options)
+    observed = times_of_observations(own, options)
     time, implied = _observed_time(observed, table)
     if time is None:
         return {}, [], []

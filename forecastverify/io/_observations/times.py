@@ -40,6 +40,14 @@ def named_times(coords: Coords, options: Options) -> Times:
     return replace(rest, coords=coords, **named)
 
 
+def times_of_observations(coords: Coords, options: Options) -> Times:
+    """Without a lead of their own, what has the name of the forecasts' start is their time."""
+    times = named_times(coords, options)
+    if options.role_of(times.start) and times.lead is None:
+        return replace(times, start=None, time=times.time or times.start)
+    return times
+
+
 def valid_time(
     coords: Coords, theirs: Hashable, observed: pd.Index, options: Options
 ) -> tuple[xr.Variable, list[str]] | None:
