@@ -97,7 +97,7 @@ def test_frames_of_other_libraries(tmp_path):
         ('{"sets": {"a": [1, 2]},\n"b": "c"}', "JSON"),
         ('[\n {"forecast": 1}]', "JSON"),
         ('<?xml version="1.0"?>\n<a/>', "XML"),
-        (gzip.compress(b"RDX3\nX\n"), "R data"),
+        (gzip.compress(b"RDX3\nX\n", mtime=0), "R data"),
         (pickle.dumps([1]), "a Python pickle"),
         ("version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
     ],
