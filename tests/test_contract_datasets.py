@@ -153,6 +153,7 @@ def test_a_verb_gives_what_a_loop_does(name, pooling):
         assert_same(own.sel(dict(zip(groups, labels, strict=True))), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooling", ["months", "regions"])
 @pytest.mark.parametrize("name", VERBS)
 def test_a_verb_stays_lazy_and_gives_the_same(name, pooling):

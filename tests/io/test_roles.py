@@ -32,17 +32,18 @@ DOUBTS = {
     "a location": (
         "mean,sd,family,df,obs\n0,1,normal,3,0\n",
         {},
-        "'df' was not",
+        "made of 'df'",
         [NORMAL_AT_ITS_MEAN],
     ),
     "a summary": ("member,value,obs\na,1,2\nb,3,2\nmean,2,2\n", {}, "'mean' was taken", [0.5]),
     "merged": ("unique_id,ds,y,A,B\na,1,4.5,4,6\n", {}, "files of Nixtla", [1]),
-    "folds": ("fold,y_true,y_proba\n1,0,.5\n2,1,.5\n", {}, "'fold' may be no prob", [0.25]),
-    "classes": ("label,y_true,y_proba\n1,0,.5\n0,1,.5\n", {}, "'label' may be no", [0.25]),
+    "odds": ("line,chance_over,obs\n3.5,.5,0\n4.5,.5,1\n", {}, "'line' do not look", [0.25]),
+    "folds": ("fold,y_true,y_proba\n1,0,.5\n2,1,.5\n", {}, "'fold' do not look like", [0.25]),
+    "classes": ("label,y_true,y_proba\n1,0,.5\n0,1,.5\n", {}, "'label' do not look", [0.25]),
     "row numbers": ("Obs,y,predicted\n1,7,6\n2,5,4\n3,9,8\n", {}, "counts 1, 2, 3", [1]),
     "counts": ("obs,predicted\n1,2\n2,3\n3,4\n", {}, "counts 1, 2, 3", [1]),
     "two observations": ("obs,y,forecast\n5,7,6.5\n", {}, "'obs' was taken .* not 'y'", [1.5]),
-    "two forecasts": ("forecast,value,obs\n2,9,3\n", {}, "'forecast' was .* not 'value'", [1]),
+    "two forecasts": ("forecast,value,obs\n2,9,3\n", {}, "from 'forecast', and not 'value'", [1]),
     "a mean and a median": ("mean,median,obs\n2,9,3\n", {}, "and not 'median'", [1]),
     "a flag": ("day,oxygen,forecast,obs\n1,9.5,1,3\n", {}, "and not 'oxygen'", [2]),
     "a spread": ("y_pred,pred_std,obs\n2,1,3\n", {}, "'pred_std' may be part", [1]),
@@ -235,6 +236,11 @@ def test_pairs_whose_names_cross_are_pointed_out(file):
 
 def test_a_low_and_a_high_of_something_else_raise_no_doubt(file):
     assert scores(file("Low,High,forecast,obs\n14000,14100,0.5,2\n")) == close([1.5])
+
+
+def test_outcomes_in_words_are_no_codes_for_missing_values(file):
+    with refused("'Win' is not the outcome of an event. Write 1 or 0"):
+        fv.io.read(file("prob,outcome\n0.9,Win\n0.2,Lose\n"))
 
 
 def test_a_model_may_have_the_name_of_a_member(file):

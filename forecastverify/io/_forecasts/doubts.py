@@ -35,7 +35,10 @@ def of_keys(cases: Cases, observed: Array, table: Table) -> None:
             continue
         rest = [cases.labels[other].codes[seen] for other in cases.keys if other != name]
         n_groups = n_distinct(*rest)
-        is_crossed = n_groups < 0.75 * seen.sum() and chance ** (seen.sum() - n_groups) < 1e-3
+        is_crossed = (
+            max(n_groups, len(labels)) < 0.75 * seen.sum()
+            and chance ** (seen.sum() - n_groups) < 1e-3
+        )
         if is_crossed and n_distinct(*rest, codes[seen]) == n_groups:
             table.options.account.caution(
                 f"In {table}, the observations are the same for each {table.title(name)!r} "

@@ -57,15 +57,16 @@ def of_members(table: Table, values: Sequence[str]) -> None:
 
 def of_probabilities(table: Table, values: Sequence[str]) -> None:
     """For models that are merely all the other columns of numbers."""
-    whole = [name for name in values if not table.has_fractions(name)]
-    if not 0 < len(whole) < len(values):
+    above_1 = [n for n in values if np.median(np.asarray(table.sample(n))) > 1 and "%" not in n]
+    odd = [name for name in values if name in above_1 or not table.has_fractions(name)]
+    if not 0 < len(odd) < len(values):
         return
-    others = ",".join(table.title(name) for name in values if name not in whole)
+    others = ",".join(table.title(name) for name in values if name not in odd)
     doubt = (
-        f"In {table}, {table.titles(whole)} may be no probabilities, having no fractions. Name the "
-        f"forecasts' columns, as with forecast_from={others!r}."
+        f"In {table}, the numbers in {table.titles(odd)} do not look like probabilities. Name the "
+        f"columns that are, as with forecast_from={others!r}."
     )
-    if any(np.max(np.asarray(table.sample(name))) > 1 and "%" not in name for name in whole):
+    if any(np.max(np.asarray(table.sample(name))) > 1 and "%" not in name for name in odd):
         raise InputError(doubt)
     table.options.account.caution(doubt)
 
@@ -86,7 +87,7 @@ def of_pairs(table: Table, values: Sequence[str], obs: Sequence[str]) -> None:
 def ask_for_forecasts(table: Table, values: Sequence[str], why: str) -> None:
     names = ",".join(map(table.title, values))
     table.options.account.caution(
-        f"{table.titles(values)} was taken as the forecast in {table}, {why}. If that is right, "
+        f"The forecast in {table} was taken from {table.titles(values)}, {why}. If that is right, "
         f"pass forecast_from={repr(names) if len(values) <= 12 else ' with all those names'}. If "
         "not, name the right columns."
     )
@@ -122,7 +123,7 @@ def _of_uncertainty(table: Table, layout: Layout, names: list[str]) -> None:
         remedy = "kind= as a family, and its parameters in forecast_from="
     if found:
         table.options.account.caution(
-            f"In {table}, only {table.titles(layout.values)} was read, though "
+            f"In {table}, the forecast was read from {table.titles(layout.values)} alone, though "
             f"{table.titles(found)} may be part of the forecast. To use that, pass {remedy}. To go "
             f"without, pass kind={layout.kind!r}."
         )
@@ -148,8 +149,8 @@ def _of_parameters(table: Table, layout: Layout, names: list[str]) -> None:
         name for name in others if table.has_numbers(name) and np.any(table.sample(name))
     ]:
         table.options.account.caution(
-            f"In {table}, {table.titles(others)} was not used, being no parameter of a "
-            f"{layout.kind}. To go without, pass "
+            f"In {table}, no use was made of {table.titles(others)}, which a "
+            f"{layout.kind} does not have. To go without, pass "
             f"forecast_from={','.join(map(table.title, layout.values))!r}."
         )
     if layout.kind == "normal" and len({"%" in name for name in layout.values}) > 1:

@@ -246,7 +246,10 @@ def _check_labels(table: Table, name: str, ours: pd.Index, theirs: pd.Index, fou
     if (found < 0).all():
         of_serials = {ours.dtype.kind, theirs.dtype.kind} in ({"M", "i"}, {"M", "f"})
         hint = " If the numbers are a spreadsheet's dates, pass date_format='excel'." * of_serials
-        raise InputError(f"Nothing matches: {sides}. Write the labels alike.{hint}")
+        raise InputError(
+            f"Nothing matches: {sides}. Pass the observations of these cases, with their labels "
+            f"written alike.{hint}"
+        )
     if table.options.word_for(name) not in (*_names.VALID, *_names.TIME, *_names.START):
         table.options.account.caution(f"Some cases have no observation, since {sides}.")
 

@@ -11,7 +11,7 @@ from forecastverify.io._layouts.hubs import ORACLE
 from forecastverify.io._layouts.titles import side_of
 from forecastverify.io._names import tidy
 from forecastverify.io._table.labels import positions
-from forecastverify.io._table.numbers import missing_texts
+from forecastverify.io._table.numbers import missing_texts, parse
 from forecastverify.io._table.table import Table
 
 
@@ -61,7 +61,10 @@ class Outcomes:
     def _numbers(self, table: Table, name: str, events: bool = False) -> Array:
         if not (events or self.kind == "binary"):
             return table.numbers(name, "amount")
-        values = table.numbers(name)
+        if table.sample(name) is None:  # words, such as Win and Lose
+            values = np.where(parse(table[name], table.options).unreadable, np.inf, np.nan)
+        else:
+            values = table.numbers(name)
         table.require(
             name,
             np.isin(values, (0, 1)) | np.isnan(values),
