@@ -16,6 +16,7 @@ from pyarrow import feather
 from reading import only, scores
 
 import forecastverify as fv
+from forecastverify.io._formats import text as text_format
 
 ROWS = pd.DataFrame(
     {"date": pd.to_datetime(["2024-01-02", "2024-02-01"]), "site": "01", "m1": 1.125, "m2": 3.125}
@@ -190,3 +191,11 @@ def test_periods_in_parquet(tmp_path):
     months = pd.period_range("2024-01", periods=2, freq="M", name="month")
     pd.DataFrame({"forecast": [1, 2]}, months).to_parquet(tmp_path / "rows.parquet")
     assert scores(tmp_path / "rows.parquet", obs=pd.Series([5, 2], months[::-1])) == close([1, 3])
+
+
+def test_a_large_file_keeps_its_line_numbers(file, monkeypatch):
+    monkeypatch.setattr(text_format, "_BLOCK_BYTES", 10)  # so that it is read on several threads
+    rows = "day,forecast,obs\n" + "".join(f"{day},1.5,{day % 2}\n" for day in range(3000))
+    assert scores(file(rows + "# the end\n")).mean() == scores(file(rows)).mean() == 1
+    with refused("line 3002: expected 3 cells"):
+        fv.io.read(file(rows + "3000,1\n"))

@@ -93,8 +93,12 @@ def without_fillers(table: Table) -> Table:
         return table
     first, *others = (table[name] for name in table.names)
     empty, repeated = is_in(first.cells, [""]), is_in(first.cells, [first.title])
-    comments = np.any([pc.starts_with(as_text(first.cells), sign) for sign in COMMENTS], axis=0)
+    comments = np.asarray(
+        pc.or_(*(pc.starts_with(as_text(first.cells), sign) for sign in COMMENTS))
+    )
     blank = empty | comments
+    if not (blank.any() or repeated.any()):
+        return table
     for column in others:
         blank &= blank.any() and is_in(column.cells, [""])
         repeated &= repeated.any() and is_in(column.cells, [column.title])

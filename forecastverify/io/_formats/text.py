@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -29,7 +30,7 @@ from forecastverify.io._table.table import Table
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars", " ": "spaces"}
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**20
 
 
 def read_text(data: bytes, origin: Origin, options: Options) -> Table:
@@ -156,19 +157,27 @@ def _parsed(body: Any, names: list[str], separator: str) -> tuple[Any, dict[int,
         odd[row.number - 1] = row.text
         return "skip"
 
-    block = max(_BLOCK_BYTES, 1000 * len(names))
-    # Only on one thread does Arrow number the rows that it sets aside.
-    reading = arrow_csv.ReadOptions(use_threads=False, block_size=block, column_names=names)
-    parsing = arrow_csv.ParseOptions(
-        delimiter=separator,
-        newlines_in_values=True,
-        ignore_empty_lines=False,
-        invalid_row_handler=set_aside,
-    )
-    as_texts = arrow_csv.ConvertOptions(
-        check_utf8=False, column_types=dict.fromkeys(names, pa.string())
-    )
-    return arrow_csv.read_csv(pa.BufferReader(body), reading, parsing, as_texts), odd
+    def parse(handler: Any) -> Any:
+        block = max(_BLOCK_BYTES, 1000 * len(names))
+        return arrow_csv.read_csv(
+            pa.BufferReader(body),
+            arrow_csv.ReadOptions(use_threads=not handler, block_size=block, column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
+        )
+
+    # Threads are quicker, but only on one thread does Arrow number the rows that it sets aside.
+    if len(body) > 8 * _BLOCK_BYTES:
+        with suppress(pa.ArrowInvalid):
+            return parse(None), odd
+    return parse(set_aside), odd
 
 
 def _without_padding(body: Any, separator: str) -> Any:

@@ -118,7 +118,15 @@ def positions(wanted: pd.Index, available: pd.Index) -> Array:
 
 def joint(codes: Iterable[Array], length: int) -> Array:
     """A number for each distinct combination of codes, from 0 in the order of their first rows."""
-    return pd.factorize(_packed(codes, length)[0])[0]
+    codes, changes = list(codes), np.zeros(length, bool)
+    for own in codes:
+        changes[1:] |= own[1:] != own[:-1]
+    if not length or np.count_nonzero(changes) > length / 4:
+        return pd.factorize(_packed(codes, length)[0])[0]
+    # The rows of one forecast mostly stand together, and the first can stand for them all.
+    starts = np.append(0, np.flatnonzero(changes))
+    numbers = pd.factorize(_packed([own[starts] for own in codes], len(starts))[0])[0]
+    return np.repeat(numbers, np.diff(starts, append=length))
 
 
 def n_distinct(*codes: Array) -> int:
@@ -145,8 +153,9 @@ def _packed(codes: Iterable[Array], length: int) -> tuple[Array, int]:
 
 def first_rows(numbers: Array) -> Array:
     """The first row of each number that `joint` gave."""
-    highest = np.maximum.accumulate(numbers)
-    return np.flatnonzero(np.append(len(numbers) > 0, highest[1:] != highest[:-1]))
+    starts = np.flatnonzero(np.append(len(numbers) > 0, numbers[1:] > numbers[:-1]))
+    highest = np.maximum.accumulate(numbers[starts])
+    return starts[np.diff(highest, prepend=-1) > 0]
 
 
 def _typed(column: Column, word: str, options: Options) -> Labels:

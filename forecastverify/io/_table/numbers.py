@@ -141,6 +141,8 @@ def _shows_point(cells: Cells, numbers: Array, places: Places) -> bool:
     if any(origin.is_workbook for origin in places.origins):
         return False
     for rows in (slice(1000), slice(None)):  # the first rows mostly suffice
+        if rows.stop is None and not pc.any(pc.match_substring(cells, ".")).as_py():
+            return True
         dot = np.asarray(pc.find_substring(cells[rows], "."), float)
         after = np.asarray(pc.binary_length(cells[rows]), float) - dot - 1
         is_sure = (dot >= 0) & ((after != 3) | (abs(numbers[rows]) < 1))

@@ -205,11 +205,21 @@ class Table:
 
 def _some_of(column: Column, options: Options) -> Column:
     """Filled cells at random, since even steps could land on one level or lead every time."""
-    absent = ["NA", "NaN", *missing_texts(options)]
-    filled = ~is_in(column.cells, absent) if is_text(column.cells) else ~np.isnan(column.cells)
-    rows, chosen = np.flatnonzero(filled), np.zeros(len(filled), bool)
-    chosen[np.random.default_rng(0).choice(rows, min(len(rows), _ROWS_SAMPLED), False)] = True
-    return column.take(chosen)
+    absent, rng = ["NA", "NaN", *missing_texts(options)], np.random.default_rng(0)
+    n_rows = len(column.cells)
+    for most in (20 * _ROWS_SAMPLED, n_rows):  # all only if the column is nearly empty
+        rows = np.sort(rng.choice(n_rows, most, False)) if most < n_rows else np.arange(n_rows)
+        cells = column.cells.filter(_mask(rows, n_rows))
+        rows = rows[~is_in(cells, absent) if is_text(cells) else ~np.isnan(cells)]
+        if len(rows) >= _ROWS_SAMPLED:
+            break
+    return column.take(_mask(rng.choice(rows, min(len(rows), _ROWS_SAMPLED), False), n_rows))
+
+
+def _mask(rows: Array, length: int) -> Array:
+    mask = np.zeros(length, bool)
+    mask[rows] = True
+    return mask
 
 
 def as_written(cells: Cells, options: Options) -> Cells:
