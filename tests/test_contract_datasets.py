@@ -139,6 +139,7 @@ def test_every_diagnostic_is_among_the_verbs():
 
 @pytest.mark.parametrize("pooling", POOLINGS)
 @pytest.mark.parametrize("name", VERBS)
+@pytest.mark.slow
 def test_a_verb_gives_what_a_loop_does(name, pooling):
     verb, (options, groups) = VERBS[name], POOLINGS[pooling]
     result = verb(MEMBERS, RIVAL, OBS, **options)

@@ -71,6 +71,7 @@ def test_models_meet_on_their_common_cases(diagnose):
         xr.testing.assert_allclose(result.sel(model=name, drop=True), alone, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_lazy_input_stays_lazy(diagnose):
     models = {"a": MEMBERS, "b": MEMBERS + 1}
     with nothing_computes():

@@ -164,6 +164,7 @@ def assert_agrees(pair):
 
 
 @pytest.mark.parametrize("at", [0.0, 0.7])
+@pytest.mark.slow
 def test_a_point_mass_truncated_twice(at):
     assert_agrees(truncated(truncated(mixed(normal(1, 1), point(at)), 0, np.inf), -np.inf, 1000))
 

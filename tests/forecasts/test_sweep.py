@@ -92,6 +92,7 @@ def check(forecast, y, expected, case):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_scores_agree_with_mpmath(family):
     for parameters, forecast, rng in draws(family):
         median = float(forecast.quantile(0.5))

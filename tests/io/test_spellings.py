@@ -299,6 +299,7 @@ def damaged_tables(draw):
 
 @settings(max_examples=500)
 @given(damaged_tables(), st.sampled_from([None] * 6 + ["ensemble", "cdf", "categorical", "gamma"]))
+@pytest.mark.slow
 def test_a_damaged_table_gives_a_result_or_an_input_error(tmp_path_factory, data, kind):
     path = tmp_path_factory.getbasetemp() / "damaged.csv"
     path.write_bytes(data)

@@ -7,6 +7,7 @@ import forecastverify as fv
 from forecastverify import risk
 
 
+@pytest.mark.slow
 def test_distributions_get_the_weights_of_greatest_likelihood():
     obs = np.random.default_rng(0).normal([0] * 30 + [3] * 10)
     forecasts = {"low": fv.Normal(0, 1), "high": fv.Logistic(3, 1), "far": fv.Normal(40, 1)}

@@ -9,6 +9,7 @@ from forecastverify._numerics import threads
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.slow
 def test_any_chunks_give_the_same_scores_lazily(name):
     forecast, obs = EXAMPLES[name]
     weights = labelled([1, 2, 3], site=["c", "b", "a"])
