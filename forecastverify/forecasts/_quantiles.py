@@ -8,11 +8,18 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, require_choice, require_fraction, show_some
-from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, with_labels
-from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.inputs import (
+    Data,
+    Table,
+    as_cases,
+    as_numbers,
+    units_within,
+    with_labels,
+)
+from forecastverify._labels.stacking import stack
+from forecastverify._labels.units import units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._labels.variables import naming
 from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
@@ -172,15 +179,10 @@ class Quantiles(Forecast):
 def _stacked(bounds: Mapping[float, Any]) -> xr.DataArray:
     named = {f"the quantile at {level}": bound for level, bound in bounds.items()}
     arrays = {name: as_numbers(as_cases(bound, name), name) for name, bound in named.items()}
-    units = {name: units_of(array) for name, array in arrays.items()}
-    require_same_units(units)
+    units = units_within(dict(zip(bounds, arrays.values(), strict=True)), "the bounds")
     arrays = {name: one.drop_vars("quantile", errors="ignore") for name, one in arrays.items()}
-    takes = align_parts({name: [Operand(array)] for name, array in arrays.items()})
-    aligned = [take(array) for take, array in zip(takes, arrays.values(), strict=True)]
-    levels = xr.DataArray(list(bounds), dims="quantile", name="quantile")
-    stacked = xr.concat(xr.broadcast(*aligned), levels, coords="minimal", compat="override")
-    stated = next(({"units": unit} for unit in units.values() if unit), {})
-    return stacked.transpose(..., "quantile").drop_attrs(deep=False).assign_attrs(stated)
+    stacked = stack(arrays, "quantile").assign_coords(quantile=list(bounds))
+    return stacked.transpose(..., "quantile").assign_attrs(units)
 
 
 def _decreases(values: Array) -> Array:

@@ -116,13 +116,9 @@ def _fewest(
     keys: list[str] = []
     for name, earlier in reversed(list(zip(names, before, strict=False))):
         rest = joint([earlier, after], len(rows))
-        # Files that lack a column, such as a target date, do not thereby have other cases.
-        given = _has_column(table, labels[name])[table.places.files[rows]] | (
-            not _is_usual(table, name)
-        )
         if name in needed:
             keep = True
-        elif n_distinct(rest[given], codes[name][given]) == n_distinct(rest[given]):
+        elif _follows(table, name, labels[name], rows, rest):
             keep = False
         else:
             coarse = joint([models[rows], rest], len(rows))
@@ -136,9 +132,14 @@ def _fewest(
     return keys
 
 
-def _has_column(table: Table, labels: Labels) -> Array:
-    """For each file."""
-    return table.places.any_by_file(labels.codes >= 0)
+def _follows(table: Table, name: str, labels: Labels, rows: Array, others: Array) -> bool:
+    """Whether the other columns, whose codes in `rows` are given, determine this one."""
+    codes = labels.codes[rows]
+    if _is_usual(table, name):
+        # Files that lack a column, such as a target date, do not thereby have other cases.
+        given = table.places.any_by_file(labels.codes >= 0)[table.places.files[rows]]
+        others, codes = others[given], codes[given]
+    return n_distinct(others, codes) == n_distinct(others)
 
 
 def _numbers_rows(table: Table, name: str, labels: Labels, ids: Array | None) -> bool:

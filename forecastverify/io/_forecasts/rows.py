@@ -1,6 +1,6 @@
 """The forecasts' numbers in each row of a table, and what each number stands for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -63,17 +63,15 @@ def read_rows(
     return map(_merged, alike.values())
 
 
-def _merged(pieces: Iterable[Rows]) -> Rows:
-    first, *others = pieces = list(pieces)
-    if not others:
-        return first
-    tables, _, values, ids, observed = zip(*(vars(one).values() for one in pieces), strict=True)
+def _merged(pieces: list[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
     return Rows(
-        Table.joined(tables),
-        first.layout,
-        np.vstack(values),
-        Labels.joined(ids),
-        np.hstack(observed),
+        Table.joined([one.table for one in pieces]),
+        pieces[0].layout,
+        np.vstack([one.values for one in pieces]),
+        Labels.joined([one.ids for one in pieces]),
+        np.hstack([one.observed for one in pieces]),
     )
 
 

@@ -42,10 +42,8 @@ def observations_for(
 
     `rows` has the place of each case, if nothing labels it.
     """
-    table, account = (
-        _by_variable(hubs.oracle_for(table, outcomes.kind), cases),
-        table.options.account,
-    )
+    table = _by_variable(hubs.oracle_for(table, outcomes.kind), cases)
+    account = table.options.account
     columns = columns_of_values(table, cases, outcomes)
     ids = "category" if outcomes.categories is not None and "category" in table else None
     ids = None if ids in columns else ids
@@ -202,15 +200,15 @@ def _by_time(
     }
     # Observations by start or lead are matched by those, and by a valid time that both state.
     by_layout = {observed.start, observed.lead} - {None, *implied}
-    by_time = not by_layout or None not in (observed.valid, named_times(coords, options).valid)
+    ours = named_times(coords, options)
+    by_time = not by_layout or None not in (observed.valid, ours.valid)
     if not by_time or not (found := valid_time(coords, time, table.labels(time).index, options)):
         return {}, [], []
     valid = pd.Index(found[0].to_numpy())
-    lead = named_times(coords, options).lead
-    if lead and (undated := valid.isna() & coords[str(lead)].notnull().to_numpy()).any():
+    if ours.lead and (undated := valid.isna() & ours[ours.lead].notnull().to_numpy()).any():
         options.account.caution(
-            f"Of the cases that have a {lead!r}, {undated.sum():,} have no valid time, and so no "
-            "observation. Fill it in, or pass start_from=, lead_from= and lead_unit=."
+            f"Of the cases that have a {ours.lead!r}, {undated.sum():,} have no valid time, and so "
+            "no observation. Fill it in, or pass start_from=, lead_from= and lead_unit=."
         )
     if getattr(valid, "tz", None):  # a table holds such times in UTC
         options.account.keeps_clock(True, "the forecasts")
