@@ -57,4 +57,4 @@ def test_every_type_has_been_stored():
         if kind.__module__.startswith("forecastverify.") and not name.startswith("_")
     }
     stored = {facts["type"] for release in FACTS.values() for facts in release.values()}
-    assert ours - stored == {"Family"}
+    assert ours - stored == {"Bounded", "Family"}  # base classes

@@ -12,6 +12,7 @@ from forecastverify._laws._exponentiated import Exponentiated
 from forecastverify._laws._mapped import mapped
 from forecastverify._laws._mixture import StackedMixtureLaw, mix, normalised
 from forecastverify._laws._normal import StandardNormal, normal_law
+from forecastverify._laws._parametrised import Parametrised
 from forecastverify._laws._pareto import StandardPareto, exponential_law
 from forecastverify._laws._piecewise import (
     CDF_NOISE,
@@ -40,6 +41,7 @@ __all__ = [
     "Kind",
     "Law",
     "LogTailLaw",
+    "Parametrised",
     "PointLaw",
     "QuantileLaw",
     "Rescaled",

@@ -174,6 +174,10 @@ class Law:
         """Quantiles along a last axis, and their levels."""
         self._lacks("levels of its own")
 
+    def with_parameters(self) -> tuple["Law", dict[str, Array]]:
+        """The law that has the primitives, and any parameters that a user's rule may read."""
+        return self, {}
+
     def expect(self, function: ArrayFunction) -> Array:
         """E[function(X)], for an elementwise function whose result broadcasts with the cases."""
 

@@ -240,6 +240,15 @@ class StackedMixtureLaw(MixtureLaw):
         moved = self.stacked.as_points(x)
         return pick(moved, np.asarray((moved != x).argmax(axis=-1)))
 
+    def quantile(self, level: Array) -> Array:
+        if not _is_normal(self.stacked):
+            return super().quantile(level)
+        from forecastverify._numerics.mixture_kernel import normal_mixture_quantile
+
+        normals, level = self.stacked, as_float64(level)
+        bounds = self._quantile_bounds(level)
+        return normal_mixture_quantile(self.weights, normals.loc, normals.scale, level, *bounds)
+
     def expect(self, function: ArrayFunction) -> Array:
         """Overlapping normal components share the nodes of one normal that covers them."""
         if not _is_normal(self.stacked):

@@ -129,10 +129,13 @@ def murphy(
             by_distance, level = True, 0.5
         case "median":
             by_distance, level = False, 0.5
-        case name, level:
+        case ("quantile" | "expectile") as name, float() as level:
             by_distance = name == "expectile"
         case _:
-            raise InputError("A mode has no Murphy curve. Use target='mean' or 'median'.")
+            raise InputError(
+                f"target={target!r} has no Murphy curve. Use 'mean', 'median', "
+                "('quantile', level) or ('expectile', level)."
+            )
     samples = Samples.of(forecast, obs, WITH_QUANTILES, dim, weights, by, **matching)
 
     def values(sample: PairedSample) -> list[xr.DataArray]:

@@ -27,7 +27,7 @@ from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe, evaluate, where_present
 from forecastverify.forecasts._mixture import Mixture, as_shares
-from forecastverify.forecasts._mixture_parameters import MixtureParameters, centre_and_spread
+from forecastverify.forecasts._parameters import Parameters, centre_and_spread
 from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.forecasts._simplex import Simplex, expectation
@@ -45,8 +45,8 @@ __all__ = [
     "Form",
     "Histogram",
     "Mixture",
-    "MixtureParameters",
     "Normal",
+    "Parameters",
     "Point",
     "Quantiles",
     "Recipe",

@@ -38,7 +38,7 @@ def as_interval(
     ]
 
 
-class _Bounded(Forecast):
+class Bounded(Forecast):
     kind = "distribution"
 
     distribution: Forecast
@@ -83,13 +83,13 @@ class _Bounded(Forecast):
         return Recipe.combine(self._restrict, parts)
 
 
-class Truncated(_Bounded):
+class Truncated(Bounded):
     """What `truncate` returns."""
 
     _restrict = staticmethod(truncated)
 
 
-class Censored(_Bounded):
+class Censored(Bounded):
     """What `censor` returns."""
 
     _restrict = staticmethod(censored)

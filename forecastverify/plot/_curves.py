@@ -18,7 +18,7 @@ from forecastverify.plot._layout import (
     with_unit,
 )
 from forecastverify.plot._style import INK, restyled
-from forecastverify.rules.internal import Target
+from forecastverify.rules.internal import Target, name_of
 from forecastverify.scoring import Forecasts
 
 if TYPE_CHECKING:
@@ -60,8 +60,7 @@ def murphy(
         ax.plot(curve["threshold"], curve["score"], **restyled(style, marker=""))
     ax.set_xlabel(with_unit("decision threshold", units_of(result["threshold"])))
     ax.set(ylabel="mean elementary score", ylim=(0, None))
-    summary = target if isinstance(target, str) else f"{target[1]:g} {target[0]}"
-    return _finish(ax, f"Murphy diagram of the {summary}: lower is better")
+    return _finish(ax, f"Murphy diagram of the {name_of(target)}: lower is better")
 
 
 def economic_value(

@@ -12,7 +12,7 @@ from forecastverify._laws import Rescaled
 from forecastverify._numerics.arrays import Array, join_stacks
 from forecastverify._numerics.normal_scores import normal_density
 from forecastverify._numerics.optimise import minimise
-from forecastverify.forecasts import MixtureParameters, Normal, centre_and_spread
+from forecastverify.forecasts import Parameters, centre_and_spread
 from forecastverify.propriety._probe import (
     NOISE_STEPS,
     InconclusiveError,
@@ -32,13 +32,13 @@ from forecastverify.propriety._search import (
 from forecastverify.propriety._ties import find_tied_weights
 
 # Weights, means and standard deviations. Many defects show on no symmetric truth.
-_NORMAL = MixtureParameters.of_normals((1.0, 0.0, 1.0))
-_RIGHT_SKEWED = MixtureParameters.of_normals((0.8, 0.0, 1.0), (0.2, 4.0, 1.0))
-_LEFT_SKEWED = MixtureParameters.of_normals((0.3, -1.5, 1.5), (0.7, 0.5, 0.6))
-_BIMODAL = MixtureParameters.of_normals((0.5, -0.8, 0.6), (0.5, 0.8, 0.6))
-_SPLIT = MixtureParameters.of_normals((0.4, -2.0, 0.5), (0.6, 2.0, 0.7))
-_HEAVY_TAILED = MixtureParameters.of_normals((0.9, 0.0, 0.7), (0.1, 0.0, 3.0))
-_OUTLIER = MixtureParameters.of_normals((0.99, 0.0, 1.0), (0.01, 10.0, 2.0))
+_NORMAL = Parameters.of_normals((1.0, 0.0, 1.0))
+_RIGHT_SKEWED = Parameters.of_normals((0.8, 0.0, 1.0), (0.2, 4.0, 1.0))
+_LEFT_SKEWED = Parameters.of_normals((0.3, -1.5, 1.5), (0.7, 0.5, 0.6))
+_BIMODAL = Parameters.of_normals((0.5, -0.8, 0.6), (0.5, 0.8, 0.6))
+_SPLIT = Parameters.of_normals((0.4, -2.0, 0.5), (0.6, 2.0, 0.7))
+_HEAVY_TAILED = Parameters.of_normals((0.9, 0.0, 0.7), (0.1, 0.0, 3.0))
+_OUTLIER = Parameters.of_normals((0.99, 0.0, 1.0), (0.01, 10.0, 2.0))
 _SHAPES = (_NORMAL, _RIGHT_SKEWED, _LEFT_SKEWED, _BIMODAL, _SPLIT, _HEAVY_TAILED, _OUTLIER)
 # Further locations and scales, for metrics with a threshold or a floor built in; and how many
 # of the shapes to put at each.
@@ -61,32 +61,30 @@ _N_CONFIRMED = 3
 class _Truth:
     """A truth with fixed nodes and weights, which give a quick, rough expectation."""
 
-    mixture: MixtureParameters
+    mixture: Parameters
     nodes: Array
     weights: Array
     centre: float
     spread: float
 
     @classmethod
-    def of(cls, mixture: MixtureParameters, *, sparse: bool = False) -> "_Truth":
+    def of(cls, mixture: Parameters, *, sparse: bool = False) -> "_Truth":
         scores = _SCORES[:: 4 if sparse else 1]
         nodes = np.concatenate(
-            [law.quantile(scipy.special.ndtr(scores)) for law in mixture.components()]
+            [law.quantile(scipy.special.ndtr(scores)) for _, law in mixture.components()]
         )
-        weights = np.outer(mixture.weights, normal_density(scores)).ravel()
+        weights = np.outer([w for w, _ in mixture.components()], normal_density(scores)).ravel()
         return cls(mixture, nodes, weights / weights.sum(), *centre_and_spread(mixture.law()))
 
-    def moment_matched(self) -> MixtureParameters:
+    def moment_matched(self) -> Parameters:
         law = self.mixture.law()
-        return MixtureParameters.of_normals((1.0, float(law.mean()), float(law.std())))
+        return Parameters.of_normals((1.0, float(law.mean()), float(law.std())))
 
 
 class DensitySearch(Search):
     """Truths in groups of like location and scale. Each group shares a pool of reports."""
 
-    def __init__(
-        self, probe: Probe, setting: Setting, truths: Sequence[MixtureParameters] | None
-    ) -> None:
+    def __init__(self, probe: Probe, setting: Setting, truths: Sequence[Parameters] | None) -> None:
         self._probe = probe
         here = setting.location, setting.scale
         self._thresholds = np.array(setting.thresholds)
@@ -142,7 +140,7 @@ class DensitySearch(Search):
             y = loc + spread * np.linspace(-1, 1, 8 * size + 16) * (size / 2 + 2)
 
             def losses(
-                rows: Array, blend: Callable[[Array], MixtureParameters] = blend, y: Array = y
+                rows: Array, blend: Callable[[Array], Parameters] = blend, y: Array = y
             ) -> Array:
                 return np.stack([self._probe(blend(row).law(), y) for row in rows])
 
@@ -154,7 +152,7 @@ class DensitySearch(Search):
         return None
 
     def landscape(self, example: Counterexample | None) -> Landscape:
-        truth = _Truth.of(MixtureParameters.of(example.truth)) if example else self._working
+        truth = _Truth.of(Parameters.of(example.truth)) if example else self._working
         law, points = truth.mixture.law(), shifts_and_widths(truth.spread)
         moved = (
             Rescaled(law, np.array(truth.centre * (1 - w) + s), np.array(w))
@@ -170,22 +168,18 @@ class DensitySearch(Search):
             tuple(SHIFT_AND_WIDTH),
         )
 
-    def _rough(self, truth: _Truth, report: MixtureParameters) -> float:
+    def _rough(self, truth: _Truth, report: Parameters) -> float:
         loss = float(self._probe(report.law(), truth.nodes) @ truth.weights)
         return loss if np.isfinite(loss) else np.inf
 
-    def _suspects(
-        self, truths: list[_Truth], *, thorough: bool
-    ) -> list[tuple[_Truth, MixtureParameters]]:
+    def _suspects(self, truths: list[_Truth], *, thorough: bool) -> list[tuple[_Truth, Parameters]]:
         """The truths that seem beaten, each with the best report seen; plain ones first."""
         first = truths[0]
         pool = [
             *(truth.mixture for truth in truths),
-            *(truth.moment_matched() for truth in truths if truth.mixture.families != (Normal,)),
+            *(truth.moment_matched() for truth in truths if len(truth.mixture.roles) > 2),
             *(
-                MixtureParameters.of_normals((1.0, shift, width)).rescaled(
-                    first.centre, first.spread
-                )
+                Parameters.of_normals((1.0, shift, width)).rescaled(first.centre, first.spread)
                 for shift in ((0.0, -1.5, 1.5) if thorough else (-1.0, 1.0))
                 for width in ((0.2, 0.5, 2.0, 5.0) if thorough else (0.3, 3.0))
             ),
@@ -213,14 +207,12 @@ class DensitySearch(Search):
 
     def _nearby(
         self, truth: _Truth, honest: float, thorough: bool
-    ) -> Iterator[tuple[float, MixtureParameters]]:
+    ) -> Iterator[tuple[float, Parameters]]:
         """Steps in location, scale, shape and weight; a parabola finds the tiniest defects."""
         roles = np.array(truth.mixture.roles)
         for role in dict.fromkeys(roles):
 
-            def attempt(
-                step: float, direction: Array = roles == role
-            ) -> tuple[float, MixtureParameters]:
+            def attempt(step: float, direction: Array = roles == role) -> tuple[float, Parameters]:
                 report = truth.mixture.stepped(step * direction, truth.spread)
                 return self._rough(truth, report), report
 
@@ -233,10 +225,10 @@ class DensitySearch(Search):
             if 0 < bend < np.inf:
                 yield attempt(float(np.clip(_SHORT_STEP * (down[0] - up[0]) / (2 * bend), -1, 1)))
 
-    def _improved(self, truth: _Truth, report: MixtureParameters) -> MixtureParameters:
+    def _improved(self, truth: _Truth, report: Parameters) -> Parameters:
         """Optimise within reach of the fixed nodes, then round as far as keeps most gain."""
 
-        def moved(step: Array) -> MixtureParameters:
+        def moved(step: Array) -> Parameters:
             return report.stepped(np.clip(step, -0.7, 0.7), truth.spread)
 
         found = minimise(lambda x: self._rough(truth, moved(x)), len(report.roles), 150, 1e-3)
@@ -245,7 +237,7 @@ class DensitySearch(Search):
         rounded = (best.rounded(digits, truth.spread) for digits in range(1, 7))
         return next((one for one in rounded if self._rough(truth, one) <= enough), best)
 
-    def _compare(self, truth: _Truth, report: MixtureParameters) -> Counterexample:
+    def _compare(self, truth: _Truth, report: Parameters) -> Counterexample:
         """Integrate the difference adaptively: on fixed nodes, a loss with a jump fakes a gain."""
         honest, other = truth.mixture.law(), report.law()
         breaks = join_stacks([honest.landmarks(), other.landmarks(), self._thresholds])
@@ -265,13 +257,13 @@ class DensitySearch(Search):
         )
 
 
-def _line_from(mixture: MixtureParameters, truth: _Truth) -> list[MixtureParameters]:
+def _line_from(mixture: Parameters, truth: _Truth) -> list[Parameters]:
     direction = np.ones(len(mixture.roles))
     return [mixture.stepped(step * direction, truth.spread) for step in NOISE_STEPS]
 
 
-def _blend(weights: Array, loc: float, scale: float) -> MixtureParameters:
+def _blend(weights: Array, loc: float, scale: float) -> Parameters:
     """Normal components a unit apart. Unequal widths rule out ties that rest on symmetry."""
     means = np.arange(len(weights)) - len(weights) // 2
     components = [(float(w), float(m), 0.6 + 0.02 * m) for w, m in zip(weights, means, strict=True)]
-    return MixtureParameters.of_normals(*components).rescaled(loc, scale)
+    return Parameters.of_normals(*components).rescaled(loc, scale)

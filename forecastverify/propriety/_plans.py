@@ -13,7 +13,7 @@ from forecastverify.forecasts import (
     Binary,
     Categorical,
     Forecast,
-    MixtureParameters,
+    Parameters,
     form_of,
     law_of,
     taken_as_exact,
@@ -66,7 +66,7 @@ class Plan:
         if not self.probe.rule.traits.per_case:
             return self._sample_searches()
         if self.kind == "distribution":
-            mixtures = list(map(MixtureParameters.of, self.truths)) if self.truths else None
+            mixtures = list(map(Parameters.of, self.truths)) if self.truths else None
             return [DensitySearch(self.probe, self.setting, mixtures)]
         games = self._games()
         if self.kind in ("point", "quantiles"):
@@ -112,7 +112,7 @@ class Plan:
         match self.target:
             case "median":
                 return (0.5,)
-            case ("quantile", level):
+            case ("quantile", float() as level):
                 return (level,)
         return self.levels or ()
 

@@ -1,6 +1,6 @@
 """How the other packages apply a rule: to a block of cases, or to labelled ones."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 import xarray as xr
@@ -28,6 +28,25 @@ def raw_losses(rule: Rule, forecast: Law, y: Array) -> Array:
     if isinstance(rule, CustomRule) and not rule.traits.per_case:
         return rule._call(forecast, y, np.ones(len(y), bool))
     return rule._loss(forecast, y)
+
+
+def raw_sample_loss(rule: Rule, forecast: Law, samples: Array) -> Callable[[int], Array]:
+    """From a rule for whole samples, the unchecked loss of one report on each row of outcomes."""
+    assert isinstance(rule, CustomRule)
+    arguments = rule._arguments(forecast, np.ones(samples.shape[1], bool))
+    outcomes = rule._as_passed(forecast, samples)
+
+    def loss(row: int) -> Array:
+        # The function may write into what it is given.
+        own = [one.copy() if isinstance(one, np.ndarray) else one for one in arguments]
+        return rule._invoke(own, outcomes[row].copy())
+
+    return loss
+
+
+def breaks_of(rule: Rule, forecast: Law) -> Array:
+    """A stack of the outcomes near which the loss may peak, bend or jump."""
+    return rule._breaks(forecast)
 
 
 def sample_losses(

@@ -1,6 +1,7 @@
 """The rule that calls a user's function of NumPy arrays."""
 
 import contextlib
+import copy
 import functools
 import warnings
 from collections.abc import Callable, Sequence
@@ -26,7 +27,7 @@ from forecastverify.rules._base import (
     Rule,
     outcomes_of,
 )
-from forecastverify.rules._targets import Target, as_target, summary_of
+from forecastverify.rules._targets import Target, as_target, summaries_of
 from forecastverify.rules._traits import ALL_KINDS, Traits
 from forecastverify.rules._view import Distributions
 
@@ -160,11 +161,8 @@ class CustomRule(HoldsFunctions, Rule):
     def _usable(self, forecast: Law, y: Array) -> Array:
         usable = ~(forecast.missing() | forecast.unobserved(y))
         if forecast.kind == "quantiles":
-            usable = usable & ~np.isnan(self._report(forecast)).any(axis=self._core_axes())
+            usable = usable & ~np.isnan(self._report(forecast)).any(axis=-1)
         return np.broadcast_to(usable, np.broadcast_shapes(forecast.shape, usable.shape))
-
-    def _core_axes(self) -> tuple[int, ...]:
-        return () if self._kind == "point" else (-1,)
 
     def _groups(self, forecast: Law, usable: Array) -> list[Array]:
         """Ensembles with members missing are passed without them, one size at a time."""
@@ -174,10 +172,10 @@ class CustomRule(HoldsFunctions, Rule):
         return [usable & (sizes == size) for size in np.unique(sizes[usable])]
 
     def _report(self, forecast: Law) -> Array:
-        """The forecast as plain values, for the kinds that receive those."""
+        """The forecast as plain values along a last axis, for the kinds that receive those."""
         match self._kind:
             case "binary":
-                return forecast.pdf(np.array(1.0))
+                return forecast.pdf(np.array(1.0))[..., None]
             case "categorical":
                 return self._of_size(
                     forecast.stated_probabilities(), self._n_categories, "categories"
@@ -190,8 +188,10 @@ class CustomRule(HoldsFunctions, Rule):
                 return np.stack(
                     [forecast.quantile(np.array(t)) for t in self.traits.levels or ()], -1
                 )
+            case _ if forecast.kind == "point":  # which states the target itself
+                return forecast.stated_members()
             case _:
-                return summary_of(forecast, self.traits.target or "mean")
+                return summaries_of(forecast, self.traits.target or "mean")
 
     def _of_size(self, values: Array, expected: int | None, what: str) -> Array:
         if expected not in (None, values.shape[-1]):
@@ -202,34 +202,42 @@ class CustomRule(HoldsFunctions, Rule):
         return values
 
     def _call(self, forecast: Law, y: Array, cases: Array) -> Array:
-        outcomes = outcomes_of(forecast, y, cases.shape)[cases]
-        if self._kind in WITH_CATEGORIES:
-            outcomes = forecast.indicators(outcomes).argmax(axis=-1)
-        report: Distributions | Array
-        chances = []
+        outcomes = self._as_passed(forecast, outcomes_of(forecast, y, cases.shape)[cases])
+        return self._invoke(self._arguments(forecast, cases), outcomes)
+
+    def _as_passed(self, forecast: Law, y: Array) -> Array:
+        return forecast.indicators(y).argmax(axis=-1) if self._kind in WITH_CATEGORIES else y
+
+    def _arguments(self, forecast: Law, cases: Array) -> list[Any]:
+        """What the function is given before the observations."""
+        count = int(np.count_nonzero(cases))
         if self._kind in ("distribution", "counts"):
-            report = Distributions(forecast.select(cases.shape, cases))
-        elif self._kind == "multivariate":
+            return [Distributions(forecast.select(cases.shape, cases), count)]
+        if self._kind == "multivariate":
             members, shares = forecast.stated_vectors()
-            chances = [np.broadcast_to(shares, cases.shape + shares.shape[-1:])[cases]]
             members = np.broadcast_to(members, cases.shape + members.shape[-2:])[cases]
-            report = np.nan_to_num(as_float64(members))  # a missing member has probability zero
-        else:
-            values = self._report(forecast)
-            core = () if self._kind in ("binary", "point") else values.shape[-1:]
-            report = as_float64(np.broadcast_to(values, cases.shape + core)[cases])
-            if self._kind == "ensemble":
-                report = report[~np.isnan(report)].reshape(len(outcomes), -1)
+            return [
+                np.nan_to_num(as_float64(members)),  # a missing member has probability zero
+                np.broadcast_to(shares, cases.shape + shares.shape[-1:])[cases],
+            ]
+        values = self._report(forecast)
+        values = as_float64(np.broadcast_to(values, cases.shape + values.shape[-1:])[cases])
+        if self._kind == "ensemble":
+            return [values[~np.isnan(values)].reshape(count, -1)]
+        is_one_number = self._kind in ("binary", "point") and values.shape[-1] == 1
+        return [values[:, 0] if is_one_number else values]
+
+    def _invoke(self, arguments: list[Any], outcomes: Array) -> Array:
         try:
             with focus_on(outcomes):
-                result = self._function(report, *chances, outcomes)
+                result = self._function(*arguments, outcomes)
         except InputError:
             raise
         except Exception as error:
             raise InputError(
                 f"The rule {self.name!r} raised {type(error).__name__}: {error}. A rule of kind "
-                f"{self._kind!r} is called with {_describe(report)} and observations of shape "
-                f"{outcomes.shape}, so it must work on arrays of many cases."
+                f"{self._kind!r} is called with {_describe(arguments[0])} and observations of "
+                f"shape {outcomes.shape}, so it must work on arrays of many cases."
             ) from error
         losses = self._sign * self._as_losses(result, len(outcomes))
         if not self.traits.negative_for:
@@ -279,6 +287,15 @@ def as_count(name: str, value: Any, least: int) -> int | None:
         return None
     require_count(name, value, least)
     return int(value)
+
+
+def with_arguments_swapped(rule: Rule) -> Rule | None:
+    """A user's rule, with the observations passed first."""
+    if not isinstance(rule, CustomRule):
+        return None
+    swapped, function = copy.copy(rule), rule._function
+    swapped._function = lambda *arguments: function(arguments[-1], *arguments[:-1])
+    return swapped
 
 
 def signature_of(rule: Rule) -> Signature:

@@ -1,5 +1,6 @@
 """The summaries of a distribution that a point loss can aim at."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -8,36 +9,14 @@ from forecastverify._checks import InputError
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.roots import first_true
+from forecastverify.rules._view import Distributions
 
-Target: TypeAlias = (
-    Literal["mean", "median", "mode"] | tuple[Literal["quantile", "expectile"], float]
-)
-
-
-def as_target(target: Any) -> Target:
-    match target:
-        case "mean" | "median" | "mode":
-            return target
-        case ("quantile" | "expectile") as name, float() as level if 0 < level < 1:
-            return name, level
-    raise InputError(
-        f"target={target!r} is not an option. Use 'mean', 'median', 'mode', ('quantile', level) "
-        "or ('expectile', level), with a level between 0 and 1."
-    )
-
-
-def summary_of(law: Law, target: Target) -> Array:
-    match target:
-        case "mean":
-            return law.mean()
-        case "median":
-            return law.quantile(np.array(0.5))
-        case "mode":
-            return as_float64(law.mode())
-        case "quantile", level:
-            return law.quantile(np.array(level))
-        case _:
-            return _expectile(law, target[1])
+_Plain: TypeAlias = Literal["mean", "median", "mode", "variance", "geometric_mean", "harmonic_mean"]
+_WithNumber: TypeAlias = Literal[
+    "quantile", "expectile", "huber_mean", "lower_shortfall", "upper_shortfall"
+]
+_Single: TypeAlias = _Plain | tuple[_WithNumber, float] | Callable[[Any], Any]
+Target: TypeAlias = _Single | Sequence[_Single]
 
 
 def _expectile(law: Law, level: float) -> Array:
@@ -47,3 +26,113 @@ def _expectile(law: Law, level: float) -> Array:
     return first_true(
         lambda x: x - mean >= (2 * level - 1) * law.abs_error(x), mean - reach, mean + reach
     )
+
+
+def _huber_mean(law: Law, cap: float) -> Array:
+    """The x at which errors, cut off at the cap, have a mean of 0. It is near the median."""
+    median = law.quantile(np.array(0.5))
+    return first_true(
+        lambda x: law.abs_error(x + cap) >= law.abs_error(x - cap), median - cap, median + cap
+    )
+
+
+def _shortfall(law: Law, level: float, side: int) -> Array:
+    """The mean of the quantiles below this level, or of those above it."""
+    quantile = law.quantile(np.array(level))
+    beyond = (law.abs_error(quantile) + side * law.mean_from(quantile)) / 2
+    return quantile + side * beyond / (1 - level if side > 0 else level)
+
+
+def _power_mean(law: Law, name: str, there: np.ufunc, back: np.ufunc) -> Array:
+    if (law.cdf(np.array(0.0)) > 0).any():
+        raise InputError(
+            f"The {name} needs a positive quantity, but the distribution reaches "
+            f"{np.nanmin(law.support()[0]):g}. Use another target, or a positive distribution."
+        )
+    return back(law.expect(there))
+
+
+_PLAIN: dict[str, Callable[[Law], Array]] = {
+    "mean": lambda law: law.mean(),
+    "median": lambda law: law.quantile(np.array(0.5)),
+    "mode": lambda law: as_float64(law.mode()),
+    "variance": lambda law: law.var(),
+    "geometric_mean": lambda law: _power_mean(law, "geometric mean", np.log, np.exp),
+    "harmonic_mean": lambda law: _power_mean(law, "harmonic mean", np.reciprocal, np.reciprocal),
+}
+# Each with the bound that its number must stay below.
+_WITH_NUMBER: dict[str, tuple[Callable[[Law, float], Array], float]] = {
+    "quantile": (lambda law, level: law.quantile(np.array(level)), 1),
+    "expectile": (_expectile, 1),
+    "huber_mean": (_huber_mean, np.inf),
+    "lower_shortfall": (lambda law, level: _shortfall(law, level, -1), 1),
+    "upper_shortfall": (lambda law, level: _shortfall(law, level, 1), 1),
+}
+
+
+def as_target(target: Any) -> Target:
+    if _is_single(target):
+        return tuple(target) if isinstance(target, list) else target
+    if isinstance(target, list | tuple) and len(target) > 1 and all(map(_is_single, target)):
+        return tuple(map(as_target, target))  # type: ignore[arg-type]
+    raise InputError(
+        f"target={target!r} is not an option. Use {', '.join(map(repr, _PLAIN))}; "
+        "('quantile', level), or the same with 'expectile', 'lower_shortfall' or "
+        "'upper_shortfall' and a level between 0 and 1; ('huber_mean', cap); a function of the "
+        "distribution; or a list of several of these."
+    )
+
+
+def _is_single(target: Any) -> bool:
+    match target:
+        case str():
+            return target in _PLAIN
+        case str() as name, float() | int() as number:
+            return name in _WITH_NUMBER and 0 < number < _WITH_NUMBER[name][1]
+    return callable(target)
+
+
+def name_of(target: Any) -> str:
+    """In words, to follow "the"."""
+    match target:
+        case str():
+            return target.replace("_", " ")
+        case "huber_mean", float() | int() as cap:
+            return f"Huber mean with a cap of {cap:g}"
+        case str() as name, float() as level:
+            return f"{level:g} {name_of(name)}"
+    return "target" if callable(target) else " and the ".join(map(name_of, target))
+
+
+def summaries_of(law: Law, target: Target) -> Array:
+    """The one or more numbers that a target asks of each case, along a last axis."""
+    parts: Any = [target] if _is_single(target) else target
+    numbers = [number for part in parts for number in _numbers(law, part)]
+    return np.stack(np.broadcast_arrays(*numbers, np.zeros(law.shape))[:-1], axis=-1)
+
+
+def summary_of(law: Law, target: Target) -> Array:
+    """For a target that is one number."""
+    numbers = summaries_of(law, target)
+    if numbers.shape[-1] > 1:
+        raise InputError(f"target={target!r} is several numbers. Use a target that is one.")
+    return numbers[..., 0]
+
+
+def _numbers(law: Law, target: Any) -> list[Array]:
+    if isinstance(target, str):
+        return [_PLAIN[target](law)]
+    if not callable(target):
+        return [_WITH_NUMBER[target[0]][0](law, target[1])]
+    try:
+        given = target(Distributions(law))
+        parts = given if isinstance(given, tuple | list) else [given]
+        return [np.broadcast_to(as_float64(part), law.shape) for part in parts]
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"The target raised {type(error).__name__}: {error}. It is called with a distribution, "
+            "and must give a number for each case or a tuple of those, as does "
+            "lambda f: (f.mean(), f.var())."
+        ) from error

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from forecastverify._laws import Law
 
 _OF_DENSITY = {"pdf", "logpdf", "density_norm"}
@@ -10,13 +12,15 @@ _ALIASES = {"at_score": "quantile_at_z", "score_of": "z_of"}
 
 
 class Distributions:
-    """The distributions of many cases, with the attributes of their law.
+    """The distributions of many cases, with the attributes of their law and any parameters.
 
     It notes whether the rule reads a density, for rules that do not declare that.
     """
 
-    def __init__(self, law: Law) -> None:
-        self._law, self._density_was_read = law, False
+    def __init__(self, law: Law, n_cases: int = 1) -> None:
+        self._law, parameters = law.with_parameters()
+        self._density_was_read = False
+        vars(self).update({name: np.full(n_cases, value) for name, value in parameters.items()})
 
     def __getattr__(self, name: str) -> Any:
         if name == "_law":  # which a copy lacks until its state is set

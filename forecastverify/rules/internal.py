@@ -2,12 +2,14 @@
 
 from forecastverify.rules._apply import (
     bind,
+    breaks_of,
     expected_loss,
     has_skill,
     labelled_by,
     losses_of,
     on_atom_under,
     raw_losses,
+    raw_sample_loss,
     reads_density,
     require_units,
     rule_for,
@@ -15,7 +17,14 @@ from forecastverify.rules._apply import (
     takes_whole_blocks,
 )
 from forecastverify.rules._base import WITH_CATEGORIES, WITH_QUANTILES, WITH_SPREAD
-from forecastverify.rules._custom import OPTION_KINDS, CustomRule, Metric, as_count, signature_of
+from forecastverify.rules._custom import (
+    OPTION_KINDS,
+    CustomRule,
+    Metric,
+    as_count,
+    signature_of,
+    with_arguments_swapped,
+)
 from forecastverify.rules._lookup import (
     RuleLike,
     Rules,
@@ -26,7 +35,7 @@ from forecastverify.rules._lookup import (
     require_per_case,
 )
 from forecastverify.rules._scoring_rule import RuleOptions, scoring_rule
-from forecastverify.rules._targets import Target, as_target, summary_of
+from forecastverify.rules._targets import Target, as_target, name_of, summaries_of, summary_of
 
 __all__ = [
     "OPTION_KINDS",
@@ -44,13 +53,16 @@ __all__ = [
     "as_rule",
     "as_target",
     "bind",
+    "breaks_of",
     "expected_loss",
     "has_skill",
     "is_several",
     "labelled_by",
     "losses_of",
+    "name_of",
     "on_atom_under",
     "raw_losses",
+    "raw_sample_loss",
     "reads_density",
     "require_fit",
     "require_per_case",
@@ -59,6 +71,8 @@ __all__ = [
     "sample_losses",
     "scoring_rule",
     "signature_of",
+    "summaries_of",
     "summary_of",
     "takes_whole_blocks",
+    "with_arguments_swapped",
 ]

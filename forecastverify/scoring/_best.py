@@ -14,7 +14,7 @@ from forecastverify.forecasts import (
     Binary,
     Categorical,
     Forecast,
-    MixtureParameters,
+    Parameters,
     Point,
     Quantiles,
     Simplex,
@@ -25,6 +25,7 @@ from forecastverify.forecasts import (
     form_of,
     from_dataset,
     law_of,
+    parameters_of,
     require_numbers,
     taken_as_exact,
     variables_of,
@@ -36,6 +37,7 @@ from forecastverify.rules.internal import (
     as_rule,
     expected_loss,
     losses_of,
+    reads_density,
     require_fit,
     require_per_case,
     require_units,
@@ -61,8 +63,9 @@ def best_forecast(
     ----------
     family
         Where to search: a class (`Point`, `Normal`, ...), or a forecast of one case to start from,
-        which is how to give the levels of `Quantiles` or the components of a `Mixture`. By
-        default, the truth's own family, or `Point` or `Quantiles` if the rule takes only those.
+        which is how to give the levels of `Quantiles`, the components of a `Mixture`, or the
+        bounds of a censored or truncated family. Bounds stay fixed. By default, the truth's own
+        family, or `Point` or `Quantiles` if the rule takes only those.
 
     Examples
     --------
@@ -85,10 +88,7 @@ def best_forecast(
         family = Point
     elif family is None and rule.kinds == {"quantiles"}:
         family = Quantiles
-    if isinstance(family, Forecast) and (family.dims or law_of(family).missing()):
-        raise InputError(
-            f"family= is {family!r}. Pass a class, or a forecast of one case with nothing missing."
-        )
+    Parameters.require_one_case(family)
     if not truth.dims:
         return _best_of_one(rule, truth, family)
     return _case_by_case(truth, lambda case: _best_of_one(rule, case, family))
@@ -113,7 +113,7 @@ def _best_of_one(rule: Rule, truth: Forecast, family: Any) -> Forecast:
         raise InputError(f"The truth is missing: {truth!r}. Pass one without NaN.")
     family = truth if family is None or family is type(truth) else family
     if getattr(family, "kind", None) not in ("binary", "categorical", "point", "quantiles"):
-        MixtureParameters.require_searchable(family)
+        Parameters.require_searchable(family)
     require_fit(rule, family, "the family searched")
     with np.errstate(all="ignore"):
         if family.kind in WITH_CATEGORIES:
@@ -157,7 +157,11 @@ def _descend(
     """Minimise from the best start, or the first on a tie; `step` moves a report by a vector."""
 
     def loss(report: Any) -> float:
-        value = float(expected_loss(rule, law(report), truth).value)
+        try:
+            candidate = law(report)
+        except InputError:  # it has no probability between its bounds
+            return np.inf
+        value = float(expected_loss(rule, candidate, truth).value)
         return np.inf if np.isnan(value) else value  # the step left the family's domain
 
     start, least = starts[0], loss(starts[0])
@@ -207,24 +211,40 @@ def _best_quantiles(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool
 def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
     centre, spread = centre_and_spread(truth)
     if isinstance(family, Forecast):
-        given = MixtureParameters.of(family)
-        starts = [given, _moved_to(given.off_the_bounds(spread), centre, spread)]
+        # A density and a point mass cannot be compared, so the one must not become the other.
+        has_points = bool(truth.mass(truth.landmarks()).any())
+        given = Parameters.of(family, hold_points=has_points and reads_density(rule))
+        free = given.off_the_bounds(spread)
+        starts = [given, free.moved_to(centre, spread)]
+    elif any(parameter.whole for parameter in parameters_of(family).values()):
+        raise InputError(
+            f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
+            "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
+        )
     else:
-        typical = MixtureParameters.typical_of(family)
-        starts = [_moved_to(one, centre, spread) for one in typical]
+        # A family with ends must start wide enough to cover the truth.
+        typical = Parameters.typical_of(family)
+        starts = [one.moved_to(centre, width * spread) for width in (1, 8) for one in typical]
+    _require_same_point_masses(rule, starts[0].law(), truth)
     best, converged = _descend(
         rule,
         truth,
         starts,
         len(starts[0].roles),
         lambda mixture, move: mixture.stepped(move, spread),
-        MixtureParameters.law,
+        lambda mixture: mixture.law(),
     )
     return best.forecast(), converged
 
 
-def _moved_to(mixture: MixtureParameters, centre: float, spread: float) -> MixtureParameters:
-    own_centre, own_spread = centre_and_spread(mixture.law())
-    if "location" not in mixture.roles:
-        return mixture.rescaled(0.0, centre / own_centre if centre > 0 < own_centre else 1.0)
-    return mixture.rescaled(centre - own_centre * spread / own_spread, spread / own_spread)
+def _require_same_point_masses(rule: Rule, report: Law, truth: Law) -> None:
+    """Where the truth has a point mass, an ever narrower density would gain without limit."""
+    if report.kind == truth.kind == "distribution" and reads_density(rule):
+        marks = truth.landmarks()
+        unshared = marks[(truth.mass(marks) > 0) & (report.log_mass(marks) == -np.inf)]
+        if unshared.size and not rule.traits.transforms:
+            raise InputError(
+                f"The truth has a point mass at {unshared[0]:g} and the family has none, so "
+                f"{rule.name!r} cannot compare them. Censor the family there too, as in "
+                f"family=Normal(0, 1).censor(lower={unshared[0]:g}), or use a rule such as 'crps'."
+            )

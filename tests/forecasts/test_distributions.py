@@ -111,6 +111,13 @@ def test_a_mixture_far_in_the_tail_and_between_distant_modes():
     assert forecast.quantile([0, 1]).values == close([-np.inf, np.inf])
 
 
+@pytest.mark.parametrize("level", [1e-30, 1e-4, 0.3, 0.65, 0.999])
+def test_quantiles_of_a_mixture_of_normals_invert_the_distribution_function(level):
+    weights, locs, scales = [0.3, 0.5, 0.2], [-40, 1, 1e3], [9, 1e-3, 200]
+    x = float(fv.Mixture(list(map(fv.Normal, locs, scales)), weights).quantile(level))
+    assert weights @ stats.norm.cdf(x, locs, scales) == close(level, 1e-11)
+
+
 def test_mixture_weights_may_vary_by_case():
     share = labelled([0.0, 0.25, np.nan], x=[1, 2, 3])
     first = fv.Normal(labelled([0, 0, np.nan], x=[3, 2, 1]), 1)

@@ -119,3 +119,38 @@ def test_the_truth_is_preferred_on_a_tie():
 def test_searches_that_cannot_be_run_are_refused(rule, truth, family, message):
     with refused(message):
         fv.best_forecast(rule, truth, family=family)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bounded", ["censor", "truncate"])
+def test_a_bounded_family_finds_its_own_member(bounded):
+    truth, start = (getattr(fv.Normal(*pair), bounded)(lower=0) for pair in [(1, 2), (6, 0.5)])
+    best = fv.best_forecast("log", truth, family=start)
+    assert (type(best), float(best.lower), float(best.upper)) == (type(truth), 0, np.inf)
+    found = best.distribution
+    assert [float(found.loc), float(found.scale)] == close([1, 2], 1e-5)
+
+
+@pytest.mark.slow
+def test_the_best_tobit_model_is_that_of_maximum_likelihood():
+    from scipy import optimize
+
+    def risk(x):
+        wet = stats.gamma(2).expect(lambda y: -stats.norm.logpdf(y, *x), ub=60)
+        return 0.6 * wet - 0.4 * stats.norm.logcdf(0, *x)
+
+    rain = fv.Mixture([fv.Point(0), fv.Gamma(2, 1)], [0.4, 0.6])
+    best = fv.best_forecast("log", rain, family=fv.Normal(0, 1).censor(lower=0)).distribution
+    wanted = optimize.minimize(risk, [0.5, 2], tol=1e-9).x
+    assert [float(best.loc), float(best.scale)] == close(wanted, 1e-4)
+    assert repr(fv.best_forecast("log", rain)) == repr(rain)
+    with refused("point mass at 0 and the family has none"):
+        fv.best_forecast("log", rain, family=fv.Normal)
+
+
+@pytest.mark.slow
+def test_families_on_an_interval():
+    best = fv.best_forecast("crps", fv.Beta(2, 5), family=fv.Beta(1, 1))
+    assert [float(best.a), float(best.b)] == close([2, 5], 1e-4)
+    best = fv.best_forecast("log", fv.Beta(2, 5), family=fv.Uniform)
+    assert [float(best.lower), float(best.upper)] == close([0, 1], abs=1e-5)
