@@ -5,7 +5,7 @@ import sys
 
 from measure import print_setting
 
-NAMES = ["ensemble_crps", "other_rules", "scaling", "groups", "cluster", "tables", "audit"]
+NAMES = ["ensemble_crps", "other_rules", "scaling", "groups", "cluster", "tables", "audit", "power"]
 PACKAGES = (
     "forecastverify numpy numba xarray dask scoringrules properscoring xskillscore scores flox"
 )

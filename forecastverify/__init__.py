@@ -43,6 +43,7 @@ from forecastverify.propriety._result import Audit
 from forecastverify.rules._scoring_rule import scoring_rule
 from forecastverify.scoring._best import best_forecast
 from forecastverify.scoring._expected import divergence, expected_score
+from forecastverify.scoring._sample_size import sample_size
 from forecastverify.scoring._score import score
 
 if _typing.TYPE_CHECKING:
@@ -107,6 +108,7 @@ __all__ = [
     "plot",
     "risk",
     "rules",
+    "sample_size",
     "samples",
     "score",
     "scoring_rule",

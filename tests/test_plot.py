@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import close, refused
+from helpers import close
 from matplotlib.figure import Figure
 
 import forecastverify as fv
@@ -69,6 +69,7 @@ def test_users_text_is_not_read_as_a_formula():
     assert figure.axes[0].get_title() == name.replace("$", r"\$")
 
 
-def test_more_than_one_case_is_refused():
-    with refused(r"'f' has the dimensions 'case'.*\.sel"):
-        fv.plot.expected_loss({"f": fv.Normal([0, 1], 1)}, fv.Normal(0, 1), "crps")
+def test_a_lone_forecast_needs_no_name():
+    figure = fv.plot.expected_loss(fv.Normal(1, 1), fv.Normal(0, 1), "squared_error")
+    assert panel(figure, "forecast").lines
+    assert notes(figure, "squared_error") == ["2.000"]

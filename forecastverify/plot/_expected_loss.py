@@ -1,56 +1,37 @@
-"""Forecasts over the truth, and what each rule makes of them."""
+"""Choose the figure of expected losses that suits the forecasts' dimensions."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from forecastverify._checks import InputError, show_some
-from forecastverify._labels.units import raised_to
-from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import (
-    Forecast,
-    law_of,
-    require_one_variable,
-)
-from forecastverify.plot._distributions import draw_categories, draw_values, value_range
-from forecastverify.plot._layout import grid, row_height, wrapped
-from forecastverify.plot._style import INK, literal, model_colours, tidy
-from forecastverify.rules.internal import WITH_CATEGORIES, Rules, as_named_rules
-from forecastverify.scoring import (
-    ForecastLike,
-    as_named_forecasts,
-    as_truth,
-    expected_score,
-    honest_score,
-)
+from forecastverify.forecasts import Forecast, require_one_variable
+from forecastverify.plot._loss_curves import draw_curves
+from forecastverify.plot._one_case import draw_one_case
+from forecastverify.rules.internal import Rules, as_named_rules
+from forecastverify.scoring import ForecastLike, Forecasts, are_named, as_named_forecasts, as_truth
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure, FigureBase
-
-_MOST_COLUMNS = 6
-_TIE = 1e-9
+    from matplotlib.figure import Figure
 
 
 def expected_loss(
-    forecasts: Mapping[str, ForecastLike],
-    truth: ForecastLike,
-    rules: Rules,
-    *,
-    fig: "Figure | None" = None,
+    forecasts: Forecasts, truth: ForecastLike, rules: Rules, *, fig: "Figure | None" = None
 ) -> "Figure":
     """Show which rules tell some forecasts apart, which tie, and which prefer a wrong one.
 
-    Above, each forecast is drawn over the truth. Below, each rule has a panel of the forecasts'
-    expected losses, with a line at the loss of the truth itself.
+    Forecasts of one case are each drawn over the truth. Below them, each rule has a panel of the
+    forecasts' expected losses, with a line at the loss of the truth itself.
+
+    Forecasts that vary along a dimension, such as their bias, give curves, with a row of panels for
+    each such dimension. Each rule has a panel of expected losses, in its own units. The last panel
+    has a curve for each rule: the `sample_size` at which it favours the truth over the forecast.
 
     Parameters
     ----------
     forecasts
-        Forecasts of one case each, by name.
+        A forecast, or a dict of them. Each has one case, or one dimension.
     truth
-        The distribution that outcomes follow.
+        The distribution that outcomes follow. It may vary along the forecasts' dimension.
     rules
         A rule, or a list or dict of them.
     fig
@@ -60,133 +41,29 @@ def expected_loss(
     --------
     >>> forecasts = {"sharp": fv.Normal(3, 0.6), "wide": fv.Normal(3, 4)}
     >>> figure = fv.plot.expected_loss(forecasts, fv.Gamma(3, 1), ["crps", "linear"])
+    >>> bias = xr.DataArray([-1, 0, 1], {"bias": [-1, 0, 1]})
+    >>> figure = fv.plot.expected_loss(fv.Normal(bias, 1), fv.Normal(0, 1), ["crps", "log"])
     """
-    models, truth, named = as_named_forecasts(forecasts), as_truth(truth), as_named_rules(rules)
-    for name, one in (*models.items(), ("truth", truth)):
+    models = as_named_forecasts(forecasts if are_named(forecasts) else {"forecast": forecasts})
+    truth, named = as_truth(truth), as_named_rules(rules)
+    for one in (*models.values(), truth):
         require_one_variable(one)
-        if one.dims:
-            raise InputError(
-                f"The figure shows one case, but {name!r} has the dimensions "
-                f"{show_some(one.dims)}. Choose a case with .sel() or .isel()."
-            )
-    losses = expected_score(models, truth, named).to_numpy()
-    honest = honest_score(models, truth, named).to_numpy()
+    dims = {name: _dimension(name, model, truth) for name, model in models.items()}
+    if all(dim is None for dim in dims.values()):
+        return draw_one_case(models, truth, named, fig)
+    return draw_curves(models, dims, truth, named, fig)
 
-    upper, lower = grid(len(models), _MOST_COLUMNS), grid(len(named), _MOST_COLUMNS)
-    heights = [
-        0.45 + 1.9 * upper[0],
-        0.45 + (1.0 + row_height(models, 0.3) * len(models)) * lower[0],
-    ]
-    if fig is None:
-        import matplotlib.pyplot as plt
 
-        width = max(7.5, 0.6 + 2.0 * upper[1], 1.8 + 2.3 * lower[1])
-        fig = plt.figure(figsize=(width, sum(heights)))
-    if fig.get_layout_engine() is None:
-        fig.set_layout_engine("constrained")
-    above, below = fig.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
-    units = truth.units or next((model.units for model in models.values() if model.units), None)
-
-    _heading(above, "Each forecast (colour) over the truth (grey)")
-    _draw_forecasts(_panels(above, len(models)), models, truth, units)
-    _heading(below, "Expected loss, lower is better. The dashed line is the truth's own loss")
-    for column, (ax, (name, rule)) in enumerate(
-        zip(_panels(below, len(named)), named.items(), strict=True)
-    ):
-        _draw_losses(ax, list(models), losses[:, column], honest[:, column])
-        unit = (
-            f" ({raised_to(units, rule.traits.unit_power)})"
-            if units and rule.traits.unit_power
-            else ""
+def _dimension(name: str, model: Forecast, truth: Forecast) -> Hashable | None:
+    """The one along which a forecast's expected loss varies."""
+    sizes = {**model.sizes, **truth.sizes}
+    if len(sizes) > 1:
+        raise InputError(
+            f"A curve runs along one dimension, but {name!r} and the truth have "
+            f"{show_some(sizes)}. Choose along the others with .sel() or .isel()."
         )
-        ax.set_title(literal(f"{name}{unit}"), fontsize=10)
-    return fig
-
-
-def _panels(area: "FigureBase", count: int) -> list["Axes"]:
-    axes = list(area.subplots(*grid(count, _MOST_COLUMNS), sharey=True, squeeze=False).flat)
-    for spare in axes[count:]:
-        spare.remove()
-    for ax in axes[:count]:
-        tidy(ax)
-    return axes[:count]
-
-
-def _heading(area: "FigureBase", text: str) -> None:
-    area.suptitle(text, x=0.01, ha="left", fontsize=11, fontweight="bold")
-
-
-def _wrapped(name: str) -> str:
-    return wrapped(name, 24)
-
-
-def _draw_forecasts(
-    axes: list["Axes"], models: dict[str, Forecast], truth: Forecast, units: str | None
-) -> None:
-    colours = model_colours(models)
-    for ax, name in zip(axes, models, strict=True):
-        ax.set_title(_wrapped(name), fontsize=10)
-        ax.set_xlabel(literal(f"outcome ({units})" if units else "outcome"), fontsize=9)
-    if truth.kind == "multivariate":
-        raise InputError("The figure cannot show vectors. Use expected_score for the numbers.")
-    if all(model.kind in WITH_CATEGORIES for model in models.values()):
-        for ax, (name, model) in zip(axes, models.items(), strict=True):
-            draw_categories(ax, model, truth, colours[name])
-        axes[0].set_ylabel("probability", fontsize=9)
-        return
-    laws, true_law = [law_of(model) for model in models.values()], law_of(truth)
-    with np.errstate(all="ignore"):
-        limits = value_range([*laws, true_law])
-        height = max(
-            draw_values(ax, law, true_law, colour, limits)
-            for ax, law, colour in zip(axes, laws, colours.values(), strict=True)
+    if 0 in sizes.values():
+        raise InputError(
+            f"{name!r} and the truth have no case along {show_some(sizes)}. Select at least one."
         )
-    axes[0].set_ylim(0, 1.05 * height or 1.0)
-    if height:
-        axes[0].set_ylabel("density", fontsize=9)
-    else:
-        axes[0].set_yticks([])
-
-
-def _draw_losses(ax: "Axes", names: list[str], losses: Array, honest: Array) -> None:
-    finite = np.append(losses, honest)[np.isfinite(np.append(losses, honest))]
-    lowest, highest = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
-    size = max(abs(lowest), abs(highest))
-    span = highest - lowest if highest - lowest > _TIE * size else 0.1 * size or 1.0
-    # Enough digits to tell the ends of the axis apart.
-    digits = int(np.clip(np.ceil(np.log10((size or 1.0) / span)) + 2, 4, 12))
-    left, right = (
-        lowest - 0.2 * span * (-np.inf in losses),
-        highest + 0.2 * span * (np.inf in losses),
-    )
-
-    colours = model_colours(names).values()
-    for row, (loss, least, colour) in enumerate(zip(losses, honest, colours, strict=True)):
-        x, base = np.clip([loss, least], left, right)
-        tied = (
-            loss == least or abs(loss - least) <= _TIE * min(abs(loss), abs(least)) + 1e-15 * span
-        )
-        ax.plot([base, base], [row - 0.5, row + 0.5], color=INK, linewidth=1, dashes=(3, 2))
-        ax.plot([base, x], [row, row], color=colour, linewidth=2)
-        marker = {np.inf: ">", -np.inf: "<"}.get(loss, "o")
-        ax.plot(x, row, marker, color=colour, markerfacecolor="white" if tied else colour, mew=1.6)
-        wins = not tied and loss < least
-        note = " = truth" if tied else " beats truth" if wins else ""
-        ax.annotate(
-            "missing" if np.isnan(loss) else f"{loss:#.{digits}g}".rstrip(".") + note,
-            (np.nan_to_num(x if wins else np.fmax(x, base), nan=lowest), row),
-            xytext=(0, 5) if wins else (6, 0),
-            textcoords="offset points",
-            va="bottom" if wins else "center",
-            fontsize=8,
-            fontweight="bold" if wins else "normal",
-            color=INK,
-            bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.3, "alpha": 0.8},
-        ).set_in_layout(False)
-    width = max(right - left, span)
-    ax.set_xlim(left - 0.08 * width, right + 0.45 * width)
-    ax.set_ylim(len(names) - 0.5, -0.7)
-    ax.set_yticks(range(len(names)), map(_wrapped, names))
-    ax.tick_params(axis="y", length=0)
-    ax.spines["left"].set_visible(False)
-    ax.locator_params(axis="x", nbins=4)
+    return next(iter(sizes), None)

@@ -15,6 +15,7 @@ from forecastverify.scoring._models import (
 )
 from forecastverify.scoring._paired import Paired
 from forecastverify.scoring._sample import PairedSample
+from forecastverify.scoring._sample_size import cases_to_favour_truth
 from forecastverify.scoring._score import score
 from forecastverify.scoring._variables import Quantity, for_each_variable, split
 
@@ -28,6 +29,7 @@ __all__ = [
     "as_models",
     "as_named_forecasts",
     "as_truth",
+    "cases_to_favour_truth",
     "described",
     "expected_score",
     "for_each_variable",

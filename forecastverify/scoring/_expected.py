@@ -48,6 +48,7 @@ from forecastverify.scoring._models import (
 )
 
 _Measure: TypeAlias = Callable[[Rule, Forecast, Forecast], xr.DataArray]
+_Table: TypeAlias = Callable[[Models, Forecast, Mapping[str, Rule]], xr.DataArray]
 
 
 def expected_score(
@@ -120,6 +121,13 @@ def _tabulate(
     require_flag("broadcast", broadcast)
     truth, rules, models = as_truth(truth), as_named_rules(rule), as_models(forecast)
     table = partial(_table, measure, several=is_several(rule), broadcast=broadcast)
+    return tabulate_variables(table, models, truth, rules)
+
+
+def tabulate_variables(
+    table: _Table, models: Models, truth: Forecast, rules: Mapping[str, Rule]
+) -> xr.DataArray | xr.Dataset:
+    """The table or, if the models or the truth hold Datasets, one for each variable."""
     by_variable, truths = split_models(models), variables_of(truth)
     if by_variable is None and truths is None:
         return table(models, truth, rules)
@@ -158,13 +166,13 @@ def _table(
             name: labelled_by(rule, measure(rule, model, outcomes), model.units or truth.units)
             for name, rule in rules.items()
         }
-        return _stack(cells, "rule") if several else cells.popitem()[1]
+        return side_by_side(cells, "rule") if several else cells.popitem()[1]
 
     rows = {name: row(model, described(name)) for name, model in models.items()}
-    return rows[None] if None in rows else _stack(rows, "model")
+    return rows[None] if None in rows else side_by_side(rows, "model")
 
 
-def _stack(arrays: Mapping[Any, xr.DataArray], dim: str) -> xr.DataArray:
+def side_by_side(arrays: Mapping[Any, xr.DataArray], dim: str) -> xr.DataArray:
     if any(dim in array.dims or dim in array.coords for array in arrays.values()):
         raise InputError(f"The result needs the name {dim!r}, which the data use. Rename theirs.")
     stacked = stack({show(name): array for name, array in arrays.items()}, dim)

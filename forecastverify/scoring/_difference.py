@@ -1,0 +1,182 @@
+"""The mean and the standard deviation of two forecasts' difference in loss, under a known truth."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, warn
+from forecastverify._labels.alignment import TRUTH, align
+from forecastverify._laws import Law, trusted
+from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.quadrature import TOLERANCE
+from forecastverify.forecasts import (
+    Forecast,
+    Recipe,
+    evaluate,
+    form_of,
+    labels_of,
+    rearranged,
+    recipe_of,
+    with_outcomes,
+    with_truth,
+)
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
+    WITH_CATEGORIES,
+    bind,
+    breaks_of,
+    expected_loss,
+    labelled_by,
+    losses_of,
+    on_atom_under,
+    reads_density,
+    require_per_case,
+    takes_whole_blocks,
+)
+from forecastverify.scoring._comparable import require_comparable
+from forecastverify.scoring._models import require_one_order
+
+MOMENT = "moment of the difference"
+_IS_MEAN = xr.DataArray([True, False], dims=MOMENT)
+
+# A loss may itself be an integral, whose error the outer one cannot see.
+_RESOLUTION = 10 * TOLERANCE
+# Far out in a heavy tail the two losses cancel, which can cost a variance most of its digits.
+_MOST_VARIANCE_ERROR = 1e-4
+# A node of the quadrature that lands on a point mass has less weight than this.
+_NEGLIGIBLE_CHANCE = 1e-12
+
+
+class _Codes(NamedTuple):
+    """The numbers by which the truth's law and a forecast's know each category of the truth."""
+
+    of_truth: Array
+    of_forecast: Array
+
+
+class _Report(NamedTuple):
+    """A block of forecasts, to be scored against the outcomes of the truth's law."""
+
+    codes: _Codes | None
+    law: Law
+
+    def losses(self, rule: Rule, y: Array) -> Array:
+        if self.codes:
+            found = y[..., None] == self.codes.of_truth
+            y = np.where(found.any(axis=-1), self.codes.of_forecast[found.argmax(axis=-1)], np.nan)
+        return losses_of(rule, self.law, y)
+
+
+def difference_moments(
+    forecast: Forecast, rival: Forecast, truth: Forecast, rules: Mapping[str, Rule]
+) -> dict[str, xr.DataArray]:
+    """By rule, the mean and then the standard deviation, along `MOMENT`.
+
+    A mean within the error of integration is 0. The standard deviation is NaN only where the case
+    is missing, and inf where it does not exist or cannot be found.
+    """
+    for rule in rules.values():
+        require_per_case(rule)
+    forecast, rival, truth = _matched(forecast, rival, truth)
+    require_comparable({"the forecast": forecast, "the rival": rival}, rules.values())
+    recipes = [recipe_of(truth), *_sides(forecast, truth), *_sides(rival, truth)]
+    units = forecast.units or rival.units or truth.units
+
+    def moments(rule: Rule) -> xr.DataArray:
+        readers = [on_atom_under(rule)] if _may_mix_measures(rule, forecast, rival) else []
+        bound = [bind(one, recipes, units) for one in (rule, *readers)]
+        found = evaluate(
+            _moments, Recipe.of(_IS_MEAN), *recipes, *bound, undivided=takes_whole_blocks(rule)
+        )
+        return labelled_by(rule, found, units)
+
+    return {name: moments(rule) for name, rule in rules.items()}
+
+
+def _matched(
+    forecast: Forecast, rival: Forecast, truth: Forecast
+) -> tuple[Forecast, Forecast, Forecast]:
+    """The three on the same labels, in the same order."""
+    owners = "the forecast", "the rival"
+    require_one_order({None: forecast, "rival": rival}, labels_of(truth, TRUTH))
+    require_one_order({None: forecast, "truth": truth}, labels_of(rival, owners[1]))
+    require_one_order({"rival": rival, "truth": truth}, labels_of(forecast, owners[0]))
+    _, take = align(labels_of(forecast, owners[0]), labels_of(rival, owners[1]), join="exact")
+    rival = rearranged(rival, take)
+    for one, owner in zip((forecast, rival), owners, strict=True):
+        # One of the two has all the dimensions of both, and only that one must fit the truth's.
+        narrower = len(one.dims) < max(len(forecast.dims), len(rival.dims))
+        _, take = align(labels_of(one, owner), labels_of(truth, TRUTH), broadcast=narrower)
+        truth = rearranged(truth, take)
+    return forecast, rival, truth
+
+
+def _sides(forecast: Forecast, truth: Forecast) -> list[Recipe]:
+    """The forecast as a `_Report`, and the truth restated over its outcomes."""
+    _, restated = with_truth(forecast, truth, broadcast=True)
+    codes = None
+    if forecast.kind in WITH_CATEGORIES:
+        labels = form_of(truth).categories
+        every = xr.DataArray([0, 1] if labels is None else labels.to_numpy(), dims="every outcome")
+        numbers = (with_outcomes(one, every, broadcast=True)[2] for one in (truth, forecast))
+        codes = _Codes(*map(as_float64, numbers))
+    return [Recipe.combine(partial(_Report, codes), [recipe_of(forecast)]), recipe_of(restated)]
+
+
+def _may_mix_measures(rule: Rule, forecast: Forecast, rival: Forecast) -> bool:
+    return forecast.kind == rival.kind == "distribution" and reads_density(rule)
+
+
+def _moments(
+    is_mean: Array,
+    truth: Law,
+    forecast: _Report,
+    truth_of_forecast: Law,
+    rival: _Report,
+    truth_of_rival: Law,
+    rule: Rule,
+    on_atom: Rule | None = None,
+) -> Array:
+    if on_atom and not (forecast.law.is_smooth and rival.law.is_smooth):
+        _refuse_mass_beside_density(rule, on_atom, forecast.law, rival.law, truth)
+    ours = expected_loss(rule, forecast.law, truth_of_forecast)
+    theirs = expected_loss(rule, rival.law, truth_of_rival)
+    mean = trusted(ours) - trusted(theirs)
+    noise = ours.error + theirs.error + _RESOLUTION * np.maximum(ours.magnitude, theirs.magnitude)
+    mean = np.where(np.isfinite(mean) & (np.abs(mean) <= noise), 0.0, mean)
+    centre = np.where(np.isfinite(mean), mean, np.nan)
+
+    def squared_deviation(y: Array) -> Array:
+        y = truth.as_stored(y)
+        return (forecast.losses(rule, y) - rival.losses(rule, y) - centre) ** 2
+
+    variance = truth.integrate(squared_deviation, breaks_of(rule, forecast.law, rival.law))
+    known = np.isfinite(mean) & (variance.error <= _MOST_VARIANCE_ERROR * variance.value + noise**2)
+    absent = np.isnan(ours.value) | np.isnan(theirs.value)
+    sd = np.where(absent, np.nan, np.where(known, np.sqrt(variance.value), np.inf))
+    return np.where(is_mean, mean, sd)
+
+
+def _refuse_mass_beside_density(
+    rule: Rule, on_atom: Rule, forecast: Law, rival: Law, truth: Law
+) -> None:
+    """A user's rule that has not declared that it reads a density draws only a warning."""
+
+    def clashes(y: Array) -> Array:
+        y, laws = truth.as_stored(y), (forecast, rival)
+        ours, theirs = (losses_of(on_atom, law, y) for law in laws)
+        return (ours != theirs) & np.isfinite(sum(losses_of(rule, law, y) for law in laws))
+
+    chance = truth.integrate(clashes, breaks_of(rule, forecast, rival)).value
+    if (chance > _NEGLIGIBLE_CHANCE).any():
+        message = (
+            f"With probability {np.nanmax(chance):.3g}, the outcome is a point mass of one "
+            f"forecast where the other has a density, and {rule.name!r} cannot compare the two. "
+            "Censor both alike, or use a rule such as 'crps'."
+        )
+        if rule.traits.reads_density:
+            raise InputError(message)
+        warn(message)

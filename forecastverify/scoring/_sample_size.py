@@ -1,0 +1,156 @@
+"""How many cases a test needs to tell two forecasts apart."""
+
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy
+import xarray as xr
+
+from forecastverify._checks import InputError, require_fraction, show_some, warn
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import (
+    Forecast,
+    Recipe,
+    as_forecast,
+    evaluate,
+    honest_report,
+    with_truth,
+)
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import Rules, as_named_rules, is_several
+from forecastverify.scoring._difference import MOMENT, difference_moments
+from forecastverify.scoring._expected import as_truth, side_by_side, tabulate_variables
+from forecastverify.scoring._models import ForecastLike, Models
+
+# One case gives no estimate of the variance.
+_FEWEST_CASES = 2
+
+
+def sample_size(
+    forecast: ForecastLike,
+    rival: ForecastLike,
+    truth: ForecastLike,
+    rules: Rules,
+    *,
+    level: float = 0.95,
+    power: float = 0.8,
+) -> xr.DataArray:
+    """How many independent cases a two-sided paired test needs to tell two forecasts apart.
+
+    If the difference in loss has the mean m and the standard deviation s under `truth`, this is
+    ((z((1 + level) / 2) + z(power)) s / m)^2, where z is the normal quantile function. It is
+    rounded up, and is at least 2. Nothing is sampled: m and s are exact sums or integrals.
+
+    This is the usual normal approximation to the power of the paired t test, which is
+    `Comparison.versus` with `method="dm"`. It has no correction for small samples or for skewed
+    differences. The default method of `versus` allows for autocorrelation, and needs more cases.
+
+    Parameters
+    ----------
+    forecast, rival
+        The two forecasts, matched to each other by label.
+    truth
+        Any forecast that is a whole distribution, matched to them by label.
+    rules
+        A rule, or a list or dict of them, which adds the dimension `rule`.
+    level
+        The test rejects at a p-value of 1 - `level`.
+    power
+        The wanted probability that it rejects.
+
+    Returns
+    -------
+    Whole numbers, as floats, with the dimensions of the cases. Each is for a sample of outcomes
+    from that one case. The coordinate `difference` is m, forecast minus rival, so it is negative
+    where the rule favours `forecast`; `difference_sd` is s. Datasets give a Dataset, whose
+    coordinates start with the variable's name, as in `wind_difference`.
+
+    The size is inf if the expected losses are equal, to the error of integration. It is NaN for a
+    missing case and, with a warning, where s or an expected loss is infinite.
+
+    Examples
+    --------
+    >>> truth = fv.Normal(0, 1)
+    >>> needed = fv.sample_size(truth, fv.Normal(0, 1.2), truth, ["log", "crps", "squared_error"])
+    >>> needed.values
+    array([420., 508.,  inf])
+    """
+    distance = _standard_errors(level, power)
+    models = {None: as_forecast(forecast), "rival": as_forecast(rival, "the rival")}
+    table = partial(_table, several=is_several(rules))
+    moments = tabulate_variables(table, models, as_truth(truth), as_named_rules(rules))
+    if isinstance(moments, xr.DataArray):
+        return _sizes(moments, distance, "")
+    sizes: Any = xr.Dataset(
+        {name: _sizes(one, distance, f"{name}_", moments) for name, one in moments.items()}
+    )
+    return sizes
+
+
+def cases_to_favour_truth(
+    forecast: Forecast, truth: Forecast, rules: Mapping[str, Rule], level: float, power: float
+) -> xr.DataArray:
+    """The sample size against the honest report; inf where a rule does not favour that."""
+    forecast, truth = with_truth(forecast, truth)
+    models = {None: forecast, "rival": honest_report(forecast, truth)}
+    mean, sd = _table(models, truth, rules, several=True).transpose(MOMENT, ...)
+    count = partial(_count, _standard_errors(level, power))
+    return evaluate(count, Recipe.of(mean), Recipe.of(sd)).where(~(mean <= 0), np.inf)
+
+
+def _standard_errors(level: float, power: float) -> float:
+    """How many of them the mean difference must lie from 0."""
+    require_fraction("level", level)
+    require_fraction("power", power)
+    if level + power <= 1:
+        raise InputError(
+            f"power={power} is no more than {1 - level:.6g}, the chance that a test at "
+            f"level={level} rejects by luck. Use, for instance, level=0.95 and power=0.8."
+        )
+    return float(scipy.special.ndtri(power) - scipy.special.ndtri((1 - level) / 2))
+
+
+def _table(
+    models: Models, truth: Forecast, rules: Mapping[str, Rule], several: bool
+) -> xr.DataArray:
+    if len(models) < 2:
+        raise InputError(
+            f"It is in {'the forecast' if None in models else 'the rival'} alone. "
+            "Keep the variables that both have, with .sel(variable=[...])."
+        )
+    moments = difference_moments(models[None], models["rival"], truth, rules)
+    return side_by_side(moments, "rule") if several else moments.popitem()[1]
+
+
+def _sizes(
+    moments: xr.DataArray, distance: float, prefix: str, among: xr.Dataset | None = None
+) -> xr.DataArray:
+    mean, sd = moments.transpose(MOMENT, ...)
+    coords: dict[Hashable, xr.Variable] = {
+        f"{prefix}difference": mean.variable,
+        f"{prefix}difference_sd": sd.variable,
+    }
+    taken = {*moments.dims, *moments.coords, *(among or ())}
+    if clash := [name for name in coords if name in taken]:
+        raise InputError(
+            f"The result needs the name {show_some(clash)}, which the data use. Rename theirs."
+        )
+    sizes = evaluate(partial(_count_or_warn, distance), Recipe.of(mean), Recipe.of(sd))
+    return sizes.rename("sample_size").assign_coords(coords)
+
+
+def _count(distance: float, mean: Array, sd: Array) -> Array:
+    cases = np.maximum(np.ceil((distance * sd / mean) ** 2), _FEWEST_CASES)
+    return np.where(mean == 0, np.inf, np.where(np.isfinite(sd), cases, np.nan))
+
+
+def _count_or_warn(distance: float, mean: Array, sd: Array) -> Array:
+    if (np.isinf(sd) & (mean != 0)).any():
+        warn(
+            "The sample size is NaN where difference_sd is inf, because the formula needs a finite "
+            "variance. A forecast rules out a possible outcome, or the truth's tails are too heavy "
+            "for the rule. Use a rule such as 'crps' or 'brier'."
+        )
+    return _count(distance, mean, sd)
