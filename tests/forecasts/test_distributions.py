@@ -6,6 +6,7 @@ import pytest
 from helpers import close, labelled, refused, scored
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import forecastverify as fv
 
