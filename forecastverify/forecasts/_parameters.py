@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import scipy
@@ -136,6 +136,22 @@ class Parameters(ABC):
             return shares * np.exp([*(_limited(next(steps)) for _ in shares[1:]), 0.0])
 
         return self._changed(value, weights)
+
+    def towards(self, other: "Parameters", share: float) -> Self:
+        """With every number this share of the way to that of another member of the same family."""
+        goals: list[Any] = []
+
+        def noted(goal: Any) -> Any:
+            goals.append(goal)
+            return goal
+
+        other._changed(lambda _, number: noted(number), noted)
+        remaining = iter(goals)
+
+        def moved(own: Any) -> Any:
+            return own + share * (next(remaining) - own)
+
+        return self._changed(lambda _, number: moved(number), moved)
 
     def rescaled(self, loc: float, scale: float) -> Self:
         """Scale the locations and scales, then add `loc` to the locations. Bounds stay."""

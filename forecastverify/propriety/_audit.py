@@ -7,18 +7,25 @@ import numpy as np
 
 from forecastverify._checks import InputError, as_generator, require_flag, show_some
 from forecastverify._labels.inputs import as_cases, as_numbers
-from forecastverify._laws import Kind
+from forecastverify._laws import CONVERSIONS, Kind
 from forecastverify.forecasts import (
     Forecast,
+    Parameters,
     as_forecast,
     each_case,
     law_of,
+    require_numbers,
     variables_of,
 )
-from forecastverify.propriety._plans import Plan
-from forecastverify.propriety._probe import Probe
+from forecastverify.propriety._closed_forms import taking_a_distribution
+from forecastverify.propriety._plans import PLANS
+from forecastverify.propriety._plans_of_samples import MOST_CASES
+from forecastverify.propriety._probe import Budget, Probe
+from forecastverify.propriety._question import Question, Setting
 from forecastverify.propriety._result import Audit
-from forecastverify.propriety._search import Setting
+from forecastverify.propriety._searches._rivals import Rivals
+from forecastverify.propriety._searches._summary import Summary
+from forecastverify.propriety._truths import members_of
 from forecastverify.propriety._verdict import judge
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
@@ -40,6 +47,7 @@ _DEFAULT_KINDS: tuple[Kind, ...] = (
     "quantiles",
     "multivariate",
 )
+_OF_WHOLE_LAWS = ("distribution", "counts")
 _DEFAULT_LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _DEFAULT_MEMBERS = 5
 _SECONDS_BEFORE_PROGRESS = 3
@@ -50,6 +58,7 @@ def audit(
     *,
     kind: Kind | None = None,
     truths: ForecastLike | Sequence[ForecastLike] | None = None,
+    family: type[Forecast] | Forecast | None = None,
     location: float = 0.0,
     scale: float = 1.0,
     thresholds: float | Sequence[float] = (),
@@ -65,7 +74,10 @@ def audit(
     """Look for a report whose expected loss is lower than the truth's, or equal to it.
 
     The rule is a black box: its expected loss is optimised numerically against many known truths,
-    by exact sums or quadrature. A counterexample settles the matter. Finding none proves nothing.
+    by exact sums or quadrature where that is possible, and else by simulation. A counterexample
+    settles the matter, and the worst one found among plausible truths is given. Finding none
+    proves nothing. A rule S is proper if E S(F, Y) <= E S(G, Y) for all G when Y has the law F
+    (Gneiting and Raftery 2007).
 
     Parameters
     ----------
@@ -75,10 +87,15 @@ def audit(
         The kind of forecast. A bare function needs it; a built-in rule has a usual one.
     truths
         Forecasts to use as the truths in place of the built-in ones, such as a climatology.
+    family
+        A parametric family, such as `Gamma`, in which truths and reports stay; or a forecast of
+        one case, for a censored, truncated or mixed family. The function can then read the
+        parameters, as `f.shape`, or take them by name, as `crps_gamma(y, shape, scale)` does.
     location, scale
         Where the data lie, and how widely. The built-in truths are moved there.
     thresholds
         Values at which the metric changes its ways. Further truths are placed around each.
+        Jumps and kinks are found without this.
     n_components
         For kind "multivariate", the only length of vector that the metric takes.
     n_cases, dependent
@@ -92,20 +109,36 @@ def audit(
     rng
         The seed or generator for the random part of the search.
 
+    Returns
+    -------
+    Audit
+        The verdict, any counterexample, and an account in words.
+
     Examples
     --------
     >>> fv.audit(lambda p, y: abs(p - y), kind="binary").verdict
     'improper'
     >>> fv.audit("crps", kind="ensemble", n_members=10).spread_ratio  # doctest: +ELLIPSIS
     0.8...
+    >>> fv.audit(lambda y, loc, scale: abs(y - loc) / scale, family=fv.Normal).verdict
+    'improper'
     """
     from tqdm import tqdm
 
     cases = None if truths is None else _single_cases(truths)
-    rule, kind = _rule_and_kind(rule, kind, cases, options)
+    setting = _as_setting(location, scale, thresholds)
+    members = None if family is None else _members(family, setting, cases)
+    if members and kind is None and not isinstance(rule, Rule | str):
+        kind = [*_implied_kinds(options), members[0].law().kind][0]
+    if members and kind in _OF_WHOLE_LAWS and not isinstance(rule, Rule | str):
+        rule = taking_a_distribution(rule, list(members[0].named()))
+    rule, kind = _rule_and_kind(
+        rule, kind, cases or [one.forecast() for one in members or ()], options
+    )
     if rule.traits.per_case and (dependent or n_cases):
         raise InputError("n_cases and dependent describe a whole sample. Pass per_case=False too.")
-    described = _described(rule, kind, options)
+    if (n_cases := as_count("n_cases", n_cases, least=1)) and n_cases > MOST_CASES:
+        raise InputError(f"n_cases={n_cases} is too many to simulate. Use at most {MOST_CASES}.")
     bar = tqdm(
         desc=f"Auditing {rule.name}",
         unit=" calls",
@@ -113,20 +146,39 @@ def audit(
         leave=False,
         disable=not progress,
     )
-    plan = Plan(
-        Probe(rule, as_count("max_calls", max_calls, least=1) or np.inf, bar.update),
+    question = Question(
+        Probe(rule, Budget(as_count("max_calls", max_calls, least=1) or np.inf, bar.update)),
         kind,
-        cases,
-        _as_setting(location, scale, thresholds),
+        setting,
         as_generator(rng),
+        cases,
+        members,
+        Rivals(bool(members), bool(members) and signature_of(rule).kind in _OF_WHOLE_LAWS),
         n_components=as_count("n_components", n_components, least=1),
-        n_cases=as_count("n_cases", n_cases, least=1),
+        n_cases=n_cases,
         fair=require_flag("fair", fair),
         dependent=require_flag("dependent", dependent),
-        **described,
+        **_described(rule, kind, options),
     )
     with bar, np.errstate(all="ignore"):
-        return judge(plan)
+        return judge(question)
+
+
+def _implied_kinds(options: RuleOptions) -> list[Any]:
+    return [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
+
+
+def _members(family: Any, setting: Setting, truths: list[Forecast] | None) -> list[Parameters]:
+    Parameters.require_searchable(family)
+    form = family if isinstance(family, type) else type(family)
+    for truth in truths or ():
+        if type(truth) is not form:
+            raise InputError(
+                f"The truth {truth!r} is not of the family {form.__name__}. Pass truths that are, "
+                "or leave one of the two options out."
+            )
+    given = [Parameters.of(truth, hold_points=True) for truth in truths or ()]
+    return given or members_of(family, setting)
 
 
 def _rule_and_kind(
@@ -148,9 +200,8 @@ def _rule_and_kind(
         rule = CustomRule(rule, kind=kind, **options)
     kind = kind or signature_of(rule).kind
     if kind is None:
-        implied = [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
         candidates: list[Any] = [
-            *implied,
+            *_implied_kinds(options),
             *(truth.kind for truth in truths or ()),
             *_DEFAULT_KINDS,
             *rule.kinds,
@@ -161,13 +212,19 @@ def _rule_and_kind(
             f"Cannot audit {rule.name!r} for kind {kind!r}. "
             f"It takes: {show_some(sorted(rule.kinds), 12)}."
         )
+    allowed = PLANS[kind].truths
     for truth in truths or ():
-        exact = kind in ("binary", "categorical", "distribution", "multivariate")
-        if truth.kind != kind if exact else truth.kind in ("quantiles", "multivariate"):
-            wanted = f"of kind {kind!r}" if exact else "that are distributions of a number"
-            raise InputError(
-                f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths {wanted}."
+        if truth.kind not in allowed:
+            wanted = (
+                f"of kind {kind!r}" if len(allowed) == 1 else "that are distributions of a number"
             )
+            wanted = "that are distributions of counts" if kind == "counts" else wanted
+            conversion = CONVERSIONS["quantiles"] * (truth.kind == "quantiles")
+            raise InputError(
+                f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths {wanted}. {conversion}".strip()
+            )
+        if len(allowed) > 1:
+            require_numbers(truth)
     return rule, kind
 
 
@@ -191,8 +248,9 @@ def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
         "n_members": given.n_members
         or own.n_members
         or (_DEFAULT_MEMBERS if takes_members else None),
-        "levels": levels if kind == "quantiles" else None,
-        "target": target,
+        "summary": {"point": Summary(target), "quantiles": Summary(None, np.sort(levels))}.get(
+            kind
+        ),
     }
 
 

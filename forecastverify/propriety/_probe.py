@@ -1,20 +1,24 @@
 """Call a metric as a black box, and learn how far its numbers can be trusted."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from forecastverify._checks import AccuracyWarning
+from forecastverify._checks import AccuracyWarning, InputError
 from forecastverify._laws import IntegrationError, Law
-from forecastverify._numerics.arrays import Array, Shape, as_float64
+from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import raw_losses
+from forecastverify.rules.internal import raw_losses, raw_sample_loss
 
 _SAFETY = 10
 _ROUNDING = 16 * float(np.finfo(float).eps)
 _MOST_NAN = 0.5
+_NUMBERS_PER_CALL = 2**20
+# After so many failures, a batch that fails is no longer split to save the rest of it.
+_MOST_FAILURES = 4000
 
 # Steps along a line: long enough to cross float32 values, too short for a smooth loss to bend.
 NOISE_STEPS = 1e-5 * np.arange(12)
@@ -24,60 +28,134 @@ class InconclusiveError(Exception):
     """The metric cannot be judged. The message says why."""
 
 
-class NoFiniteValueError(InconclusiveError):
-    """The metric cannot be judged on one family of truths."""
+class UnsuitableError(InconclusiveError):
+    """One search cannot judge the metric, though another may."""
+
+
+class BudgetError(InconclusiveError):
+    """The metric may not be called again."""
 
 
 @dataclass
-class Probe:
-    """A rule's raw losses, NaN included, within a budget of calls."""
-
-    rule: Rule
+class Budget:
     most_calls: float = np.inf
     on_call: Callable[[], object] = lambda: None
-    sign: int = 1
     n_calls: int = 0
-    n_values: int = 0
-    n_nan: int = 0
 
-    def __call__(self, report: Law, y: Array) -> Array:
-        """The loss of each case."""
-        losses = self._guarded(lambda: raw_losses(self.rule, report, y))
-        return self._counted(losses, np.broadcast_shapes(report.shape, report.unobserved(y).shape))
-
-    def sample(self, report: Law, y: Array) -> float:
-        """The one loss of a whole sample."""
-        return float(self._counted(self._guarded(lambda: raw_losses(self.rule, report, y)), ()))
-
-    def _guarded(self, call: Callable[[], Array]) -> Array:
+    def spend(self) -> None:
         if self.n_calls >= self.most_calls:
-            raise InconclusiveError(
+            raise BudgetError(
                 f"The budget of {self.n_calls:,} calls ran out before the search ended, with no "
                 "violation found so far. Raise max_calls."
             )
         self.n_calls += 1
         self.on_call()
-        # The audit visits extreme reports on purpose, and a metric's complaints there are noise.
-        # But a loss that rests on a failed integral is no evidence, and counts as NaN.
-        with warnings.catch_warnings(record=True, action="always") as complaints:
-            try:
-                losses = as_float64(call())
-            except IntegrationError:
-                return np.array(np.nan)
-        failed = any(complaint.category is AccuracyWarning for complaint in complaints or ())
-        return np.array(np.nan) if failed else losses
 
-    def _counted(self, losses: Array, shape: Shape) -> Array:
-        losses = self.sign * np.broadcast_to(losses, shape)
+
+@dataclass
+class Probe:
+    """A rule's raw losses, and NaN where it fails."""
+
+    rule: Rule
+    budget: Budget = field(default_factory=Budget)
+    sign: int = 1
+    n_values: int = 0
+    n_nan: int = 0
+    n_failures: int = 0
+    first_failure: InputError | None = None
+    lowest: float = np.inf
+    highest: float = -np.inf
+    _is_strict: bool = False
+
+    def __call__(self, report: Law, y: Array) -> Array:
+        """The loss of each case."""
+        with _quietly() as complaints:
+            losses = self._attempt(lambda: raw_losses(self.rule, report, y), complaints)
+        shape = np.broadcast_shapes(report.shape, report.unobserved(y).shape)
+        return self._counted(np.broadcast_to(np.nan if losses is None else losses, shape))
+
+    def table(self, law_of: Callable[[Array], Law], rows: Array, y: Array, cost: int) -> Array:
+        """The loss of each report at each outcome. The metric handles `cost` numbers for a row."""
+
+        def of(some: Array) -> Array:
+            report = law_of(some[:, None])
+            losses = self._attempt(lambda: raw_losses(self.rule, report, y), complaints)
+            if losses is None and len(some) > 1 and self.n_failures < _MOST_FAILURES:
+                return np.concatenate([of(half) for half in np.array_split(some, 2)])
+            return np.broadcast_to(np.nan if losses is None else losses, (len(some), len(y)))
+
+        step = max(_NUMBERS_PER_CALL // cost, 1)
+        with _quietly() as complaints:
+            parts = [of(rows[start : start + step]) for start in range(0, len(rows), step)]
+        return self._counted(np.concatenate(parts))
+
+    def samples(self, report: Law, samples: Array) -> Array:
+        """For a whole-sample metric, the loss of one report on each row of outcomes."""
+        loss = raw_sample_loss(self.rule, report, samples)
+        # A metric may be undefined on some samples, as the AUC is without an event.
+        with _quietly() as complaints, self.strictly(False):
+            found = [self._attempt(lambda: loss(row), complaints) for row in range(len(samples))]  # noqa: B023
+        if self._is_strict and all(one is None for one in found):
+            with _quietly() as complaints:
+                self._attempt(lambda: loss(len(samples) // 2), complaints)
+        return self._counted(np.array([np.nan if one is None else one for one in found]))
+
+    @contextmanager
+    def strictly(self, is_strict: bool = True) -> Iterator[None]:
+        """Let the metric's errors through. On ordinary forecasts they are the user's to see."""
+        before, self._is_strict = self._is_strict, is_strict
+        try:
+            yield
+        finally:
+            self._is_strict = before
+
+    def _attempt(
+        self, call: Callable[[], Array], complaints: list[warnings.WarningMessage]
+    ) -> Array | None:
+        self.budget.spend()
+        complaints.clear()
+        try:
+            losses = as_float64(call())
+        except IntegrationError:
+            return np.array(np.nan)
+        except InputError as failure:
+            if self._is_strict:
+                raise
+            self.n_failures += 1
+            self.first_failure = self.first_failure or failure
+            return None
+        # A loss that rests on a failed integral is no evidence.
+        is_inexact = any(complaint.category is AccuracyWarning for complaint in complaints)
+        return np.array(np.nan) if is_inexact else losses
+
+    def _counted(self, losses: Array) -> Array:
         self.n_values += losses.size
-        self.n_nan += int(np.isnan(losses).sum())
-        return losses
+        self.n_nan += int(np.count_nonzero(np.isnan(losses)))
+        if not self.lowest < self.highest:
+            finite = losses[np.isfinite(losses)]
+            self.lowest = finite.min(initial=self.lowest)
+            self.highest = finite.max(initial=self.highest)
+        return self.sign * losses
 
-    def require_mostly_numbers(self) -> None:
+    def require_evidence(self) -> None:
+        """Before finding no gain can count for anything."""
         if self.n_nan > _MOST_NAN * self.n_values:
             raise InconclusiveError(
-                f"The metric gave NaN in {self.n_nan / self.n_values:.0%} of its values."
+                f"The metric gave NaN, or failed, in {self.n_nan / self.n_values:.0%} of its "
+                "values. If it is meant for data in some range, pass location and scale, or truths."
             )
+        if self.lowest == self.highest:
+            raise InconclusiveError(
+                f"The loss was {self.lowest + 0.0:g} wherever it was tried. If it changes its ways "
+                "at values that were not reached, pass thresholds, location and scale, or truths."
+            )
+
+
+@contextmanager
+def _quietly() -> Iterator[list[warnings.WarningMessage]]:
+    """The audit visits extreme reports on purpose, and a metric's complaints there are noise."""
+    with warnings.catch_warnings(record=True, action="always") as complaints:
+        yield [] if complaints is None else complaints
 
 
 @dataclass(frozen=True)
@@ -89,12 +167,12 @@ class Precision:
 
     @classmethod
     def measure(cls, lines: Array, again: Array) -> "Precision":
-        """From losses of shape (step, line, outcome) at `NOISE_STEPS`, computed twice."""
+        """From losses of shape (step, ...) at `NOISE_STEPS`, computed twice."""
         finite = np.abs(lines[np.isfinite(lines)])
         if not finite.size:
-            raise NoFiniteValueError(
-                "The metric gave no finite value for ordinary forecasts. If it divides by a "
-                "spread, note that members drawn from a few values can all be equal."
+            raise UnsuitableError(
+                "The metric gave no finite value for ordinary forecasts. If it is meant for data "
+                "in some range, pass location and scale, or truths."
             )
         typical = float(finite.mean())
         require_repeatable(lines, again)
@@ -116,6 +194,8 @@ def require_repeatable(first: Array, second: Array) -> None:
 
 def roughness(lines: Array, summary: Callable[..., Array] = np.median) -> float:
     """The noise in values along a first axis. The median ignores a jump that a line crosses."""
+    if len(lines) <= 4:
+        return 0.0
     with np.errstate(invalid="ignore"):
         wiggles = summary(np.abs(np.diff(lines, 4, axis=0)), axis=0)
     return float(np.max(wiggles, where=np.isfinite(wiggles), initial=0.0)) / 4

@@ -2,10 +2,12 @@
 
 import copy
 import html
+import math
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 
 Verdict: TypeAlias = Literal["improper", "not_strict", "no_violation_found", "inconclusive"]
 
+# Along which a point holds the numbers of a target that is several.
+TARGET_DIM = "target"
+
 _NUMBERS = ("honest_loss", "report_loss", "gain", "error")
 
 
@@ -27,10 +32,27 @@ _NUMBERS = ("honest_loss", "report_loss", "gain", "error")
 class Counterexample:
     """A truth, and a different report that beats it or ties with it.
 
-    `gain` is `honest_loss - report_loss`, and `error` bounds its numerical error. For a metric
-    where higher is better, losses are its negative. `honest` is the truth's own point or
-    quantiles, where that is what is reported. For outcomes that depend on each other, `truth` has
-    each case's probabilities and `joint` those of the samples, by tuple of outcomes.
+    Attributes
+    ----------
+    truth, report
+        The forecasts. For random members, the report is the distribution that they are drawn from.
+    honest_loss, report_loss, gain
+        The two expected losses, and the first less the second. For a metric where higher is
+        better, losses are its negative.
+    error
+        A bound on the error of `gain`.
+    honest
+        The truth's own point or quantiles, where that is what is reported.
+    joint
+        For outcomes that depend on each other, the probability of each sample, by its tuple of
+        outcomes. `truth` then has each case's own probabilities.
+    n_cases
+        For a whole-sample metric, the size of the sample. A truth of one case holds for them all.
+    simulated
+        Whether the losses are means over random draws that played no part in finding the report.
+    shift, spread_ratio
+        For a winning report of a number or an event, how far its centre is from the honest one,
+        and its spread over the honest one.
     """
 
     truth: Forecast
@@ -41,6 +63,15 @@ class Counterexample:
     error: float
     honest: Forecast | None = None
     joint: dict[tuple[float, ...], float] | None = None
+    n_cases: int | None = None
+    simulated: bool = False
+    shift: float | None = None
+    spread_ratio: float | None = None
+
+    @property
+    def relative_gain(self) -> float:
+        """The gain, over the size of the honest loss."""
+        return self.gain / abs(self.honest_loss) if self.honest_loss else math.nan
 
     def __str__(self) -> str:
         return "\n".join(
@@ -174,20 +205,38 @@ def rows_of(example: Counterexample | None) -> dict[str, str]:
         )
     if example.honest:
         rows["honest"] = brief_form(example.honest)
+    if example.n_cases and "case" not in example.truth.dims:
+        rows["truth"] += f", in each of {example.n_cases} cases"
+    source, digits = ("simulation", 4) if example.simulated else ("numerical", 10)
+    honest, reported = (f"{x:.{digits}g}" for x in (example.honest_loss, example.report_loss))
     return rows | {
         "report": brief_form(example.report),
-        "loss": f"{example.honest_loss:.10g} if honest, {example.report_loss:.10g} for the report",
-        "gain": f"{example.gain:.3g} (numerical error below {example.error:.1g})",
+        "loss": f"{honest} if honest, {reported} for the report",
+        "gain": f"{example.gain:.3g} ({source} error below {example.error:.1g})",
     }
+
+
+def _has_runs(value: xr.DataArray) -> bool:
+    return not value.indexes and value.size > 8
+
+
+def _in_runs(items: list[Any]) -> str:
+    """As Python that gives the list, such as [0.02] * 100."""
+    runs = [(item, len(list(run))) for item, run in groupby(items)]
+    if len(items) <= 2 * len(runs) + 2:
+        return str(items)
+    return " + ".join(f"[{item}] * {count}" for item, count in runs)
 
 
 def brief_form(forecast: Forecast) -> str:
     """Like `repr`, with every number written out and the options left off."""
     arguments = []
     for name, value in vars(forecast).items():
-        if isinstance(value, xr.DataArray) and value.ndim > 1:
-            arguments.append(f"{name}={value.to_numpy().round(6).tolist()}")
+        if isinstance(value, xr.DataArray) and (value.ndim > 1 or _has_runs(value)):
+            arguments.append(f"{name}={_in_runs(value.to_numpy().round(6).tolist())}")
             arguments += [f"{dim}={value[dim].to_numpy().tolist()}" for dim in value.indexes]
+        elif isinstance(value, Forecast):
+            arguments.append(f"{name}={brief_form(value)}")
         elif isinstance(value, xr.DataArray | tuple):
             arguments.append(f"{name}={brief_value(value, most=30)}")
     return f"{type(forecast).__name__}({', '.join(arguments)})"

@@ -6,7 +6,7 @@ import scipy
 from forecastverify._laws import EnsembleLaw
 from forecastverify._numerics.optimise import minimise_scalar
 from forecastverify.propriety._probe import Probe
-from forecastverify.propriety._search import Setting
+from forecastverify.propriety._question import Setting
 
 _WIDEST = 3.0
 
@@ -15,7 +15,7 @@ def best_spread_ratio(probe: Probe, n_members: int, fair: bool, setting: Setting
     """For a normal truth, on one fixed set of Sobol points. None if the loss is not a number."""
     from scipy.stats import qmc
 
-    exponent = int(np.clip(np.log2(2**23 / n_members**2), 10, 15))
+    exponent = int(np.clip(np.log2(2**23 / n_members**2), 10, 14))
     draws = scipy.special.ndtri(qmc.Sobol(n_members + 1, rng=0).random_base2(exponent))
     y = setting.location + setting.scale * draws[:, 0]
 

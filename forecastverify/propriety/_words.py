@@ -1,61 +1,120 @@
-"""Say what a winning report does that the honest one does not."""
+"""Say what a winning report does that the honest one does not, and how much that is worth."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from forecastverify._laws import Kind, Law
+from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import (
-    law_of,
-)
-from forecastverify.propriety._result import Counterexample
+from forecastverify.forecasts import centre_and_spread, law_of
+from forecastverify.propriety._result import TARGET_DIM, Counterexample
+from forecastverify.propriety._searches._truth import moments_of
 
 _NOTICEABLE = 0.3  # of the largest change
 
 
-def what_is_rewarded(example: Counterexample, kind: Kind) -> str:
-    honest, report = (law_of(one) for one in (example.honest or example.truth, example.report))
-    with np.errstate(all="ignore"):
-        two_values = honest.kind == "categorical" and honest.stated_probabilities().shape[-1] == 2
-        if kind in ("binary", "categorical", "multivariate") or two_values:
-            fault = _of_chances(_chances(honest), _chances(report), event=kind == "binary")
-        else:
-            fault = _of_values(_centre_and_width(honest), _centre_and_width(report))
-    return f"The metric rewards a report that is {fault}, such as this one."
+class Distortion(NamedTuple):
+    """`fault` follows "a report that is", and `size` follows "It"."""
+
+    fault: str
+    size: str
+    shift: float | None = None
+    spread_ratio: float | None = None
 
 
-def _chances(law: Law) -> Array:
-    return law.stated_vectors()[1] if law.kind == "multivariate" else law.stated_probabilities()
+def account_of(example: Counterexample, distortion: Distortion) -> str:
+    gains = f"gains {example.gain:.3g}"
+    # A share of a loss that passes through 0 would mean nothing.
+    if (
+        np.isfinite(example.gain)
+        and example.honest_loss * example.report_loss >= 0 != example.honest_loss
+    ):
+        what = "loss" if example.honest_loss > 0 else "score"
+        gains = f"gains {_percent(example.relative_gain)} of the honest {what}"
+    return (
+        f"The metric rewards a report that is {distortion.fault}, such as this one. "
+        f"It {distortion.size}{', and ' * bool(distortion.size)}{gains}."
+    )
 
 
-def _of_chances(honest: Array, report: Array, *, event: bool) -> str:
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def _laws(example: Counterexample) -> tuple[Law, Law]:
+    return law_of(example.honest or example.truth), law_of(example.report)
+
+
+def of_an_event(example: Counterexample) -> Distortion:
+    honest, report = (law.stated_probabilities() for law in _laws(example))
+    changes = report[..., 1] - honest[..., 1]
+    keeps_sides = ((report - 0.5) * (honest - 0.5) >= 0).all()
+    fault = _confidence(honest, report) if keeps_sides else ""
+    if not fault and changes.min() < 0 < changes.max():
+        fault = "shifted up in some cases and down in others"
+    fault = fault or f"shifted {'towards' if changes.max() > 0 else 'away from'} the event"
+    size = (
+        f"moves the probability by {'up to ' if np.ptp(changes) else ''}{np.abs(changes).max():.2g}"
+    )
+    return Distortion(fault, size, float(changes.mean()))
+
+
+def of_chances(example: Counterexample) -> Distortion:
+    honest, report = (
+        law.stated_vectors()[1] if law.kind == "multivariate" else law.stated_probabilities()
+        for law in _laws(example)
+    )
+    moved = np.abs(report - honest).sum(axis=-1).max() / 2
+    fault = _confidence(honest, report) or "shifted between the outcomes"
+    return Distortion(fault, f"moves {moved:.2g} of the probability")
+
+
+def _confidence(honest: Array, report: Array) -> str:
     change, away = (report - honest).ravel(), (honest - 1 / honest.shape[-1]).ravel()
     alignment = change @ away / (np.linalg.norm(change) * np.linalg.norm(away))
-    keeps_sides = not event or ((report - 0.5) * (honest - 0.5) >= 0).all()
-    if alignment > 0.5 and keeps_sides:
-        return "overconfident"
-    if alignment < -0.5 and keeps_sides:
-        return "hedged"
-    if not event:
-        return "shifted between the outcomes"
-    changes = report[..., 1] - honest[..., 1]
-    if changes.min() < 0 < changes.max():
-        return "shifted up in some cases and down in others"
-    return f"shifted {'towards' if changes.max() > 0 else 'away from'} the event"
+    return "overconfident" if alignment > 0.5 else "hedged" if alignment < -0.5 else ""
 
 
-def _centre_and_width(law: Law) -> Array:
+def of_numbers(example: Counterexample) -> Distortion:
+    if TARGET_DIM in example.report.dims:
+        return Distortion("off its target", "")
+    honest, report = _laws(example)
+    laws = [law for law in (law_of(example.truth), report) if law.kind != "quantiles"]
+    is_robust = not np.isfinite(list(map(moments_of, laws))).all()
+    (centre, width), (moved, widened) = (
+        _centre_and_width(law, is_robust) for law in (honest, report)
+    )
+    unit = _centre_and_width(law_of(example.truth), is_robust)[1]
+    shift, widening = moved - centre, widened - width
+    least = max(_NOTICEABLE * max(abs(shift), abs(widening)), 1e-9 * unit)
+    faults, sizes = [], []
+    if abs(widening) > least:
+        faults.append("too wide" if widening > 0 else "too narrow")
+        sizes += [f"has {_ratio(widened / width)} times the honest spread"] if width else []
+    if abs(shift) > least:
+        faults.append("shifted up" if shift > 0 else "shifted down")
+        in_units = f" ({abs(shift) / unit:.2g} standard deviations)" * bool(
+            unit > 0 and not is_robust
+        )
+        sizes.append(f"is off by {abs(shift):.3g}{in_units}")
+    fault = " and ".join(faults) or "of the wrong shape"
+    if report.kind == "categorical" and report.stated_probabilities().shape[-1] == 2:
+        fault = of_chances(example).fault
+    return Distortion(
+        fault, ", ".join(sizes), float(shift), float(widened / width) if width else None
+    )
+
+
+def _ratio(ratio: float) -> str:
+    """With enough digits to tell it from 1."""
+    return f"{ratio:.{max(2, 2 - int(np.floor(np.log10(abs(ratio - 1)))))}g}"
+
+
+def _centre_and_width(law: Law, is_robust: bool) -> Array:
+    """Averages over the cases. A law with no variance is described by its quantiles."""
     if law.kind == "quantiles":
         values = law.stated_quantiles()[0]
         return np.array([values.mean(), values.std(axis=-1).mean()])
-    return np.array([np.mean(law.mean()), np.mean(law.std())])
-
-
-def _of_values(honest: Array, report: Array) -> str:
-    shift, widening = report - honest
-    least = max(_NOTICEABLE * max(abs(shift), abs(widening)), 1e-9 * honest[1])
-    faults = []
-    if abs(widening) > least:
-        faults.append("too wide" if widening > 0 else "too narrow")
-    if abs(shift) > least:
-        faults.append("shifted up" if shift > 0 else "shifted down")
-    return " and ".join(faults) or "of the wrong shape"
+    if is_robust and law.kind != "point":
+        return np.array(centre_and_spread(law))
+    return moments_of(law)

@@ -10,7 +10,7 @@ from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.units import raised_to
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, join_stacks
+from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Forecast, Recipe
 from forecastverify.rules._base import Rule, outcomes_of
@@ -80,11 +80,6 @@ def expected_loss(rule: Rule, forecast: Law, truth: Law) -> Integral:
         np.where(infinite, 0.0, integral.error),
         integral.magnitude,
     )
-
-
-def breaks_of(rule: Rule, *forecasts: Law) -> Array:
-    """A stack of the outcomes near which any of these forecasts' losses may peak, bend or jump."""
-    return join_stacks([rule._breaks(forecast) for forecast in forecasts])
 
 
 def bind(

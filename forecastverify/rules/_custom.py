@@ -17,7 +17,7 @@ from forecastverify._checks import (
     require_flag,
 )
 from forecastverify._laws import Kind, Law, as_levels, focus_on, normal_law
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.arrays import Array, as_float64, stack_in_front
 from forecastverify.rules._base import (
     WITH_CATEGORIES,
     WITH_CDF,
@@ -182,16 +182,20 @@ class CustomRule(HoldsFunctions, Rule):
                 )
             case "ensemble":
                 return self._of_size(forecast.stated_members(), self._n_members, "members")
-            case "quantiles" if self.traits.levels is None:
+            case "quantiles" if self._takes_as_stated(forecast):
                 return forecast.stated_quantiles()[0]
             case "quantiles":
-                return np.stack(
-                    [forecast.quantile(np.array(t)) for t in self.traits.levels or ()], -1
-                )
+                levels = stack_in_front(np.array(self.traits.levels), len(forecast.shape))
+                return np.moveaxis(forecast.quantile(levels), 0, -1)
             case _ if forecast.kind == "point":  # which states the target itself
                 return forecast.stated_members()
             case _:
                 return summaries_of(forecast, self.traits.target or "mean")
+
+    def _takes_as_stated(self, forecast: Law) -> bool:
+        if forecast.kind != "quantiles" or self.traits.levels is None:
+            return self.traits.levels is None
+        return np.array_equal(forecast.stated_quantiles()[1], self.traits.levels)
 
     def _of_size(self, values: Array, expected: int | None, what: str) -> Array:
         if expected not in (None, values.shape[-1]):

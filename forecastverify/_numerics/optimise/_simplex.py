@@ -15,13 +15,16 @@ _STEP_SHARES = 2.0 ** -np.arange(0, 30, 1.5)
 _MOST_CATEGORIES_FOR_PAIRS = 6
 
 
-def simplex_neighbours(point: Array, shares: Array = _STEP_SHARES) -> Array:
-    """Probability vectors that lie these shares of the way from a point to the simplex's faces."""
+def simplex_neighbours(point: Array, shares: Array = _STEP_SHARES, *, pairs: bool = True) -> Array:
+    """Probability vectors that lie these shares of the way from a point to the simplex's faces.
+
+    With `pairs`, probability also moves from one category straight to another, if they are few.
+    """
     vertices = np.eye(len(point))
     without = point * (1 - vertices)
     remaining = without.sum(axis=1, keepdims=True)
     ends = [vertices, (without / np.where(remaining > 0, remaining, 1))[remaining[:, 0] > 0]]
-    if 2 < len(point) <= _MOST_CATEGORIES_FOR_PAIRS:
+    if pairs and 2 < len(point) <= _MOST_CATEGORIES_FOR_PAIRS:
         source, target = np.array(list(permutations(range(len(point)), 2))).T
         ends.append(without[source] + point[source, None] * vertices[target])
     shares = shares[:, None, None]

@@ -2,30 +2,19 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cached_property, reduce
 from itertools import combinations_with_replacement, product
 
 import numpy as np
 import scipy
 
-from forecastverify._checks import show_some
-from forecastverify._laws import CategoryLaw, EnsembleLaw, Law, PointLaw, QuantileLaw, VectorLaw
-from forecastverify._numerics.arrays import Array, as_float64, weigh
+from forecastverify._laws import CategoryLaw, EnsembleLaw, Law, VectorLaw
+from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.optimise import simplex_neighbours
-from forecastverify.forecasts import (
-    Binary,
-    Categorical,
-    Ensemble,
-    Forecast,
-    Point,
-    Quantiles,
-    Simplex,
-    law_of,
-)
+from forecastverify.forecasts import Binary, Categorical, Ensemble, Forecast, Simplex, law_of
 from forecastverify.propriety._probe import Probe
-from forecastverify.propriety._search import expected_matrix
-from forecastverify.rules.internal import Target, summary_of
+from forecastverify.propriety._searches._base import expected_matrix
+from forecastverify.propriety._searches._summary import Summary, ends_around
 
 
 class Game(ABC):
@@ -33,9 +22,15 @@ class Game(ABC):
 
     outcomes: Array
     scope: str
+    reports_chances = True
 
     @abstractmethod
     def law(self, rows: Array) -> Law: ...
+
+    @property
+    def cost(self) -> int:
+        """About how many numbers a metric handles to score one report at every outcome."""
+        return len(self.outcomes) ** 2
 
     def forecast(self, rows: Array) -> Forecast:
         """The report of one case, or of several along a first axis."""
@@ -52,7 +47,18 @@ class Game(ABC):
         return law_of(forecast).atoms()[1]  # type: ignore[attr-defined]
 
     def neighbours(self, row: Array, shares: Array) -> Array:
-        return simplex_neighbours(row, shares)
+        """Move these shares of the way to certainty of each outcome, or to ruling it out."""
+        return simplex_neighbours(row, shares, pairs=False)
+
+    def roundings(self, rows: Array) -> Array:
+        """Ever finer roundings of a report, along a new first axis."""
+        largest = np.arange(rows.shape[-1]) == rows.argmax(axis=-1, keepdims=True)
+        rounded = []
+        for decimals in range(1, 9):
+            short = rows.round(decimals)
+            short = (short + largest * (1 - short.sum(axis=-1, keepdims=True))).round(decimals)
+            rounded.append(short if short.min() >= 0 else rows)
+        return np.array(rounded)
 
     def distance(self, first: Array, second: Array) -> Array:
         """Between reports, on a scale where 0.05 is plainly different."""
@@ -60,12 +66,11 @@ class Game(ABC):
 
     def losses(self, probe: Probe, rows: Array) -> Array:
         """The loss of each report, one to a row, at each outcome."""
-        return probe(self.law(rows[:, None]), self.outcomes)
+        return probe.table(self.law, rows, self.outcomes, self.cost)
 
-    def sample_loss(self, probe: Probe, rows: Array) -> Callable[[Array], float]:
-        """The loss of one report for each case, as a function of the outcomes' indices."""
-        law = self.law(rows)
-        return lambda indices: probe.sample(law, self.outcomes[indices])
+    def sample_losses(self, probe: Probe, rows: Array, samples: Array) -> Array:
+        """The loss of a report for each case, on each row of the outcomes' indices."""
+        return probe.samples(self.law(rows), self.outcomes[samples])
 
 
 class CategoryGame(Game):
@@ -100,7 +105,7 @@ class AtomGame(Game):
 
     def __init__(self, values: Array, as_members: bool = False) -> None:
         self.outcomes, self._as_members = as_float64(values), as_members
-        self.scope = f"on the values {show_some(f'{x:.4g}' for x in values)}".replace("'", "")
+        self.scope = f"on the values {listed(self.outcomes)}"
 
     def law(self, rows: Array) -> Law:
         return (
@@ -114,6 +119,11 @@ class VectorGame(Game):
     def __init__(self, points: Array) -> None:
         self.outcomes = as_float64(points)
         self.scope = f"on {len(points)} points in {points.shape[1]} dimensions"
+
+    @property
+    def cost(self) -> int:
+        """A metric of vectors usually sets every member beside every other."""
+        return len(self.outcomes) ** 2 * self.outcomes.size
 
     def law(self, rows: Array) -> Law:
         return VectorLaw.of(self.outcomes, rows)
@@ -135,12 +145,20 @@ class DrawGame(AtomGame):
         super().__init__(values)
         self.scope += f" with {n_members} random members"
         self._n_members, self._fair, self._ordered = n_members, fair, ordered
-        self._tables: dict[tuple[int, ...], Array] = {}
+        self._tables: dict[bytes, Array] = {}
+
+    @property
+    def n_ensembles(self) -> int:
+        k, m = len(self.outcomes), self._n_members
+        return k**m if self._ordered else math.comb(m + k - 1, m)
 
     @property
     def is_small_enough(self) -> bool:
-        k, m = len(self.outcomes), self._n_members
-        return (k**m if self._ordered else math.comb(m + k - 1, m)) <= self._MOST_ENSEMBLES
+        return self.n_ensembles <= self._MOST_ENSEMBLES
+
+    @property
+    def cost(self) -> int:
+        return len(self.outcomes) * self.n_ensembles
 
     @cached_property
     def _draws(self) -> Array:
@@ -173,29 +191,22 @@ class DrawGame(AtomGame):
 
     def table(self, probe: Probe) -> Array:
         """The loss of every ensemble at every outcome, computed once."""
-        if (probe.sign,) not in self._tables:
-            self._tables[probe.sign,] = probe(self._members(self._draws[:, None]), self.outcomes)
-        return self._tables[probe.sign,]
+        if b"" not in self._tables:
+            cost = len(self.outcomes) * self._n_members**2
+            self._tables[b""] = probe.table(self._members, self._draws, self.outcomes, cost)
+        return self._tables[b""]
 
     def losses(self, probe: Probe, rows: Array) -> Array:
         return _average(self._chances(rows), self.table(probe))
 
-    def sample_loss(self, probe: Probe, rows: Array) -> Callable[[Array], float]:
-        joint = reduce(np.kron, self._chances(rows))
-
-        def loss(indices: Array) -> float:
-            key = (probe.sign, *indices)
-            if key not in self._tables:
-                samples = product(self._draws, repeat=len(rows))
-                self._tables[key] = np.array(
-                    [
-                        probe.sample(self._members(np.array(one)), self.outcomes[indices])
-                        for one in samples
-                    ]
-                )
-            return float(weigh(joint, self._tables[key]).sum())
-
-        return loss
+    def sample_losses(self, probe: Probe, rows: Array, samples: Array) -> Array:
+        key, y = samples.tobytes(), self.outcomes[samples]
+        if key not in self._tables:
+            draws = product(self._draws, repeat=len(rows))
+            self._tables[key] = np.array(
+                [probe.samples(self._members(np.array(x)), y) for x in draws]
+            )
+        return _average(reduce(np.kron, self._chances(rows))[None], self._tables[key])[0]
 
 
 def _average(chances: Array, table: Array) -> Array:
@@ -209,37 +220,34 @@ def _average(chances: Array, table: Array) -> Array:
 
 
 class ValueGame(AtomGame):
-    """The report is a point, or quantiles at some levels."""
+    """The report is a summary of the truth."""
 
-    def __init__(self, values: Array, target: Target | None, levels: Array | None) -> None:
+    reports_chances = False
+
+    def __init__(self, values: Array, summary: Summary) -> None:
         super().__init__(values)
-        self._target, self.levels = target, levels
-        self.spread = float(np.ptp(values)) / 4
+        self.summary, self.spread = summary, float(np.ptp(values)) / 4
 
     def law(self, rows: Array) -> Law:
-        return PointLaw(rows) if self.levels is None else QuantileLaw(rows, self.levels)
+        return self.summary.law(rows)
 
     def forecast(self, rows: Array) -> Forecast:
-        return Point(rows[..., 0]) if self.levels is None else Quantiles(rows, levels=self.levels)
+        return self.summary.forecast(rows)
 
     def honest(self, chances: Array) -> Array:
-        law = CategoryLaw(chances[..., None, :], self.outcomes)
-        return (
-            summary_of(law, self._target or "mean")
-            if self.levels is None
-            else law.quantile(self.levels)
-        )
+        return self.summary.of(CategoryLaw(chances, self.outcomes))
 
     def distance(self, first: Array, second: Array) -> Array:
         return super().distance(first, second) / self.spread
 
     def neighbours(self, row: Array, shares: Array) -> Array:
-        """Move one value, or all of them, some way to each outcome or beyond; then widen."""
-        lowest, highest = self.outcomes.min(), self.outcomes.max()
-        below = lowest / 2 if lowest > 0 else lowest - self.spread  # positive data stay so
-        ends = np.append(self.outcomes, [below, highest + self.spread])[:, None, None]
-        moved = np.vstack([np.eye(len(row)), np.ones(len(row))])[: len(row) + (len(row) > 1)]
-        shares = shares[:, None, None, None] * moved
-        rows = ((1 - shares) * row + shares * ends).reshape(-1, len(row))
-        wider = row + np.unique(shares)[1:, None] * (row - row.mean()) if len(row) > 1 else rows[:0]
-        return np.sort(np.vstack([rows, np.maximum(wider, below)]), axis=1)
+        return self.summary.neighbours(row, shares, ends_around(self.outcomes, self.spread))
+
+    def roundings(self, rows: Array) -> Array:
+        return self.summary.roundings(rows, self.spread)
+
+
+def listed(values: Array) -> str:
+    if len(values) > 6:
+        return f"{values[0]:.6g} to {values[-1]:.6g}"
+    return ", ".join(f"{x:.6g}" for x in values)

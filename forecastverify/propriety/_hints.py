@@ -1,0 +1,43 @@
+"""Recognise a proper metric that was only passed wrongly."""
+
+from dataclasses import replace
+
+from forecastverify._checks import InputError
+from forecastverify.propriety._plans import PLANS
+from forecastverify.propriety._probe import InconclusiveError, Probe
+from forecastverify.propriety._question import Question
+from forecastverify.rules.internal import with_arguments_swapped
+
+_REVERSED = (
+    "Its sign looks reversed: no report beats the truth for its negative. Check higher_is_better."
+)
+_SWAPPED = (
+    "Its arguments look swapped: no report beats the truth if the observations are passed first. "
+    "The audit passes the forecast first, so use lambda forecast, y: metric(y, forecast)."
+)
+
+
+def hint_for(question: Question, *, failed: bool = False) -> str:
+    """For a metric that was found improper, or that `failed` to give numbers."""
+    rule, budget = question.probe.rule, question.probe.budget
+    if not failed and _passes(question, Probe(rule, budget, sign=-1)):
+        return _REVERSED
+    swapped = with_arguments_swapped(rule)
+    return _SWAPPED if swapped and _passes(question, Probe(swapped, budget)) else ""
+
+
+def _passes(question: Question, probe: Probe) -> bool:
+    try:
+        searches = PLANS[question.kind].searches(replace(question, probe=probe))
+        n_usable = 0
+        for search in [*searches.plausible, *searches.remote]:
+            if search.failure_on(probe) is None:
+                n_usable += 1
+                if search.find_gain(worst=False) or search.doubt:
+                    return False
+            elif not n_usable and isinstance(search.failure_on(probe), InputError):
+                return False
+        probe.require_evidence()
+    except (InconclusiveError, InputError):
+        return False
+    return n_usable > 0

@@ -1,0 +1,78 @@
+"""What to use in place of an improper metric. The choice rests on its behaviour, not its name."""
+
+from forecastverify.propriety._question import Question
+from forecastverify.rules.internal import name_of
+
+_PROPERISE = "properise(rule) makes this one proper."
+_OF_TARGETS = {
+    "mean": "'squared_error'",
+    "median": "'absolute_error'",
+    "mode": "'zero_one'",
+}
+
+
+def for_an_event(question: Question) -> str:
+    return _use(question, "'brier' or 'log'", _PROPERISE)
+
+
+def for_categories(question: Question) -> str:
+    return _use(
+        question,
+        "'log' or 'brier', or 'rps' if the categories have an order",
+        _PROPERISE * question.per_case,
+    )
+
+
+def for_vectors(question: Question) -> str:
+    return _use(question, "'energy', with rules.variogram() for the dependence")
+
+
+def for_distributions(question: Question) -> str:
+    if weighted := _for_weights(question, ", or rules.censored_log"):
+        return weighted
+    within = "Within a family, properise(rule, family=...) makes this one proper."
+    return _use(question, "'crps' or 'log'", within * question.per_case)
+
+
+def for_ensembles(question: Question) -> str:
+    if not question.n_members or question.fair or not question.per_case:
+        return _for_weights(question) or _use(question, "'crps' on an Ensemble with fair=True")
+    return (
+        "The standard remedy for random members is a fair score (Ferro 2014), such as 'crps' or "
+        "rules.threshold_brier on an Ensemble with fair=True."
+    )
+
+
+def for_quantiles(question: Question) -> str:
+    standard = "'wis', rules.pinball(level) or rules.interval(coverage)"
+    return _for_weights(question) or _use(question, standard, _PROPERISE * question.per_case)
+
+
+def for_points(question: Question) -> str:
+    assert question.summary
+    target = question.summary.target
+    standard = _OF_TARGETS.get(target) if isinstance(target, str) else None
+    match target:
+        case "quantile", float() as level:
+            standard = f"rules.pinball({level:g})"
+    elicited = "elicits(loss) says what this one rewards." * question.per_case
+    if standard is None:
+        return elicited
+    return _for_weights(question) or _use(
+        question, f"{standard} for the {name_of(target)}", elicited
+    )
+
+
+def _use(question: Question, standard: str, more: str = "") -> str:
+    what = "is" if question.per_case else "is the mean over the cases of"
+    return f"The standard choice {what} {standard}. {more}".strip()
+
+
+def _for_weights(question: Question, others: str = "") -> str:
+    changes = [value for value in question.setting.changes_in_outcome if value]
+    if not changes:
+        return ""
+    return (
+        f"It treats outcomes beyond {changes[0]:g} differently, and weighting by the outcome pays "
+        f"for exaggeration. The standard way to stress a region is rules.threshold_weighted{others}."
+    )
