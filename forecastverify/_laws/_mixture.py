@@ -203,8 +203,6 @@ class StackedMixtureLaw(MixtureLaw):
 
     @cached_property
     def _has_atoms(self) -> bool:
-        if self.stacked.is_smooth:
-            return False
         marks = stack_in_front(self.stacked.landmarks(), len(self.stacked.shape))
         return bool((self.stacked.log_mass(marks) > -np.inf).any())
 

@@ -14,6 +14,7 @@ from forecastverify.cli import _output
 from forecastverify.cli._console import IMPROPER, cautions
 from forecastverify.cli._output import Output, as_csv, as_json, with_options
 from forecastverify.cli._rules import file_of, parse_rule
+from forecastverify.forecasts import parametric_families
 from forecastverify.propriety import brief_form
 
 
@@ -22,8 +23,16 @@ def _levels(text: str) -> list[float]:
 
 
 def _target(text: str) -> Any:
-    name, _, level = text.partition(":")
-    return (name, float(level)) if level else name
+    parts = [part.partition(":") for part in text.split(",")]
+    targets = [(name, float(number)) if number else name for name, _, number in parts]
+    return targets[0] if len(targets) == 1 else targets
+
+
+def _family(name: str) -> type[fv.Forecast]:
+    families = {key.lower(): family for key, family in parametric_families().items()}
+    if (key := name.lower().replace("_", "").replace("-", "")) not in families:
+        raise click.BadParameter(f"{name!r} is not one of {', '.join(parametric_families())}.")
+    return families[key]
 
 
 @click.command()
@@ -39,8 +48,9 @@ def _target(text: str) -> Any:
     "--target",
     type=_target,
     metavar="NAME",
-    help="For point: mean, median, mode, quantile:0.9 or expectile:0.9.",
+    help="For point: mean, median, mode, quantile:0.9 and so on, or a list of those.",
 )
+@click.option("--family", type=_family, metavar="NAME", help="Stay in one family, such as Gamma.")
 @click.option("--fair", is_flag=True, help="For a built-in rule: the ensemble is declared fair.")
 @click.option("--n-cases", type=int, help="For --whole-sample: the size of the sample.")
 @click.option("--dependent", is_flag=True, help="For --whole-sample: outcomes may be dependent.")
@@ -75,6 +85,7 @@ def audit(
     Examples:
       forecastverify audit my_metrics.py:my_rule --kind binary
       forecastverify audit my_metrics.py:f1 --kind binary --whole-sample --higher-is-better
+      forecastverify audit my_metrics.py:crps_gamma --family Gamma
       forecastverify audit crps --kind ensemble --n-members 10 --report audit.html
     """
     out = Output.of(form, output, report)
@@ -98,6 +109,6 @@ def _as_form(result: fv.Audit, form: str) -> str:
     row = {name: getattr(result, name) for name in names}
     example = result.counterexample
     row |= {name: example and brief_form(getattr(example, name)) for name in ("truth", "report")}
-    for name in ("honest_loss", "report_loss", "gain", "error"):
+    for name in ("honest_loss", "report_loss", "gain", "error", "relative_gain", "shift"):
         row[name] = example and getattr(example, name)
     return as_csv(pd.DataFrame([row])) if form == "csv" else as_json(row)

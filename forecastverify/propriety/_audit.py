@@ -126,7 +126,7 @@ def audit(
     from tqdm import tqdm
 
     cases = None if truths is None else _single_cases(truths)
-    setting = _as_setting(location, scale, thresholds)
+    setting = as_setting(location, scale, thresholds)
     members = None if family is None else _members(family, setting, cases)
     if members and kind is None and not isinstance(rule, Rule | str):
         kind = [*_implied_kinds(options), members[0].law().kind][0]
@@ -254,7 +254,7 @@ def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
     }
 
 
-def _as_setting(location: Any, scale: Any, thresholds: Any) -> Setting:
+def as_setting(location: Any, scale: Any, thresholds: Any) -> Setting:
     values = as_numbers(
         as_cases(np.hstack([location, scale, thresholds]), "the scale"), "the scale"
     ).to_numpy()

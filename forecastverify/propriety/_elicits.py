@@ -1,14 +1,18 @@
 """Which summary of a distribution a point loss rewards."""
 
-from typing import Literal
+from collections.abc import Iterator
 
 import numpy as np
 
 from forecastverify._checks import InputError
-from forecastverify._laws import PointLaw
+from forecastverify._labels.common_cases import notice
+from forecastverify._laws import CategoryLaw, PointLaw
+from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Point
-from forecastverify.propriety._audit import audit
+from forecastverify.propriety._audit import as_setting, audit
 from forecastverify.propriety._probe import Probe
+from forecastverify.propriety._question import Setting
+from forecastverify.propriety._searches._base import finite_or_inf
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
     CustomRule,
@@ -18,48 +22,109 @@ from forecastverify.rules.internal import (
     as_rule,
     require_fit,
     require_per_case,
+    summary_of,
 )
 
 _STEP = 1e-4
+# A skewed truth, under which the usual targets all differ.
+_VALUES, _CHANCES = [1.0, 2, 4, 8, 16], np.array([0.3, 0.25, 0.2, 0.15, 0.1])
 
 
 def elicits(loss: RuleLike | Metric, *, location: float = 0.0, scale: float = 1.0) -> Target | None:
-    """The functional that minimises the expected value of a point loss `loss(x, y)`.
+    """The summary of a distribution that minimises the expected value of a point loss.
 
-    Returns "mean", "median", "mode", ("quantile", level) or ("expectile", level), as `target=`
-    takes them, or None for none of these. The answer is the one candidate for which `audit` finds
-    no violation, so it is evidence and not a proof. `location` and `scale` are as in `audit`.
+    That is the T with T(F) = argmin over x of E loss(x, Y), when Y has the law F (Gneiting 2011).
+    The answer is the candidate for which `audit` finds no violation, so it is evidence and not a
+    proof.
+
+    Parameters
+    ----------
+    loss
+        A rule, its name, or a function `loss(x, y)` of arrays of forecasts and outcomes.
+    location, scale
+        Where the data lie, and how widely.
+
+    Returns
+    -------
+    A target, as `target=` takes it, or None
+        "mean", "median", "mode", "geometric_mean", "harmonic_mean", ("quantile", level),
+        ("expectile", level) or ("huber_mean", cap). If it is none of these, the logger
+        "forecastverify" shows the value that the loss rewards under one truth.
 
     Examples
     --------
     >>> fv.elicits(lambda x, y: np.where(x > y, x - y, 4 * (y - x)))
     ('quantile', 0.8)
-    >>> print(fv.elicits(lambda x, y: abs(x - y) / y))
-    None
+    >>> fv.elicits(lambda x, y: np.log(x / y) ** 2)
+    'geometric_mean'
     """
     rule = as_rule(loss) if isinstance(loss, Rule | str) else CustomRule(loss, kind="point")
     require_fit(rule, Point, "a point forecast")
     require_per_case(rule)
-    low, high = location + scale * np.array([1.0, 3.0])
-    middle = (low + high) / 2
-    reports = np.array([low, high, middle - _STEP * scale, middle + _STEP * scale])
+    probe, setting = Probe(rule), as_setting(location, scale, ())
+    values = setting.placed(_VALUES)
+    truth = CategoryLaw(_CHANCES, values)
+
+    def expected(reports: Array) -> Array:
+        return finite_or_inf(probe(PointLaw.at(reports[:, None]), values) @ _CHANCES)
+
     with np.errstate(all="ignore"):
-        losses = Probe(rule)(PointLaw.at(reports[:, None]), np.array([low, high]))
-        # What the level must be, if it is a quantile or an expectile: the balance between the two
-        # outcomes of the cost of the wrong end, or of the slope at the middle.
-        levels = [
-            round(float(-up / (down - up)), 9)
-            for down, up in (losses[1] - losses[0], losses[3] - losses[2])
-        ]
-    candidates: list[Target] = ["mean", "median", "mode"]
-    names: tuple[Literal["quantile", "expectile"], ...] = ("quantile", "expectile")
-    candidates += [
-        (name, level) for name, level in zip(names, levels, strict=True) if 0 < level < 1
-    ]
-    for target in candidates:
-        result = audit(rule, kind="point", target=target, location=location, scale=scale)
-        if result.verdict == "inconclusive":
-            raise InputError(f"Cannot tell what {rule.name!r} rewards. {result.explanation}")
-        if result.verdict == "no_violation_found":
-            return target
+        with probe.strictly():
+            reports = np.union1d(values, np.linspace(values[0], values[-1], 1501))
+            losses = expected(reports)
+        if losses.min() == losses.max() < np.inf:
+            notice(f"{rule.name!r} has the same expected loss for every forecast that was tried.")
+            return None
+        least = (
+            losses.min() + 1e-6 * np.ptp(losses[losses < np.inf])
+            if losses.min() < np.inf
+            else np.inf
+        )
+        for target in _candidates(probe, setting):
+            try:
+                honest = summary_of(truth, target)
+            except InputError:  # a geometric mean of negative values
+                continue
+            if expected(honest[None])[0] <= least and _is_rewarded(rule, target, setting):
+                return target
+    notice(
+        f"{rule.name!r} rewards none of the usual summaries. If the outcome is "
+        f"{', '.join(f'{x:g}' for x in values)} with probabilities {', '.join(map(str, _CHANCES))}, "
+        f"the mean is {truth.mean():g} and the median is {values[1]:g}, and it rewards about "
+        f"{reports[losses.argmin()]:.6g}."
+    )
     return None
+
+
+def _candidates(probe: Probe, setting: Setting) -> Iterator[Target]:
+    """With the number that each must have, if it is the one."""
+    yield from ("mean", "median", "mode", "geometric_mean", "harmonic_mean")
+    low, middle, high = setting.placed([1.0, 2.0, 3.0])
+    step = _STEP * setting.scale
+
+    def change(start: float, stop: float, y: Array) -> Array:
+        return np.diff(probe(PointLaw.at(np.array([[start], [stop]])), y), axis=0)[0]
+
+    # The balance between two outcomes: of the cost of the wrong end, or of the slope between them.
+    ends = np.array([low, high])
+    balances = change(low, high, ends), change(middle - step, middle + step, ends)
+    quantile, expectile = (round(float(-up / (down - up)), 9) for down, up in balances)
+    if 0 < quantile < 1:
+        yield "quantile", quantile
+    if 0 < expectile < 1:
+        yield "expectile", expectile
+    # The slope far from the outcome, over the curvature at it.
+    far, at = 1e4 * setting.scale, np.array([low])
+    slope = change(low + far, low + 2 * far, at)[0] / far
+    cap = float(f"{slope * step**2 / (2 * change(low, low + step, at)[0]):.7g}")
+    if 0 < cap < far:
+        yield "huber_mean", cap
+
+
+def _is_rewarded(rule: Rule, target: Target, setting: Setting) -> bool:
+    result = audit(
+        rule, kind="point", target=target, location=setting.location, scale=setting.scale
+    )
+    if result.verdict == "inconclusive":
+        raise InputError(f"Cannot tell what {rule.name!r} rewards. {result.explanation}")
+    return result.verdict == "no_violation_found"

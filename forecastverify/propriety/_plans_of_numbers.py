@@ -13,7 +13,7 @@ from forecastverify.propriety import _truths
 from forecastverify.propriety._plans_of_samples import in_samples, swaps_and_ties
 from forecastverify.propriety._probe import Probe, require_repeatable
 from forecastverify.propriety._question import Question
-from forecastverify.propriety._searches._base import Search, Searches
+from forecastverify.propriety._searches._base import Search, Searches, spread_over
 from forecastverify.propriety._searches._blends import Blend
 from forecastverify.propriety._searches._categories import FULL_EFFORT, CategorySearch
 from forecastverify.propriety._searches._densities import DensitySearch
@@ -46,7 +46,7 @@ def of_densities(question: Question) -> Searches:
     ]
     blends += [Blend(7, *frame) for frame in setting.frames()]
     search = partial(DensitySearch, question.probe, rivals=question.rivals)
-    scope = f"normal mixtures, at scales from {1e-3 * setting.scale:g} to {1e5 * setting.scale:g}"
+    scope = "normal mixtures of many shapes and scales"
     groups = [list(map(question.truth, group)) for group in _truths.normal_mixtures(setting)]
     usual = [search(groups, scope=scope, blends=blends)]
     far = [
@@ -151,7 +151,7 @@ def of_ensembles(question: Question) -> Searches:
         for game, rows in draws
     ]
     simulated = _simulated(question)
-    if not draws and not question.family:
+    if pairs and not draws:
         simulated.doubt = (
             f"There are too many ensembles of {question.n_members} members to list, and a "
             "simulation found no gain. Audit fewer members."
@@ -205,7 +205,7 @@ def _in_samples(
     if given and more_values is not None:
         more_values = next((values for values, _ in _coarse(question, given, 5)), None)
     light = [] if more_values is None else [swaps_and_ties(question, game_on(more_values))]
-    ties = [*exact.ties, *light]
+    ties = [*exact.ties, *light, *[simulated] * bool(question.family)]
     if given:
         return Searches([simulated], _remarked(exact.plausible), ties)
     return Searches(exact.plausible, [*light, simulated], ties)
@@ -223,7 +223,7 @@ def _simulated(question: Question) -> Search:
     n_cases = None if question.per_case else question.n_cases or _USUAL_SAMPLE
     delivery = Delivery(question.summary, question.n_members or 0, question.fair, n_cases)
     truths = list(map(question.truth, given or laws))
-    truths = truths[:: 1 + (len(truths) - 1) // (12 if question.truths else 3)]
+    truths = spread_over(truths, 12 if question.truths else 3)
     scope = _scope_of_given(question) if given else "laws with parameters"
     return SimulatedSearch(question.probe, truths, question.rivals, delivery, question.rng, scope)
 
@@ -236,7 +236,7 @@ def _coarse(
     question: Question, laws: list[Parameters], size: int
 ) -> list[tuple[Array, Array | None]]:
     """Sums are exact where a simulation is blunt. But a law on a few values is of no family."""
-    some = [] if question.family else laws[:: 1 + (len(laws) - 1) // 6]
+    some = [] if question.family else spread_over(laws, 6)
     versions = (coarse_versions(law.law(), size, question.setting.breaks) for law in some)
     return [(values, chances[None]) for version in versions for values, chances in version]
 

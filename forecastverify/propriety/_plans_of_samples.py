@@ -6,7 +6,7 @@ from forecastverify._checks import InputError
 from forecastverify._numerics.arrays import Array
 from forecastverify.propriety._probe import UnsuitableError
 from forecastverify.propriety._question import Question
-from forecastverify.propriety._searches._base import Search, Searches
+from forecastverify.propriety._searches._base import Search, Searches, spread_over
 from forecastverify.propriety._searches._designs import Counted, Design, Drawn
 from forecastverify.propriety._searches._games import DrawGame, Game, ValueGame
 from forecastverify.propriety._searches._samples import SampleSearch
@@ -30,7 +30,13 @@ def in_samples(
         return [_search(question, game, design, given) for design in designs]
 
     def listed(*counts: int) -> list[Search]:
-        return searches(*(Counted((1,) * n, size) for n in counts))
+        found = []
+        for design in (Counted((1,) * n, size) for n in counts):
+            found += [usual := _search(question, game, design, given)]
+            has_gaps = usual.failure_on(question.probe) is None and usual.remark
+            if has_gaps and given is None and design.n_cases > 2 and design.n_cases >= size:
+                found += [_search(question, game, design, None, never_alike=True)]
+        return found
 
     if isinstance(game, DrawGame):
         n = n_cases or 2
@@ -66,7 +72,7 @@ def _counted_designs(game: Game, n_cases: int | None) -> list[Counted]:
     elif size <= 3:
         groups = [(20,), (10, 10), (100,)] if size == 2 else [(10 if game.reports_chances else 20,)]
     designs = [Counted(sizes, size) for sizes in groups]
-    return [design for design in designs if design.n_samples <= _MOST_COUNTED]
+    return [design for design in designs if design.n_samples <= _MOST_COUNTED // (size - 1) ** 2]
 
 
 def swaps_and_ties(question: Question, game: Game) -> Search:
@@ -89,15 +95,25 @@ def _depends_on_order(question: Question, search: Search) -> bool:
     return isinstance(search.failure_on(question.probe), UnsuitableError)
 
 
-def _search(question: Question, game: Game, design: Design, given: Array | None) -> Search:
+def _search(
+    question: Question,
+    game: Game,
+    design: Design,
+    given: Array | None,
+    *,
+    never_alike: bool = False,
+) -> Search:
     n_groups, size = len(design.sizes), len(game.outcomes)
     if given is None:
         truths = _truths(game, n_groups, question.rng)
     elif n_groups == 1:
-        truths = np.unique(given, axis=0)[:, None]
-        truths = truths[np.unique(np.linspace(0, len(truths) - 1, 12).astype(int))]
+        truths = np.array(spread_over(list(np.unique(given, axis=0)), 12))[:, None]
     else:
         truths = np.unique(given[question.rng.integers(len(given), size=(6, n_groups))], axis=0)
+    if never_alike:
+        # The usual gap in a metric is where all outcomes are the same. Now that cannot happen.
+        truths = truths * (1 - np.eye(n_groups, size))
+        truths /= truths.sum(axis=-1, keepdims=True)
     n_samples = design.n_samples if isinstance(design, Counted) else 120
     is_listed = n_groups == design.n_cases
     calls = _CALLS_IF_CHOSEN if question.n_cases else _CALLS

@@ -225,7 +225,7 @@ def _in_runs(items: list[Any]) -> str:
     runs = [(item, len(list(run))) for item, run in groupby(items)]
     if len(items) <= 2 * len(runs) + 2:
         return str(items)
-    return " + ".join(f"[{item}] * {count}" for item, count in runs)
+    return " + ".join(f"[{item}]" + f" * {count}" * (count > 1) for item, count in runs)
 
 
 def brief_form(forecast: Forecast) -> str:

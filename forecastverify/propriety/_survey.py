@@ -9,6 +9,7 @@ import scipy
 
 from forecastverify._checks import InputError
 from forecastverify._laws import (
+    CategoryLaw,
     EnsembleLaw,
     Law,
     Rescaled,
@@ -94,7 +95,7 @@ def values_near(question: Question, centres: Array, size: float) -> Law:
     assert summary
     if summary.levels is not None:
         return summary.law(centres[..., None] + _offsets(summary.levels, size))
-    width = summary.of(Parameters.member(parametric_families()["Gamma"], 9, 1).law()).size
+    width = summary.of(CategoryLaw(np.array([0.2, 0.5, 0.3]), np.array([1.0, 2, 4]))).size
     return summary.law(centres[..., None] * np.linspace(1, 1.1, width))
 
 

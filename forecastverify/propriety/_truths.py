@@ -7,6 +7,7 @@ import numpy as np
 from forecastverify._checks import InputError
 from forecastverify.forecasts import Forecast, Parameters, centre_and_spread, parametric_families
 from forecastverify.propriety._question import Question, Setting
+from forecastverify.propriety._searches._base import spread_over
 from forecastverify.propriety._searches._rivals import count_law
 
 # Weights, means and standard deviations. Many defects show on no symmetric truth.
@@ -49,6 +50,8 @@ def far_normal_mixtures(setting: Setting) -> list[list[Parameters]]:
     return [
         [shape.rescaled(loc, scale).rescaled(*here) for shape in _SHAPES[:count]]
         for loc, scale, count in _FAR_FRAMES
+        # An integral over a law far wider than the metric's own scale would take seconds.
+        if scale <= 10 or not setting.takes_integrals
     ]
 
 
@@ -87,7 +90,7 @@ def members_of(family: type[Forecast] | Forecast, setting: Setting) -> list[Para
     else:
         typical = Parameters.typical_of(family)  # type: ignore[arg-type]
         typical = [one for one in typical if max(one.named().values()) <= _LARGEST_SHAPE]
-    typical = typical[:: 1 + (len(typical) - 1) // _MOST_MEMBERS]
+    typical = spread_over(typical, _MOST_MEMBERS)
     frames = _FAMILY_FRAMES[: 1 if typical[0].law().kind == "counts" else None]
     members = [one.rescaled(*frame) for frame, one in product(frames, typical)]
     if (setting.location, setting.scale) != (0, 1):

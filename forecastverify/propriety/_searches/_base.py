@@ -88,10 +88,15 @@ def simplest_of_worst(found: Iterable[T], harm: Callable[[T], float], margin: fl
     return next((one for one in listed if margin * harm(one) >= worst), None)
 
 
+def spread_over(items: Sequence[T], most: int) -> list[T]:
+    """At most so many, evenly from the first to the last."""
+    return [items[index] for index in np.unique(np.linspace(0, len(items) - 1, most).astype(int))]
+
+
 def share_gained(found: Counterexample) -> float:
     """A measure of harm that is comparable between truths of any scale, and samples of any size."""
     size = max(abs(found.honest_loss), abs(found.report_loss))
-    return found.gain / size if np.isfinite(size) else 0.0
+    return found.gain / size if 0 < size < np.inf else 0.0
 
 
 def is_gain(found: Counterexample) -> bool:

@@ -20,6 +20,7 @@ from forecastverify.propriety._searches._base import (
     is_gain,
     is_tie,
     shows,
+    spread_over,
 )
 from forecastverify.propriety._searches._games import Game
 from forecastverify.propriety._searches._ties import find_tied_weights, slopes_along
@@ -169,8 +170,10 @@ class CategorySearch(Search):
     ) -> Iterator[tuple[int, tuple[Array, Array]]]:
         """Reports near as many truths as can be afforded, with their expected losses."""
         size, promising = self._size, np.argsort(-np.nan_to_num(gains, posinf=0.0))[:2]
-        by_category = self._spaced(truths, self._affordable(2 * size * len(_LOCAL_SHARES), 0, 20))
-        by_slope = self._spaced(truths, self._affordable(4 * size + 200, 1, 8))
+        by_category = spread_over(
+            range(len(truths)), self._affordable(2 * size * len(_LOCAL_SHARES), 0, 20)
+        )
+        by_slope = spread_over(range(len(truths)), self._affordable(4 * size + 200, 1, 8))
         for index in np.unique([*by_category, *by_slope, *promising]).tolist():
             if np.isnan(gains[index]):
                 continue
@@ -182,10 +185,6 @@ class CategorySearch(Search):
                 parts.append(self._downhill_from(truth))
             rows = np.vstack(parts)
             yield index, (rows, expected_matrix(truth[None], self._losses(rows))[0])
-
-    @staticmethod
-    def _spaced(truths: Array, count: int) -> Array:
-        return np.unique(np.linspace(0, len(truths) - 1, count).astype(int))
 
     def _downhill_from(self, truth: Array) -> Array:
         """Steps down the expected loss's slope, and along the way in which it curves down most.
@@ -219,7 +218,7 @@ class CategorySearch(Search):
         noise, count = float(self.precision.tolerance(0.0)), self._affordable(4 * self._size, 0, 12)
         if self._size > max(self._n_rows / 2, 32):
             return
-        spaced = self._round[self._spaced(self._round, count)]
+        spaced = self._round[spread_over(range(len(self._round)), count)]
         ordinary = np.vstack([spaced, self._rng.dirichlet(np.full(self._size, 3.0), count or 1)])
         for truth in self._game.honest(ordinary if self._given is None else self._given):
             if (report := find_tied_weights(self._losses, truth, noise)) is not None:
@@ -233,7 +232,7 @@ class CategorySearch(Search):
         A strict rule may also become too flat to measure there, but it does so gradually.
         """
         vertices = np.eye(self._size)
-        for vertex in vertices[self._spaced(vertices, self._affordable(200, 2, 20))]:
+        for vertex in spread_over(list(vertices), self._affordable(200, 2, 20)):
             rest = (1 - vertex) / (self._size - 1)
             ladder = self._game.honest(np.outer(_HALVINGS, vertex) + np.outer(1 - _HALVINGS, rest))
             changes = np.abs(np.diff(self._losses(ladder), axis=0)).max(axis=1)

@@ -33,14 +33,14 @@ from forecastverify.propriety._searches._base import (
     simplest_of_worst,
 )
 from forecastverify.propriety._searches._blends import Blend, tails_moved
-from forecastverify.propriety._searches._rivals import Rivals, plain_law
-from forecastverify.propriety._searches._ties import find_tied_step, find_tied_weights
-from forecastverify.propriety._searches._truth import (
-    Truth,
-    expected_difference,
-    moments_of,
+from forecastverify.propriety._searches._expectations import (
+    as_numbers,
+    compare_by_quadrature,
     without_infinite,
 )
+from forecastverify.propriety._searches._rivals import Rivals, plain_law
+from forecastverify.propriety._searches._ties import find_tied_step, find_tied_weights
+from forecastverify.propriety._searches._truth import Truth, moments_of
 
 _MOVES = [(shift, width) for shift in (0.0, -1.5, 1.5) for width in (0.2, 0.5, 2.0, 5.0)]
 _FEW_MOVES = [(shift, width) for shift in (-1.0, 1.0) for width in (0.3, 3.0)]
@@ -88,19 +88,24 @@ class DensitySearch(Search):
             return self._all_groups
         truths, self.remark = without_infinite(
             [truth for group in self._all_groups for truth in group],
-            lambda truth: self._integral(truth, truth.parameters),
+            self._own_loss,
         )
         self.n_truths = len(truths)
         return [[truth] for truth in truths]
 
     @cached_property
     def precision(self) -> Precision:
-        for truth, *_ in self._groups:
-            bulk = truth.nodes[truth.weights > 0.05 * truth.weights.max()]
-            line = _line_from(truth.parameters, truth)
-            first = np.stack([self._losses(report, bulk) for report in line])
-            if first[np.isfinite(first)].any():  # a metric of extremes is 0 in most places
-                break
+        """At the first truth where the loss counts. One of extremes is nearly 0 in most places."""
+
+        def size(truth: Truth) -> float:
+            losses = self._losses(truth.parameters, _bulk(truth))
+            return float(np.abs(losses[np.isfinite(losses)]).max(initial=-1.0))
+
+        truths = [group[0] for group in self._groups]
+        sizes = np.array(list(map(size, truths)))
+        truth = truths[int(np.argmax(sizes >= 1e-12 * sizes.max()))]
+        line, bulk = _line_from(truth.parameters, truth), _bulk(truth)
+        first = np.stack([self._losses(report, bulk) for report in line])
         again = np.stack([self._losses(report, bulk) for report in line[:3]])
         return Precision.measure(first, np.vstack([again, first[3:]]))
 
@@ -152,7 +157,7 @@ class DensitySearch(Search):
         report = report or self._rivals.far_from(truth, [(1.0, 1.0)])[-1]
         shares = np.linspace(0, 1, 11)
         between = [self._rivals.between(truth.parameters, report, share) for share in shares[1:]]
-        excess = [0.0, *(-float(self._integral(truth, truth.parameters, r).value) for r in between)]
+        excess = [0.0, *(-float(self._gain(truth, r).value) for r in between)]
         return along_the_way(forecast, shares, np.array(excess), goal)
 
     def _losses(self, report: Parameters, y: Array) -> Array:
@@ -172,7 +177,8 @@ class DensitySearch(Search):
             honest, other = (self._rough(truth.finer, one) for one in (truth.parameters, report))
             least = _PLAIN_GAIN * abs(honest) if self._n_artefacts >= _MOST_ARTEFACTS else 0.0
             if honest - other > least:
-                if is_gain(found := self._compare(truth, report, if_gain=True)):
+                gain = self._gain(truth, report)
+                if gain.value > gain.error and is_gain(found := self._compare(truth, report, gain)):
                     yield suspect, found
                 else:
                     self._n_artefacts += 1
@@ -225,39 +231,28 @@ class DensitySearch(Search):
         for report in self._rivals.bumps(truth) if self._one_by_one else ():
             yield self._rough(truth, report), report
 
-    def _integral(
-        self, truth: Truth, report: Parameters, less: Parameters | None = None
-    ) -> Integral:
-        """The expected loss of a report, or its excess over that of another."""
-        breaks = join_stacks(
-            [*(one.law().landmarks() for one in (report, less) if one), truth.breaks]
-        )
-        if less is None:
-            return truth.law.integrate(partial(self._losses, report), breaks)
-        return expected_difference(
-            truth.law,
-            lambda y: self._losses(report, y) - self._losses(less, y),
-            breaks,
-            self.precision,
-        )
+    def _own_loss(self, truth: Truth) -> Integral:
+        breaks = join_stacks([truth.law.landmarks(), truth.breaks])
+        return truth.law.integrate(partial(self._losses, truth.parameters), breaks)
+
+    def _gain(self, truth: Truth, report: Parameters) -> Integral:
+        """By adaptive quadrature: on fixed nodes, a loss with a jump fakes a gain."""
+        breaks = join_stacks([truth.law.landmarks(), report.law().landmarks(), truth.breaks])
+        losses = partial(self._losses, truth.parameters), partial(self._losses, report)
+        return compare_by_quadrature(truth.law, truth.far_tails, losses, breaks, self.precision)
 
     def _compare(
-        self, truth: Truth, report: Parameters, *, if_gain: bool = False
+        self, truth: Truth, report: Parameters, gain: Integral | None = None
     ) -> Counterexample:
-        """Integrate the difference adaptively: on fixed nodes, a loss with a jump fakes a gain."""
-        honest = truth.parameters
-        gain = self._integral(truth, honest, report)
-        loss, error = np.nan, np.inf
-        if gain.value > 10 * gain.error or not if_gain:
-            own = self._integral(truth, honest)
-            nearby = [
-                [self._rough(truth, r) for r in _line_from(s, truth)] for s in (honest, report)
-            ]
-            rounding = self.precision.tolerance(2 * own.magnitude + gain.magnitude)
-            loss = float(own.value)
-            error = float(rounding + 10 * gain.error + 10 * roughness(np.transpose(nearby)))
-        numbers = loss, loss - float(gain.value), float(gain.value), error
-        found = Counterexample(honest.forecast(), report.forecast(), *numbers)
+        pair = truth.parameters, report
+        nearby = [[self._rough(truth, one) for one in _line_from(start, truth)] for start in pair]
+        numbers = as_numbers(
+            self._own_loss(truth),
+            gain or self._gain(truth, report),
+            self.precision,
+            roughness(np.transpose(nearby)),
+        )
+        found = Counterexample(truth.parameters.forecast(), report.forecast(), *numbers)
         self._found[id(found)] = found, truth, report
         return found
 
@@ -294,6 +289,10 @@ class DensitySearch(Search):
 
         weights = find_tied_weights(losses, blend.equal, noise)
         return None if weights is None else blend.of(weights)
+
+
+def _bulk(truth: Truth) -> Array:
+    return truth.nodes[truth.weights > 0.05 * truth.weights.max()]
 
 
 def _line_from(report: Parameters, truth: Truth) -> list[Parameters]:

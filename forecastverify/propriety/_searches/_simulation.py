@@ -4,9 +4,10 @@ That is an ensemble drawn from a continuous truth, or a whole sample of such cas
 screened on the same draws, and the best is tried again on new ones.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -18,9 +19,11 @@ from forecastverify.propriety._probe import Precision, Probe, UnsuitableError
 from forecastverify.propriety._result import Counterexample, Landscape
 from forecastverify.propriety._searches._base import Search, along_the_way, is_gain
 from forecastverify.propriety._searches._chance import bias_bound, promise_of, sampling_error
+from forecastverify.propriety._searches._expectations import FarTails
 from forecastverify.propriety._searches._rivals import Rivals
 from forecastverify.propriety._searches._summary import Summary
-from forecastverify.propriety._searches._truth import Truth, values_at
+from forecastverify.propriety._searches._ties import find_tied_step
+from forecastverify.propriety._searches._truth import Truth, drawn_from, values_at
 
 _MOVES = [(0.0, 0.1), (0.0, 4.0), (-1.5, 1.0), (1.5, 1.0)]
 _FINER_MOVES = [(0.0, 0.7), (0.0, 1.4), (-0.3, 1.0), (0.3, 1.0)]
@@ -32,12 +35,19 @@ _MOST_DRAWS = 2**18
 
 @dataclass(frozen=True)
 class _Draws:
-    """Outcomes and members as indices of normal scores. Those after `count` are extreme ones."""
+    """Outcomes, by draw and case; and the members, as places in a list of normal scores."""
 
+    y: Array
     scores: Array
-    outcomes: Array
     members: Array
-    count: int
+
+    def with_first(self, outcomes: Array) -> "_Draws":
+        """Some of the draws, with these outcomes in the first case."""
+        rows = np.arange(len(outcomes)) % len(self.y)
+        members, y = self.members[rows], self.y[rows]
+        y[:, 0] = outcomes
+        used, places = np.unique(members, return_inverse=True)
+        return _Draws(y, self.scores[used], places.reshape(members.shape))
 
 
 @dataclass(frozen=True)
@@ -71,8 +81,9 @@ class SimulatedSearch(Search):
 
     @cached_property
     def precision(self) -> Precision:
-        truth, draws = self._truths[0], self._draw(12)
-        first, again = (self._losses(truth, truth.parameters, draws)[None] for _ in range(2))
+        truth = self._truths[0]
+        draws = self._draw(truth, 12)
+        first, again = (self._losses(truth.parameters, draws)[None] for _ in range(2))
         if np.isfinite(first).any() and np.isfinite(first).mean() < 0.5:
             raise UnsuitableError("The metric has no finite value on most ordinary samples.")
         return Precision.measure(first, again)
@@ -84,15 +95,38 @@ class SimulatedSearch(Search):
         found = (self._compare(truth, report) for _, truth, report in islice(ordered, 3))
         return next(filter(is_gain, found), None)
 
+    def find_tie(self) -> Counterexample | None:
+        """Where the metric sees a whole distribution, other parameters may give the same losses."""
+        if self._delivery.summary or self._delivery.n_members:
+            return None
+        noise = float(self.precision.tolerance(0.0))
+        for truth in self._truths:
+            outcomes = np.append(
+                values_at(truth.law, np.linspace(-5.5, 5.5, 23)), truth.breaks + truth.spread
+            )
+            draws = self._draw(truth, len(outcomes)).with_first(outcomes)
+
+            def losses(steps: Array, truth: Truth = truth, draws: _Draws = draws) -> Array:
+                reports = (truth.parameters.stepped(step, truth.spread) for step in steps)
+                return np.stack([self._losses(report, draws) for report in reports])
+
+            step = find_tied_step(losses, len(truth.parameters.roles), noise)
+            if (
+                step is not None
+                and np.ptp(losses(np.stack([0 * step, step])), axis=0).max() <= noise
+            ):
+                return self._compare(truth, truth.parameters.stepped(step, truth.spread))
+        return None
+
     def landscape(self, example: Counterexample | None) -> Landscape:
         first = self._truths[0]
         _, truth, report = self._found[id(example)] if example else (None, first, None)
         goal = "this report" if report else "a distant report"
         report = report or self._rivals.far_from(truth, [(1.0, 1.0)])[-1]
-        shares, draws = np.linspace(0, 1, 9), self._draw(4 * self._n_screened)
+        shares, draws = np.linspace(0, 1, 9), self._draw(truth, 4 * self._n_screened)
         between = (self._rivals.between(truth.parameters, report, share) for share in shares[1:])
-        own = self._losses(truth, truth.parameters, draws)
-        excess = [(self._losses(truth, r, draws) - own)[np.isfinite(own)].mean() for r in between]
+        own = self._losses(truth.parameters, draws)
+        excess = [(self._losses(r, draws) - own)[np.isfinite(own)].mean() for r in between]
         return along_the_way(truth.parameters.forecast(), shares, np.array([0.0, *excess]), goal)
 
     @property
@@ -104,39 +138,34 @@ class SimulatedSearch(Search):
     def _n_screened(self) -> int:
         return 100 if self._delivery.n_cases else self._n_confirming // 4
 
-    def _draw(self, count: int, *, confirming: bool = False) -> _Draws:
-        """To screen, everything is drawn from one pool, whose quantiles are soon found."""
+    def _draw(self, truth: Truth, count: int, *, confirming: bool = False) -> _Draws:
+        """To screen, everything is drawn from one pool, whose values are soon found."""
         shape = count, self._delivery.n_cases or 1, self._delivery.n_members + 1
-        if not confirming:
-            places = self._rng.integers(_POOL, size=shape)
-            return _Draws(self._rng.normal(size=_POOL), places[..., 0], places[..., 1:], count)
-        places = np.arange(np.prod(shape)).reshape(shape)
-        forced = places[: 4 * len(_EXTREME_SCORES)].copy()
-        forced[:, 0, 0] = places.size + np.arange(len(forced)) % len(_EXTREME_SCORES)
-        scores = np.append(self._rng.normal(size=places.size), _EXTREME_SCORES)
-        places = np.vstack([places, forced])
-        return _Draws(scores, places[..., 0], places[..., 1:], count)
+        size = math.prod(shape)
+        places = (
+            np.arange(size).reshape(shape) if confirming else self._rng.integers(_POOL, size=shape)
+        )
+        scores = self._rng.normal(size=size if confirming else _POOL)
+        if confirming:
+            return _Draws(
+                drawn_from(truth.parameters, scores[places[..., 0]]), scores, places[..., 1:]
+            )
+        return _Draws(drawn_from(truth.parameters, scores)[places[..., 0]], scores, places[..., 1:])
 
-    def _losses(self, truth: Truth, report: Parameters, draws: _Draws) -> Array:
-        delivery, probe, law = self._delivery, self._probe, self._rivals.law(report)
-        if law is None:
-            return np.full(len(draws.outcomes), np.nan)
-        if len(draws.scores) > _POOL:
-            y = values_at(truth.law, draws.scores[draws.outcomes])
-        else:
-            y = values_at(truth.law, draws.scores)[draws.outcomes]
+    def _losses(self, report: Parameters, draws: _Draws) -> Array:
+        delivery, probe, law, y = self._delivery, self._probe, self._rivals.law(report), draws.y
+        if law is None or not len(y):
+            return np.full(len(y), np.nan)
         if not delivery.n_members:
             return probe.samples(self._delivered(law), y)
-        members = values_at(law, draws.scores)[draws.members]
+        members = drawn_from(report, draws.scores)[draws.members]
+        ensemble = partial(EnsembleLaw, fair=delivery.fair)
         if delivery.n_cases:
-            ensembles = (EnsembleLaw(x, fair=delivery.fair) for x in members)
-            return np.hstack(
-                [probe.samples(x, one[None]) for x, one in zip(ensembles, y, strict=True)]
-            )
-        parts = np.array_split(np.arange(len(y)), 1 + members.size * delivery.n_members // 2**20)
-        return np.hstack(
-            [probe(EnsembleLaw(members[p, 0], fair=delivery.fair), y[p, 0]) for p in parts]
+            return np.hstack([probe.samples(ensemble(x), y[[n]]) for n, x in enumerate(members)])
+        parts = np.array_split(
+            np.arange(len(y)), min(1 + members.size * delivery.n_members // 2**20, len(y))
         )
+        return np.hstack([probe(ensemble(members[part, 0]), y[part, 0]) for part in parts])
 
     def _delivered(self, law: Law) -> Law:
         summary, n_cases = self._delivery.summary, self._delivery.n_cases or 1
@@ -148,11 +177,11 @@ class SimulatedSearch(Search):
         return Rescaled(law, np.zeros(n_cases), np.ones(n_cases))
 
     def _suspect(self, truth: Truth) -> tuple[float, Truth, Parameters]:
-        draws, rivals = self._draw(self._n_screened), self._rivals
-        own = self._losses(truth, truth.parameters, draws)
+        draws, rivals = self._draw(truth, self._n_screened), self._rivals
+        own = self._losses(truth.parameters, draws)
 
         def scored(report: Parameters) -> tuple[float, Parameters]:
-            return promise_of((own - self._losses(truth, report, draws))[np.isfinite(own)]), report
+            return promise_of((own - self._losses(report, draws))[np.isfinite(own)]), report
 
         def around(start: Parameters) -> list[Parameters]:
             ways = rivals.directions(Truth(start, truth.breaks))
@@ -167,22 +196,27 @@ class SimulatedSearch(Search):
         return best[0], truth, best[1]
 
     def _compare(self, truth: Truth, report: Parameters) -> Counterexample:
-        draws = self._draw(self._n_confirming, confirming=True)
-        own, other = (self._losses(truth, one, draws) for one in (truth.parameters, report))
-        is_drawn, is_defined = np.arange(len(own)) < draws.count, np.isfinite(own)
-        savings, kept = own - other, is_drawn & is_defined
-        if not kept.any():
-            kept = is_drawn
+        draws = self._draw(truth, self._n_confirming, confirming=True)
+        tails = FarTails.of(truth.parameters.components(), _EXTREME_SCORES[-1])
+        extreme = np.tile(values_at(truth.law, _EXTREME_SCORES), 4)
+
+        def losses(some: _Draws) -> tuple[Array, Array]:
+            return self._losses(truth.parameters, some), self._losses(report, some)
+
+        own, other = losses(draws)
+        savings, kept = own - other, np.isfinite(own) | ~np.isfinite(own).any()
+        own_extreme, other_extreme = losses(draws.with_first(extreme))
         error = (
             float(self.precision.tolerance(2 * np.abs(own[kept]).mean()))
-            + sampling_error(savings[kept], savings[is_defined & ~is_drawn])
-            + bias_bound(1 - kept.sum() / draws.count, savings[kept])
+            + sampling_error(savings[kept], (own_extreme - other_extreme)[np.isfinite(own_extreme)])
+            + draws.y.shape[1] * tails.doubt(*losses(draws.with_first(tails.values)))
+            + bias_bound(1 - kept.mean(), savings[kept])
         )
         summary = self._delivery.summary
         found = Counterexample(
             truth.parameters.forecast(),
             self._as_forecast(report),
-            *(float(losses[kept].mean()) for losses in (own, other, savings)),
+            *(float(each[kept].mean()) for each in (own, other, savings)),
             error=error,
             honest=self._as_forecast(truth.parameters) if summary else None,
             n_cases=self._delivery.n_cases,

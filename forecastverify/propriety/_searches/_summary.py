@@ -37,7 +37,7 @@ class Summary:
         levels = []
         for part in (self.target, *parts):
             match part:
-                case "median":
+                case "median" | ("huber_mean", _):
                     levels.append(0.5)
                 case "quantile", float() as level:
                     levels.append(level)

@@ -1,22 +1,17 @@
 """A distribution as a truth, with nodes that give a quick and rough expectation under it."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import TypeVar
 
 import numpy as np
 import scipy
 
 from forecastverify._checks import InputError
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
+from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.normal_scores import normal_density
-from forecastverify._numerics.quadrature import TOLERANCE, Integral
 from forecastverify.forecasts import Parameters, centre_and_spread
-from forecastverify.propriety._probe import Precision, UnsuitableError
-
-T = TypeVar("T")
+from forecastverify.propriety._searches._expectations import FarTails
 
 # Panels of normal scores. They reach tails of probability 1e-12.
 _EDGES = np.array([-7.0, -4, -2, 0, 2, 4, 7])
@@ -57,6 +52,10 @@ class Truth:
     def finer(self) -> "Truth":
         return replace(self, fineness=self.fineness**2)
 
+    @cached_property
+    def far_tails(self) -> FarTails:
+        return FarTails.of(self.parameters.components())
+
     @property
     def is_a_list(self) -> bool:
         """Whether it is some values with their probabilities, as an ensemble is."""
@@ -81,34 +80,6 @@ class Truth:
     @property
     def weights(self) -> Array:
         return self._rule[1]
-
-
-def without_infinite(
-    truths: Sequence[T], honest_loss: Callable[[T], Integral]
-) -> tuple[list[T], str]:
-    """The truths under which the honest report has an expected loss, and a remark on the rest."""
-    losses = [honest_loss(truth) for truth in truths]
-    kept = [
-        truth
-        for truth, loss in zip(truths, losses, strict=True)
-        if np.isfinite(loss.value) and loss.error <= 1e-3 * loss.magnitude
-    ]
-    if not kept:
-        raise UnsuitableError(
-            "The honest report has no finite expected loss under these truths. Their tails may be "
-            "too heavy for the metric, or they reach values at which it is not defined."
-        )
-    remark = f"Under {len(truths) - len(kept)} of the truths, honesty has no finite expected loss."
-    return kept, f"{remark} Those went unjudged." * (len(kept) < len(truths))
-
-
-def expected_difference(
-    law: Law, difference: ArrayFunction, breaks: Array, precision: Precision
-) -> Integral:
-    """A constant is added, so that the integration does not chase the rounding of the losses."""
-    offset = min(float(precision.tolerance(0.0)) / TOLERANCE, precision.typical)
-    total = law.integrate(lambda y: difference(y) + offset, breaks)
-    return Integral(total.value - offset, total.error + 1e-12 * offset, total.magnitude)
 
 
 def moments_of(law: Law) -> Array:
@@ -136,7 +107,7 @@ def nodes_of(law: Law, breaks: Array, fineness: int) -> tuple[Array, Array]:
     atoms, masses = point_masses(law)
     if masses.sum() > 1 - 1e-10:
         return atoms, masses
-    knots = np.empty(0) if law.is_smooth else law.landmarks()[:_MOST_KNOTS]
+    knots = law.landmarks()[:_MOST_KNOTS]
     below, above = law.tails(np.concatenate([atoms, breaks, knots[np.isfinite(knots)]]))
     below = np.append(below, below[: len(atoms)] - masses)
     above = np.append(above, above[: len(atoms)] + masses)
@@ -155,9 +126,22 @@ def nodes_of(law: Law, breaks: Array, fineness: int) -> tuple[Array, Array]:
 def values_at(law: Law, z: Array) -> Array:
     """The quantiles at these normal scores. None is rounded onto a bound, where a pole may be."""
     values = as_float64(law.quantile(scipy.special.ndtr(z)))
-    lower, upper = map(float, law.support())
-    if law.is_smooth:
-        return np.clip(values, np.nextafter(lower, upper), np.nextafter(upper, lower))
+    bounds = np.array(law.support(), float)
+    return np.clip(
+        values, *np.where(law.mass(bounds) > 0, bounds, np.nextafter(bounds, bounds[::-1]))
+    )
+
+
+def drawn_from(parameters: Parameters, z: Array) -> Array:
+    """Random values from random normal scores. A mixture's own quantiles would be slow to find."""
+    shares, laws = zip(*parameters.components(), strict=True)
+    if len(laws) == 1:
+        return values_at(laws[0], z)
+    levels, starts = scipy.special.ndtr(z), np.cumsum([0.0, *shares[:-1]])
+    which, values = np.searchsorted(starts, levels, "right") - 1, np.empty(z.shape)
+    for index in np.unique(which):
+        within = (levels[which == index] - starts[index]) / shares[index]
+        values[which == index] = values_at(laws[index], scipy.special.ndtri(within.clip(0, 1)))
     return values
 
 

@@ -7,8 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, ArrayFunction
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Forecast, expectation
 from forecastverify.propriety._probe import NOISE_STEPS, Precision, Probe, roughness
@@ -25,14 +24,14 @@ from forecastverify.propriety._searches._base import (
     shifts_and_widths,
     shows,
 )
-from forecastverify.propriety._searches._games import ValueGame
-from forecastverify.propriety._searches._summary import Summary, ends_around
-from forecastverify.propriety._searches._truth import (
-    Truth,
-    expected_difference,
-    values_at,
+from forecastverify.propriety._searches._expectations import (
+    as_numbers,
+    compare_by_quadrature,
     without_infinite,
 )
+from forecastverify.propriety._searches._games import ValueGame
+from forecastverify.propriety._searches._summary import Summary, ends_around
+from forecastverify.propriety._searches._truth import Truth, values_at
 
 _N_ROUND, _N_RANDOM = 16, 20
 _SHARES = np.concatenate([[1, 0.75, 0.5, 0.25], 10.0 ** -np.arange(1, 7.5, 0.5)])
@@ -46,7 +45,7 @@ _MANY = 12
 
 @dataclass(frozen=True)
 class Summarised:
-    """A truth with its honest report. If it has a `law`, its outcomes are only nodes of that."""
+    """A truth with its honest report. If it has an `exact` form, its outcomes are nodes of that."""
 
     forecast: Callable[[], Forecast]
     outcomes: Array
@@ -54,8 +53,7 @@ class Summarised:
     honest: Array
     ends: Array
     spread: float
-    law: Law | None = None
-    breaks: Array | None = None
+    exact: Truth | None = None
 
     @classmethod
     def of(cls, truth: Truth, summary: Summary) -> "Summarised":
@@ -66,16 +64,7 @@ class Summarised:
         marks = truth.nodes if few else np.unique(values_at(truth.law, np.array([-3.0, 0, 3])))
         ends = ends_around(marks, truth.spread)
         forecast = truth.parameters.forecast
-        return cls(
-            forecast,
-            truth.nodes,
-            truth.weights,
-            honest,
-            ends,
-            truth.spread,
-            truth.law,
-            truth.breaks,
-        )
+        return cls(forecast, truth.nodes, truth.weights, honest, ends, truth.spread, truth)
 
 
 def truths_on(
@@ -138,10 +127,8 @@ class ValueSearch(Search):
     @cached_property
     def _groups(self) -> list[list[Summarised]]:
         groups = self._make_groups()
-        if groups[0][0].law is not None:
-            groups[0], self.remark = without_infinite(
-                groups[0], lambda truth: self._integral(truth, truth.honest)
-            )
+        if groups[0][0].exact is not None:
+            groups[0], self.remark = without_infinite(groups[0], self._own_loss)
         self.n_truths = sum(map(len, groups))
         return groups
 
@@ -159,7 +146,7 @@ class ValueSearch(Search):
             ordered = sorted(suspects, key=lambda step: -step[0]) if worst else suspects
             for _, report, truth in islice(ordered, 8):
                 # Nodes may lead the search past a tiny defect, so shorter steps are tried as well.
-                for share in (1.0,) if truth.law is None else (1.0, 0.1, 0.01):
+                for share in (1.0,) if truth.exact is None else (1.0, 0.1, 0.01):
                     row = report if share == 1 else truth.honest + share * (report - truth.honest)
                     if is_gain(found := self._compare(truth, row)):
                         return found
@@ -177,7 +164,13 @@ class ValueSearch(Search):
         return self._compare(truth, report if index is None else rounded[index])
 
     def find_tie(self) -> Counterexample | None:
-        for truth in (truth for group in self._groups[:2] for truth in group[:_N_RANDOM]):
+        """A round truth may have several honest reports, so a generic one must tie as well."""
+        plain, generic = self._groups[0], self._groups[:2][-1]
+        found = self._tie_among(generic)
+        return found if found is None or plain is generic else self._tie_among(plain) or found
+
+    def _tie_among(self, truths: list[Summarised]) -> Counterexample | None:
+        for truth in truths[:_N_RANDOM]:
             if not self._has_one_answer(truth):
                 continue
             rows = self._summary.neighbours(truth.honest, _SHARES[:6], truth.ends)
@@ -234,38 +227,34 @@ class ValueSearch(Search):
 
     def _has_one_answer(self, truth: Summarised) -> bool:
         """If a truth has several medians or modes, every loss is right to tie them."""
-        if truth.law is None:
+        if truth.exact is None:
             return True
-        levels, law = self._summary.crucial_levels, truth.law
+        levels, law = self._summary.crucial_levels, truth.exact.law
         gaps = law.quantile(levels * (1 + 1e-9)) - law.quantile(levels * (1 - 1e-9))
         n_modes = np.count_nonzero(truth.chances > (1 - 1e-9) * truth.chances.max())
         return (gaps < 1e-3 * truth.spread).all() and (
             n_modes == 1 or self._summary.target != "mode"
         )
 
-    def _integral(self, truth: Summarised, *rows: Array) -> Integral:
-        """The expected loss of a report, less that of any second one."""
-        assert truth.law is not None
-        own, *others = (partial(self._probe, self._summary.law(row)) for row in rows)
-        breaks = np.unique(np.hstack([truth.breaks, *rows]))
-        if not others:
-            return truth.law.integrate(own, breaks)
-        return expected_difference(
-            truth.law, lambda y: own(y) - others[0](y), breaks, self.precision
-        )
+    def _loss_of(self, row: Array) -> ArrayFunction:
+        return partial(self._probe, self._summary.law(row))
+
+    def _own_loss(self, truth: Summarised) -> Integral:
+        assert truth.exact
+        return truth.exact.law.integrate(self._loss_of(truth.honest), truth.exact.breaks)
 
     def _compare(self, truth: Summarised, report: Array) -> Counterexample:
         honest, summary = truth.honest, self._summary
         lines = [self._expected(truth, _line_from(row, truth)) for row in (honest, report)]
         noise = roughness(np.stack(lines, axis=1))
-        if truth.law is None:
+        if truth.exact is None:
             losses = self._losses(truth, np.stack([honest, report]))
             numbers = exact_comparison(truth.chances, losses, self.precision, noise)
         else:
-            own, gain = self._integral(truth, honest), self._integral(truth, honest, report)
-            rounding = self.precision.tolerance(2 * own.magnitude + gain.magnitude)
-            error = float(rounding + 10 * gain.error + 10 * noise)
-            numbers = float(own.value), float(own.value - gain.value), float(gain.value), error
+            exact, pair = truth.exact, (self._loss_of(honest), self._loss_of(report))
+            breaks = np.union1d(exact.breaks, report)
+            gain = compare_by_quadrature(exact.law, exact.far_tails, pair, breaks, self.precision)
+            numbers = as_numbers(self._own_loss(truth), gain, self.precision, noise)
         found = Counterexample(
             truth.forecast(), summary.forecast(report), *numbers, honest=summary.forecast(honest)
         )
