@@ -39,6 +39,7 @@ from forecastverify.forecasts.families._uniform import Uniform
 from forecastverify.forecasts.families._weibull import Weibull
 from forecastverify.propriety._audit import audit
 from forecastverify.propriety._elicits import elicits
+from forecastverify.propriety._hedging import Hedge, hedge
 from forecastverify.propriety._result import Audit
 from forecastverify.rules._scoring_rule import scoring_rule
 from forecastverify.scoring._best import best_forecast
@@ -76,6 +77,7 @@ __all__ = [
     "Gamma",
     "GriddedCDF",
     "GriddedDensity",
+    "Hedge",
     "Histogram",
     "InputError",
     "Laplace",
@@ -103,6 +105,7 @@ __all__ = [
     "expected_score",
     "from_dataset",
     "from_scipy",
+    "hedge",
     "io",
     "metrics",
     "plot",

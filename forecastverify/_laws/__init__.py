@@ -25,6 +25,7 @@ from forecastverify._laws._quantiles import QuantileLaw, as_levels
 from forecastverify._laws._rescaled import Rescaled, WithinBounds
 from forecastverify._laws._scipy import scipy_law
 from forecastverify._laws._scipy_base import SciPyLaw, is_discrete, is_old_style
+from forecastverify._laws._stretched import stretched_law
 from forecastverify._laws._vectors import VectorLaw
 
 __all__ = [
@@ -71,6 +72,7 @@ __all__ = [
     "refuse_names",
     "scipy_law",
     "squared_miss",
+    "stretched_law",
     "truncated",
     "trusted",
 ]

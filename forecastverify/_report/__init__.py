@@ -1,6 +1,7 @@
 """Results for people: findings in words and tables, self-contained pages, and safe writing."""
 
 from forecastverify._report._files import as_target, page_target, require_no_input, write
+from forecastverify._report._hedge import hedge_page
 from forecastverify._report._pages import audit_page, comparison_page, write_comparison
 from forecastverify._report._tables import (
     TextColumn,
@@ -18,6 +19,7 @@ __all__ = [
     "comparison_page",
     "counts_column",
     "group_name",
+    "hedge_page",
     "label",
     "means_table",
     "names_column",

@@ -6,6 +6,7 @@ from forecastverify._version import __version__
 from forecastverify.cli._audit import audit
 from forecastverify.cli._console import Commands
 from forecastverify.cli._demo import demo
+from forecastverify.cli._hedge import hedge
 from forecastverify.cli._scores import compare, score
 
 __all__ = ["main"]
@@ -13,7 +14,7 @@ __all__ = ["main"]
 
 @click.group(
     cls=Commands,
-    commands=[score, compare, audit, demo],
+    commands=[score, compare, audit, hedge, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)
@@ -25,6 +26,7 @@ def main() -> None:
       forecastverify score ensemble.nc --rule crps --by lead
       forecastverify compare quantiles.csv --rule wis --report report.html
       forecastverify audit my_metrics.py:my_rule --kind binary
+      forecastverify hedge quantiles.csv --rule my_metrics.py:my_rule
 
     The exit status is 0 on success, 1 if an audit finds a rule improper, and 2 on bad input.
     """

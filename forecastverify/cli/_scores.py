@@ -18,12 +18,25 @@ from forecastverify.cli._output import Output, with_options
 from forecastverify.cli._rules import file_of, parse_rule
 from forecastverify.comparison import RESERVED, Comparison, Tests, summarise, tests_asked
 from forecastverify.forecasts import Forecast, form_of
+from forecastverify.io import Contents
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import Metric, as_rule, scoring_rule
 
 _USUAL_RULES = {"quantiles": "wis", "binary": "brier", "multivariate": "energy"}
+FILES = click.argument("files", nargs=-1, required=True)
+WEIGHTS_AND_JOIN = [
+    click.option(
+        "--weights", metavar="NAME", help="A column or coordinate of weights, or cos-lat for areas."
+    ),
+    click.option(
+        "--join",
+        type=click.Choice(["left", "inner"]),
+        default="left",
+        help="With inner, drop the labels of a netCDF or Zarr forecast that were not observed.",
+    ),
+]
 _WHAT = [
-    click.argument("files", nargs=-1, required=True),
+    FILES,
     click.option(
         "-r",
         "--rule",
@@ -39,15 +52,7 @@ _WHAT = [
         multiple=True,
         help="Report each label of these columns or dimensions apart, such as lead or date.month.",
     ),
-    click.option(
-        "--weights", metavar="NAME", help="A column or coordinate of weights, or cos-lat for areas."
-    ),
-    click.option(
-        "--join",
-        type=click.Choice(["left", "inner"]),
-        default="left",
-        help="With inner, drop the labels of a netCDF or Zarr forecast that were not observed.",
-    ),
+    *WEIGHTS_AND_JOIN,
 ]
 
 
@@ -125,20 +130,15 @@ def _run(
     tests: dict[str, Any] | None = None,
     **reading: Any,
 ) -> None:
-    out, source = Output.of(form, output, report), _input.as_source(files)
-    paths = (
-        [path for own in source.values() for path in own] if isinstance(source, dict) else source
-    )
-    out.spare([*paths, *obs, *filter(None, map(file_of, rules))])
+    out = Output.of(form, output, report)
+    spare_inputs(out, files, obs, rules)
     # A user's rule may print, which must not end up among the results.
     with cautions() as warned, contextlib.redirect_stdout(sys.stderr):
         parsed = [parse_rule(text) for one in rules for text in _split(one)]
-        contents = _input.read(source, obs, [r for r in parsed if isinstance(r, Rule)], **reading)
-        out.spare(contents.files)
+        contents, area = read_for(out, files, obs, parsed, weights, reading)
         if contents.obs is None:
             raise InputError("There are no observations. Pass --obs, or name them with --obs-from.")
         first = next(iter(contents.forecasts.values()))
-        area = None if weights is None else _input.weights_from(weights, first.coords, contents.obs)
         chosen = [_for_kind(rule, first) for rule in parsed] or [_usual_rule(first)]
         which: Any = "within_groups" if cases == "common" else cases
         table = _computed(
@@ -159,6 +159,35 @@ def _run(
             )
         text = show(findings, out.form)
     out.write(text, lambda: _report.comparison_page(findings, warned, contents.description))
+
+
+def spare_inputs(
+    out: Output, files: Sequence[str], obs: Sequence[str], rules: Sequence[str]
+) -> None:
+    source = _input.as_source(files)
+    paths = (
+        [path for own in source.values() for path in own] if isinstance(source, dict) else source
+    )
+    out.spare([*paths, *obs, *filter(None, map(file_of, rules))])
+
+
+def read_for(
+    out: Output,
+    files: Sequence[str],
+    obs: Sequence[str],
+    rules: Sequence[Rule | Metric],
+    weights: str | None,
+    reading: dict[str, Any],
+) -> tuple[Contents, xr.DataArray | None]:
+    """What the files hold for these rules, and the weights of the cases."""
+    declared = [rule for rule in rules if isinstance(rule, Rule)]
+    contents = _input.read(_input.as_source(files), obs, declared, **reading)
+    out.spare(contents.files)
+    if weights is None:
+        return contents, None
+    coords = next(iter(contents.forecasts.values())).coords
+    observed = xr.DataArray() if contents.obs is None else contents.obs
+    return contents, _input.weights_from(weights, coords, observed)
 
 
 def _split(text: str) -> list[str]:

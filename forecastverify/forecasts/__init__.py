@@ -32,6 +32,12 @@ from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.forecasts._simplex import Simplex, expectation
 from forecastverify.forecasts._storage import is_stored_forecast
+from forecastverify.forecasts._stretched import (
+    family_parameters,
+    stretched,
+    with_parameters,
+    without_bounds,
+)
 from forecastverify.forecasts._summary import brief_value
 from forecastverify.forecasts._tabulated import Histogram
 from forecastverify.forecasts._variables import combine
@@ -61,6 +67,7 @@ __all__ = [
     "each_case",
     "evaluate",
     "expectation",
+    "family_parameters",
     "form_of",
     "from_dataset",
     "honest_report",
@@ -74,9 +81,12 @@ __all__ = [
     "recipe_of",
     "require_numbers",
     "require_one_variable",
+    "stretched",
     "taken_as_exact",
     "variables_of",
     "where_present",
     "with_outcomes",
+    "with_parameters",
     "with_truth",
+    "without_bounds",
 ]

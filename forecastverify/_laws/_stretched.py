@@ -1,0 +1,80 @@
+"""Any distribution or law of counts, moved and stretched."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from forecastverify._laws._base import Law
+from forecastverify._laws._counts import CountLaw
+from forecastverify._laws._rescaled import Rescaled
+from forecastverify._numerics.arrays import Array, as_float64, snapped, stack_in_front, weigh
+
+
+def stretched_law(law: Law, offset: Array, factor: Array) -> Law:
+    """The law of offset + factor * X, for a positive factor."""
+    form = StretchedCounts if law.kind == "counts" else StretchedLaw
+    return form(law, as_float64(offset), as_float64(factor))
+
+
+@dataclass(frozen=True, eq=False)
+class StretchedLaw(Rescaled):
+    """For a standard law that may have point masses, which must be met exactly."""
+
+    @cached_property
+    def _atoms(self) -> Array:
+        """A stack of the standard law's point masses, each once, and NaN in the gaps."""
+        marks = stack_in_front(self.standard.landmarks(), len(self.shape))
+        places = np.sort(np.where(self.standard.mass(marks) > 0, marks, np.nan), axis=0)
+        places = np.where(np.diff(places, axis=0, prepend=np.nan) == 0, np.nan, places)
+        return places[~np.isnan(places).all(axis=tuple(range(1, places.ndim)))]
+
+    def _standardise(self, x: Array) -> Array:
+        z = (x - self.loc) / self.scale
+        for atom in self._atoms:
+            z = np.where(x == self._restore(atom), atom, z)
+        return z
+
+    def as_points(self, x: Array) -> Array:
+        points = as_float64(x)
+        for place in map(self._restore, self._atoms):
+            points = np.where(snapped(x, place) == place, place, points)
+        return points
+
+    def _log_stretch(self, z: Array) -> Array:
+        """A point mass is the same in any units."""
+        return np.where(self.standard.log_mass(z) > -np.inf, 0.0, np.log(self.scale))
+
+    def density_norm(self) -> Array:
+        atoms = sum(np.nan_to_num(self.standard.mass(atom)) ** 2 for atom in self._atoms)
+        return atoms + (self.standard.density_norm() - atoms) / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class StretchedCounts(CountLaw):
+    """Each count is spread evenly over its unit interval, moved, and rounded into the support."""
+
+    base: Law
+    offset: Array
+    factor: Array
+
+    def support(self) -> tuple[Array, Array]:
+        return self._ends
+
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        return self.base.support()
+
+    def count_tails(self, k: Array) -> tuple[Array, Array]:
+        position = (k + 0.5 - self.offset) / self.factor - 0.5
+        whole = np.floor(position)
+        share = np.nan_to_num(position - whole)
+        below, above = (
+            (1 - share) * near + weigh(share, far)
+            for near, far in zip(self.base.tails(whole), self.base.tails(whole + 1), strict=True)
+        )
+        return below, above
+
+    def log_pmf(self, k: Array) -> Array:
+        (below, above), (before, from_here) = self.tails(k), self.tails(k - 1)
+        return np.log(np.maximum(np.where(below < above, below - before, from_here - above), 0))

@@ -1,0 +1,46 @@
+"""The page of a hedge."""
+
+from collections.abc import Sequence
+
+from forecastverify._report._figures import Picture, _drawn
+from forecastverify._report._pages import _render
+from forecastverify._report._tables import TextColumn, names_column
+from forecastverify.plot.internal import draw_distortions, draw_gains, height_of_rows, panels
+from forecastverify.propriety import Account, Hedge, account_of
+
+
+def hedge_page(result: Hedge, notes: Sequence[str] = (), source: str = "") -> str:
+    """`notes` adds to the cautions, and `source` says what was read."""
+    account = account_of(result)
+    table = []
+    if (cells := account.cells) is not None:
+        table = [names_column("model", list(cells.index))]
+        table += [TextColumn(str(title), list(column)) for title, column in cells.items()]
+    return _render(
+        "hedge.html",
+        title=f"Hedging under {account.rule}",
+        verdict=f"{account.verdict} {account.ranking}".strip(),
+        notes=[*account.notes, *notes],
+        advice=account.advice,
+        scores=table,
+        ranked="rank" in account.rows,
+        pictures=_pictures(account) if account.sketches else [],
+        source=source.splitlines(),
+    )
+
+
+def _pictures(account: Account) -> list[Picture]:
+    height = 0.6 + height_of_rows(list(account.rows["model"]))
+    what = "expected gain" if account.cells is None else "honest and hedged score"
+    return [
+        Picture(
+            _drawn(lambda fig: draw_gains(panels(fig, 1)[1][0], account), height),
+            f"Dot chart of each model's {what}.",
+            f"Each model's {what}." + " Lower is better." * (account.cells is not None),
+        ),
+        Picture(
+            _drawn(lambda fig: draw_distortions(panels(fig, 1)[1][0], account)),
+            "Chart of the hedged forecasts against the honest ones.",
+            "Some cases of each model, in the colours of the other chart.",
+        ),
+    ]

@@ -1,0 +1,65 @@
+"""The figure of a hedge."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from forecastverify.plot._layout import GUIDE, heading, name_rows, panels, row_height, title
+from forecastverify.plot._style import INK, literal, model_lines, restyled
+from forecastverify.propriety import Account
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def draw_hedge(account: Account, fig: "Figure | None") -> "Figure":
+    height = max(3.0, len(account.rows) * row_height(account.rows["model"], 0.3))
+    fig, (left, right) = panels(fig, 2, (4.4, height))
+    heading(fig, f"{account.verdict} {account.ranking}")
+    draw_distortions(left, account)
+    draw_gains(right, account)
+    return fig
+
+
+def draw_distortions(ax: "Axes", account: Account) -> None:
+    """In the colours and markers that `draw_gains` gives the models."""
+    title(ax, "Reported against believed; the diagonal is honest")
+    styles = model_lines(account.rows["model"])
+    for name, sketch in account.sketches.items():
+        style = restyled(styles[name], linestyle="none", markersize=3.5, alpha=0.7)
+        ax.plot(sketch.honest, sketch.hedged, **style)
+    kinds = {sketch.are_probabilities for sketch in account.sketches.values()}
+    what = "probability" if kinds == {True} else "value, in spreads from the centre"
+    ax.set(xlabel=f"believed {what}", ylabel="reported")
+    ax.axline((0, 0), slope=1, **GUIDE)
+    if not account.sketches:
+        ax.set(xlim=(-1, 1), ylim=(-1, 1), xticks=[], yticks=[], xlabel="believed")
+        ax.text(-0.9, 0.8, "Nothing gained", fontsize=9)
+
+
+def draw_gains(ax: "Axes", account: Account) -> None:
+    """The observed scores, honest and hedged; without observations, the expected gains."""
+    rows, styles = account.rows, model_lines(account.rows["model"])
+    observed = "honest" in rows
+    if observed:
+        rows = rows.sort_values("rank", kind="stable") if "rank" in rows else rows
+        relative = "relative_honest" in rows
+        pairs = rows[["relative_" * relative + name for name in ("honest", "hedged")]].to_numpy()
+        title(ax, "Honest (open) and hedged (filled)", 0.7)
+        ax.set_xlabel(literal(f"{'relative' if relative else 'mean'} {account.rule}"))
+    else:
+        pairs = np.stack([np.zeros(len(rows)), rows["expected_gain"]], axis=1)
+        title(ax, "Expected gain from hedging", 0.7)
+        ax.set_xlabel(literal(f"fall in mean {account.rule}"))
+    for place, (name, (before, after)) in enumerate(zip(rows["model"], pairs, strict=True)):
+        style = restyled(styles[name], linestyle="none", markersize=6)
+        ax.plot([before, after], [place, place], color=style["color"], linewidth=1.2)
+        if observed:
+            ax.plot(before, place, **restyled(style, markerfacecolor="white", markersize=9))
+        ax.plot(after, place, **style)
+        if np.isinf([before, after]).any():
+            where = ax.get_yaxis_transform()
+            ax.text(1, place, "infinite", transform=where, ha="right", color=INK, fontsize=9)
+    name_rows(ax, list(rows["model"]))
+    ax.locator_params(axis="x", nbins=5)
