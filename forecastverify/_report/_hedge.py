@@ -6,27 +6,27 @@ from forecastverify._report._figures import Picture, _drawn
 from forecastverify._report._pages import _render
 from forecastverify._report._tables import TextColumn, names_column
 from forecastverify.plot.internal import draw_distortions, draw_gains, height_of_rows, panels
-from forecastverify.propriety import Account, Hedge, account_of
+from forecastverify.propriety import Account, Hedge, accounts_of
 
 
 def hedge_page(result: Hedge, notes: Sequence[str] = (), source: str = "") -> str:
     """`notes` adds to the cautions, and `source` says what was read."""
-    account = account_of(result)
-    table = []
-    if (cells := account.cells) is not None:
-        table = [names_column("model", list(cells.index))]
-        table += [TextColumn(str(title), list(column)) for title, column in cells.items()]
+    accounts = accounts_of(result)
     return _render(
         "hedge.html",
-        title=f"Hedging under {account.rule}",
-        verdict=f"{account.verdict} {account.ranking}".strip(),
-        notes=[*account.notes, *notes],
-        advice=account.advice,
-        scores=table,
-        ranked="rank" in account.rows,
-        pictures=_pictures(account) if account.sketches else [],
+        title=f"Hedging under {result.rule}",
+        verdict=" ".join(one.summary for one in accounts),
+        notes=[*notes],
+        sections=[(one, _columns(one), _pictures(one) if one.sketches else []) for one in accounts],
         source=source.splitlines(),
     )
+
+
+def _columns(account: Account) -> list[TextColumn]:
+    if (cells := account.cells) is None:
+        return []
+    numbers = [TextColumn(str(title), list(column)) for title, column in cells.items()]
+    return [names_column("model", list(cells.index)), *numbers]
 
 
 def _pictures(account: Account) -> list[Picture]:

@@ -77,11 +77,9 @@ def hedge(
             )
         contents, area = read_for(out, files, obs, [parsed], weights, reading)
         if not isinstance(parsed, Rule):
+            kind = next(iter(contents.forecasts.values())).kind
             parsed = scoring_rule(
-                parsed,
-                kind=next(iter(contents.forecasts.values())).kind,
-                higher_is_better=higher_is_better,
-                per_case=not whole_sample,
+                parsed, kind=kind, higher_is_better=higher_is_better, per_case=not whole_sample
             )
         say("Searching for distortions.")
         result = propriety.hedge(
@@ -94,6 +92,6 @@ def hedge(
 def _as_form(result: propriety.Hedge, form: str) -> str:
     if form == "table":
         return f"{result}\n"
-    account = propriety.account_of(result)
+    [account] = propriety.accounts_of(result)
     say("\n".join(filter(None, [account.verdict, account.ranking, *account.notes])))
     return as_csv(account.rows) if form == "csv" else as_json(account.rows)

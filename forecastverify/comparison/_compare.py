@@ -15,10 +15,6 @@ from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import units_of
 from forecastverify._labels.variables import naming
 from forecastverify.comparison._comparison import Comparison
-from forecastverify.comparison._fairness import (
-    require_one_measure_per_case,
-    warn_of_unequal_ensembles,
-)
 from forecastverify.comparison._scored import Scored
 from forecastverify.comparison._union import OWN_DIMS, stack_models
 from forecastverify.forecasts import Forecast
@@ -36,7 +32,9 @@ from forecastverify.scoring import (
     as_named_forecasts,
     described,
     require_comparable,
+    require_one_measure_per_case,
     split,
+    warn_of_unequal_ensembles,
 )
 
 

@@ -1,5 +1,6 @@
 """The figure of a hedge."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,12 +14,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def draw_hedge(account: Account, fig: "Figure | None") -> "Figure":
-    height = max(3.0, len(account.rows) * row_height(account.rows["model"], 0.3))
-    fig, (left, right) = panels(fig, 2, (4.4, height))
-    heading(fig, f"{account.verdict} {account.ranking}")
-    draw_distortions(left, account)
-    draw_gains(right, account)
+def draw_hedge(accounts: Sequence[Account], fig: "Figure | None") -> "Figure":
+    """A row of two panels for each variable."""
+    height = max(3.0, *(len(one.rows) * row_height(one.rows["model"], 0.3) for one in accounts))
+    fig, axes = panels(fig, 2 * len(accounts), (4.4, height), most_columns=2)
+    several = len(accounts) > 1
+    heading(fig, " ".join(one.verdict if several else one.summary for one in accounts))
+    for one, left, right in zip(accounts, axes[::2], axes[1::2], strict=True):
+        draw_distortions(left, one)
+        draw_gains(right, one)
     return fig
 
 

@@ -1,7 +1,7 @@
 """The audit: look for a report that beats the truth, or ties with it."""
 
 from forecastverify.propriety._audit import audit
-from forecastverify.propriety._hedging import Account, Hedge, account_of, hedge
+from forecastverify.propriety._hedging import Account, Hedge, accounts_of, hedge
 from forecastverify.propriety._result import (
     Audit,
     Landscape,
@@ -12,4 +12,4 @@ from forecastverify.propriety._result import (
 )
 
 __all__ = ["Audit", "Landscape", "audit", "brief_form", "headline", "landscape_of", "rows_of"]
-__all__ += ["Account", "Hedge", "account_of", "hedge"]
+__all__ += ["Account", "Hedge", "accounts_of", "hedge"]

@@ -2,9 +2,11 @@
 
 from forecastverify.scoring._comparable import require_comparable
 from forecastverify.scoring._expected import as_truth, expected_score, honest_score
+from forecastverify.scoring._fairness import require_one_measure_per_case, warn_of_unequal_ensembles
 from forecastverify.scoring._models import (
     ForecastLike,
     Forecasts,
+    Models,
     are_named,
     as_models,
     as_named_forecasts,
@@ -22,6 +24,7 @@ from forecastverify.scoring._variables import Quantity, for_each_variable, split
 __all__ = [
     "ForecastLike",
     "Forecasts",
+    "Models",
     "Paired",
     "PairedSample",
     "Quantity",
@@ -36,8 +39,10 @@ __all__ = [
     "honest_score",
     "order_in_doubt",
     "require_comparable",
+    "require_one_measure_per_case",
     "require_one_order",
     "score",
     "split",
     "split_models",
+    "warn_of_unequal_ensembles",
 ]

@@ -2,6 +2,6 @@
 
 from forecastverify.propriety._hedging._account import Account
 from forecastverify.propriety._hedging._hedge import hedge
-from forecastverify.propriety._hedging._result import Hedge, account_of
+from forecastverify.propriety._hedging._result import Hedge, accounts_of
 
-__all__ = ["Account", "Hedge", "account_of", "hedge"]
+__all__ = ["Account", "Hedge", "accounts_of", "hedge"]

@@ -1,6 +1,6 @@
 """A hedge in words and rows, for a terminal, a notebook, a page or a file."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ from forecastverify._checks import show
 from forecastverify.propriety._hedging._distortion import figure, joined
 from forecastverify.propriety._hedging._search import Finding
 from forecastverify.propriety._hedging._sketch import Sketch
+from forecastverify.rules import Rule
 
+NOTHING_GAINED = "Nothing gained."
 _LONE = "forecast"
 _TITLES = {
     "honest": "honest",
@@ -25,8 +27,16 @@ _TITLES = {
 }
 
 
+class Study(NamedTuple):
+    """What was found for one variable, by model."""
+
+    rule: Rule
+    findings: Mapping[Any, Finding]
+    table: xr.Dataset | None
+
+
 class Account(NamedTuple):
-    """Models are known by their names as text. `cells` is the table as text, if there is one."""
+    """Of one variable, with the models' names as text. `cells` is the table as text, if any."""
 
     rule: str
     verdict: str
@@ -37,9 +47,14 @@ class Account(NamedTuple):
     cells: pd.DataFrame | None
     sketches: dict[str, Sketch]
 
+    @property
+    def summary(self) -> str:
+        return f"{self.verdict} {self.ranking}".strip()
 
-def account(rule: str, findings: Mapping[Any, Finding], table: xr.Dataset | None) -> Account:
-    named = {_LONE if name is None else str(name): one for name, one in findings.items()}
+
+def account(variable: Hashable | None, study: Study) -> Account:
+    rule, table = study.rule.name, study.table
+    named = {_LONE if name is None else str(name): one for name, one in study.findings.items()}
     rows = pd.DataFrame(
         {
             "model": list(named),
@@ -50,9 +65,10 @@ def account(rule: str, findings: Mapping[Any, Finding], table: xr.Dataset | None
             "distortion": [one.words for one in named.values()],
         }
     )
+    title = rule if variable is None else f"{rule} for {variable}"
     return Account(
-        rule,
-        _verdict(rule, list(named.values())),
+        title,
+        _verdict(title, list(named.values())),
         {name: _advice(one) for name, one in named.items()},
         "" if table is None else _ranking(rows),
         _notes(named, rows),
@@ -63,6 +79,11 @@ def account(rule: str, findings: Mapping[Any, Finding], table: xr.Dataset | None
 
 
 def _verdict(rule: str, findings: list[Finding]) -> str:
+    if not any(one.searched for one in findings):
+        return (
+            f"Under {rule}, nothing was searched, since a single value holds no belief. "
+            "Pass a distribution, an ensemble or several quantiles."
+        )
     count = sum(bool(one.words) for one in findings)
     if not count:
         return f"Under {rule}, no distortion that was tried beats honesty."
@@ -71,15 +92,19 @@ def _verdict(rule: str, findings: list[Finding]) -> str:
 
 
 def _advice(finding: Finding) -> str:
-    gain, _, honest = finding.gain
-    if np.isnan(gain):
+    gain = finding.gain
+    if np.isnan(gain.value):
         return "No case has a finite expected loss, so nothing was searched."
+    if not finding.searched:
+        return "A single value holds no belief, so it is left as it is."
     if not finding.words:
-        return "Nothing gained."
+        return NOTHING_GAINED
     limit = " That is as far as the search goes." * finding.at_limit
+    # An error is shown where it reaches the digits that are printed.
+    error = f" (\N{PLUS-MINUS SIGN}{figure(gain.error, 2)})" * (gain.error > gain.value / 1000)
     return (
         f"{finding.words[0].upper()}{finding.words[1:]}.{limit} "
-        f"The expected loss falls by {figure(gain)}, from {figure(honest)}."
+        f"The expected loss falls by {figure(gain.value)}{error}, from {figure(gain.honest)}."
     )
 
 
@@ -104,13 +129,10 @@ def _ranking(rows: pd.DataFrame) -> str:
 
 
 def _notes(findings: Mapping[str, Finding], rows: pd.DataFrame) -> list[str]:
-    notes = [
-        f"The gain of {show(name)} is estimated from {one.sampled[0]:,} of its "
-        f"{one.sampled[1]:,} cases, to within {one.gain.error:.2g}."
-        for name, one in findings.items()
-        if one.sampled
-    ]
-    if infinite := [show(name) for name, one in findings.items() if one.has_infinite]:
+    notes = []
+    if any(one.sampled for one in findings.values()):
+        notes.append("The expected gains are estimated from a random sample of the cases.")
+    if infinite := [show(name) for name, one in findings.items() if one.gain.has_infinite]:
         notes.append(
             f"Cases whose honest expected loss is infinite are left out of the gain of "
             f"{joined(infinite)}."

@@ -8,10 +8,23 @@ import scipy
 
 from forecastverify._laws import Law, law_from_quantiles
 from forecastverify._numerics.arrays import Array, as_float64, stack_in_front
+from forecastverify.forecasts import Forecast, form_of
 
 # The kinds that list their possible outcomes, so that an expectation is a sum.
 LISTED = ("binary", "categorical", "ensemble", "multivariate")
 _ONE_DEVIATION = scipy.special.ndtr(np.array([-1.0, 0.0, 1.0]))
+
+
+def holds_belief(forecast: Forecast) -> bool:
+    """A point, or a lone quantile, says nothing of what else may happen."""
+    levels = form_of(forecast).levels
+    return forecast.kind != "point" and (levels is None or len(levels) > 1)
+
+
+def floor_of(forecast: Forecast) -> float:
+    """Members or quantiles that are never negative are taken for amounts, and stay so."""
+    values = form_of(forecast).values
+    return 0.0 if values is not None and not (values < 0).any() else -np.inf
 
 
 def belief_of(report: Law, floor: float) -> Law:

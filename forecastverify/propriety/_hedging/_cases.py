@@ -10,7 +10,6 @@ import xarray as xr
 
 from forecastverify._labels.alignment import Cases, Join
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Data
 from forecastverify._labels.weights import align_weights
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
@@ -23,7 +22,12 @@ from forecastverify.forecasts import (
     recipe_of,
     taken_as_exact,
 )
-from forecastverify.propriety._hedging._beliefs import belief_of, centre_and_spread
+from forecastverify.propriety._hedging._beliefs import (
+    belief_of,
+    centre_and_spread,
+    floor_of,
+    holds_belief,
+)
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import WITH_CATEGORIES, bind, on_atom_under, reads_density
 
@@ -70,34 +74,46 @@ class CaseSample:
 
 
 class Population:
-    """Every case that a model forecast, with its weight and the rule's options there."""
+    """Every case that a model forecast, with its weight and the rule's options there.
+
+    Each is listed `repeats` times: a constant forecast has one case, but serves a whole sample.
+    """
 
     def __init__(
-        self, forecast: Forecast, rule: Rule, floor: float, weights: Data | None, join: Join
+        self,
+        forecast: Forecast,
+        rule: Rule,
+        weights: xr.DataArray | None,
+        join: Join,
+        broadcast: bool,
+        repeats: int,
     ) -> None:
         # Members stand for the distribution that they make up, and probabilities sum to 1.
-        self.forecast, self.floor = taken_as_exact(forecast), floor
-        self._bind(rule)
+        self.forecast, self.floor = taken_as_exact(forecast), floor_of(forecast)
+        self.reads_density = forecast.kind == "distribution" and reads_density(rule)
+        self._bind(rule, broadcast)
         weight = xr.Variable((), 1.0)
         if weights is not None:
-            if isinstance(weights, xr.DataArray):  # which may have dimensions of the observations
-                others = [dim for dim in weights.dims if dim not in self.cases.sizes]
-                weights = weights.mean(others) if others else weights
             keep, weight = align_weights(self.cases, weights, join)
             self.forecast = rearranged(self.forecast, keep)
-            self._bind(rule)
-        spread = evaluate(partial(_spread, floor), recipe_of(self.forecast)).variable
+            self._bind(rule, broadcast)
+        has_spread = forecast.kind not in WITH_CATEGORIES and holds_belief(forecast)
+        recipe = recipe_of(self.forecast)
+        spread = evaluate(partial(_spread, has_spread, self.floor), recipe).variable
         spreads, shares = (
             one.set_dims(self.cases.sizes).to_numpy().ravel() for one in (spread, weight)
         )
-        self._places = np.flatnonzero(~np.isnan(spreads) & (shares > 0))
+        self._places = np.tile(np.flatnonzero(~np.isnan(spreads) & (shares > 0)), repeats)
         self._spreads, self._weights = spreads[self._places], shares[self._places]
+        self.mean_spread = float(self._spreads.mean()) if len(self) else 0.0
 
-    def _bind(self, rule: Rule) -> None:
+    def _bind(self, rule: Rule, broadcast: bool) -> None:
         recipe, rules = recipe_of(self.forecast), [rule]
-        if self.forecast.kind == "distribution" and reads_density(rule):
+        if self.reads_density:
             rules.append(on_atom_under(rule))
-        self.rules = [bind(one, [recipe], self.forecast.units) for one in rules]
+        self.rules = [
+            bind(one, [recipe], self.forecast.units, broadcast=broadcast) for one in rules
+        ]
         self.cases = Cases.of("the forecast", [*recipe.operands, *self.rules[0].operands])
 
     def __len__(self) -> int:
@@ -113,7 +129,7 @@ class Population:
         """All the cases or, of too many, a sample that favours the heavy and the wide ones."""
         chosen, inclusion = np.arange(len(self)), np.ones(len(self))
         if len(self) > most:
-            widths = 1 + self._spreads / (self._spreads.mean() or 1.0)
+            widths = 1 + self._spreads / (self.mean_spread or 1.0)
             sizes = inclusion if evenly else self._weights * widths
             inclusion = np.minimum(most * sizes / sizes.sum(), 1.0)
             order = rng.permutation(len(self))
@@ -127,11 +143,9 @@ class Population:
         return CaseSample(forecast, rules, self.floor, shares, inclusion[chosen])
 
 
-def _spread(floor: float, report: Law) -> Array:
+def _spread(has_spread: bool, floor: float, report: Law) -> Array:
     """NaN where there is no forecast."""
-    spread = np.array(1.0)
-    if report.kind not in WITH_CATEGORIES:
-        spread = centre_and_spread(belief_of(report, floor))[1]
+    spread = centre_and_spread(belief_of(report, floor))[1] if has_spread else np.array(1.0)
     if report.kind == "multivariate":
         spread = spread.mean(axis=-1)
     return np.where(report.missing(), np.nan, spread)

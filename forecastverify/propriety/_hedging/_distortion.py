@@ -88,9 +88,9 @@ def _in_batches(
     return result.reshape(shape + cores[0])
 
 
-def figure(value: float) -> str:
-    """Three significant digits, without an exponent for the usual sizes."""
-    return f"{float(f'{value:.3g}'):g}"
+def figure(value: float, digits: int = 3) -> str:
+    """So many significant digits, without an exponent for the usual sizes."""
+    return f"{float(f'{value:.{digits}g}'):,g}"
 
 
 def joined(phrases: Sequence[str]) -> str:

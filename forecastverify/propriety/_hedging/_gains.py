@@ -24,6 +24,9 @@ ROUNDING = 1e-9
 _STANDARD_ERRORS = 4.0
 # Nodes follow a normal law this much wider than the belief's, so that they reach its tails.
 _WIDENING = 1.5
+_CONFIRMING_RUNS = 32
+# An outcome that no draw has shown is taken to be expected at most this often in them all.
+_MOST_UNSEEN = 10
 
 
 class Gain(NamedTuple):
@@ -32,6 +35,12 @@ class Gain(NamedTuple):
     value: float
     error: float
     honest: float
+    # Some cases were left out, since their honest expected loss is infinite.
+    has_infinite: bool = False
+
+    @property
+    def is_certain(self) -> bool:
+        return self.value > self.error or self.value == np.inf
 
 
 class RoughGain:
@@ -44,19 +53,11 @@ class RoughGain:
         expected = weigh(chances, self._honest).sum(axis=0)
         # A case that the rule cannot score, or that is infinite anyway, has no gain to speak of.
         shares = sample.shares * np.isfinite(expected)
-        self.n_cases, self.n_infinite = np.count_nonzero(shares), int(np.isinf(expected).sum())
+        self.has_cases, self.has_infinite = bool(shares.any()), bool(np.isinf(expected).any())
         self._weights = chances * shares / (shares.sum() or 1.0)
-        self.honest = float(weigh(self._weights, self._honest).sum())
         self.size = float(weigh(self._weights, np.abs(self._honest)).sum())
-        self._on_atom = self._atoms_met(sample.honest)
-
-    def _atoms_met(self, report: Law) -> Array:
-        rule = self._sample.on_atom
-        return np.array(False) if rule is None else losses_of(rule, report, self._outcomes) == 1
 
     def __call__(self, report: Law) -> float:
-        if self._on_atom.any() and (self._on_atom & ~self._atoms_met(report)).any():
-            return -np.inf
         losses = losses_of(self._sample.rule, report, self._outcomes)
         return float(weigh(self._weights, self._honest - losses).sum())
 
@@ -76,29 +77,54 @@ def _nodes(sample: CaseSample, n_nodes: int, rng: np.random.Generator) -> tuple[
     return outcomes_at(belief, scipy.special.ndtr(scores)), density / density.sum(axis=0)
 
 
-def exact_gain(sample: CaseSample, report_of: Callable[[CaseSample], Law], batch: int) -> Gain:
+class ExactGain:
     """By sums or quadrature. No case gains under a proper rule, so neither does any sample."""
+
+    def __init__(self, sample: CaseSample) -> None:
+        self._sample = sample
+        self._honest, self._on_atoms = _expected(sample, sample.honest), self._atoms(sample.honest)
+        shares = sample.shares * np.isfinite(self._honest.value)
+        self.has_cases = bool(shares.any())
+        self.has_infinite = bool(np.isinf(self._honest.value).any())
+        self._shares = shares / (shares.sum() or 1.0)
+        self.size = float(weigh(self._shares, self._honest.magnitude).sum())
+
+    def _atoms(self, report: Law) -> Array:
+        """The chance that a rule which reads a density reads a point mass."""
+        rule, belief = self._sample.on_atom, self._sample.belief
+        return np.zeros(()) if rule is None else expected_loss(rule, report, belief).value
+
+    def by_case(self, report: Law) -> Array:
+        """Rows of the honest loss, the gain and its error."""
+        honest, hedged = self._honest, _expected(self._sample, report)
+        gains = honest.value - hedged.value
+        if (self._on_atoms > 0).any():
+            # Where the report has lost a point mass, a density would be set against a probability.
+            gains = np.where(self._atoms(report) < self._on_atoms * (1 - 1e-6), -np.inf, gains)
+        errors = honest.error + hedged.error + ROUNDING * honest.magnitude
+        rows = honest.value, gains, errors
+        return np.stack([np.broadcast_to(one, len(self._sample)) for one in rows])
+
+    def __call__(self, report: Law) -> float:
+        """The least that the gain on these cases can be."""
+        _, gains, errors = self.by_case(report)
+        return float(weigh(self._shares, gains - np.nan_to_num(errors)).sum())
+
+
+def exact_gain(sample: CaseSample, report_of: Callable[[CaseSample], Law], batch: int) -> Gain:
+    """Of all the cases, from a sample of them."""
     parts = (sample.part(slice(first, first + batch)) for first in range(0, len(sample), batch))
-    honest, gains, errors = np.concatenate([_by_case(one, report_of(one)) for one in parts], axis=1)
+    rows = [ExactGain(one).by_case(report_of(one)) for one in parts]
+    honest, gains, errors = np.concatenate(rows, axis=1)
     shares = sample.shares * np.isfinite(honest)
+    if not shares.any():
+        return Gain(np.nan, np.nan, np.nan, has_infinite=True)
     shares = shares / shares.sum()
     gain, error, loss = (float(weigh(shares, one).sum()) for one in (gains, errors, honest))
+    # The Horvitz-Thompson variance, which is 0 if every case was sure to be drawn.
     variance = weigh(1 - sample.inclusion, weigh(shares, gains - gain) ** 2).sum()
-    return Gain(gain, error + _STANDARD_ERRORS * float(np.sqrt(variance)), loss)
-
-
-def _by_case(sample: CaseSample, report: Law) -> Array:
-    honest, hedged = _expected(sample, sample.honest), _expected(sample, report)
-    gains = honest.value - hedged.value
-    if sample.on_atom is not None:
-        # Where the report has lost a point mass, its density would be set against a probability.
-        before, after = (
-            expected_loss(sample.on_atom, one, sample.belief).value
-            for one in (sample.honest, report)
-        )
-        gains = np.where(after < before * (1 - 1e-6), -np.inf, gains)
-    errors = honest.error + hedged.error + ROUNDING * honest.magnitude
-    return np.stack([np.broadcast_to(one, len(sample)) for one in (honest.value, gains, errors)])
+    error += _STANDARD_ERRORS * float(np.sqrt(variance))
+    return Gain(gain, error, loss, bool(np.isinf(honest).any()))
 
 
 def _expected(sample: CaseSample, report: Law) -> Integral:
@@ -110,46 +136,59 @@ def _expected(sample: CaseSample, report: Law) -> Integral:
 
 
 class SimulatedGain:
-    """By draws of all the outcomes, the same for every report, and of members if they are random."""
+    """By draws of the outcomes, and of members if they are random: the same for every report."""
 
     def __init__(
         self, sample: CaseSample, n_draws: int, rng: np.random.Generator, *, redraws: bool
     ) -> None:
-        self._sample, shape = sample, (n_draws, len(sample))
+        self.sample, shape = sample, (n_draws, len(sample))
         # Each case's draws fall in equal strata, in an order of its own.
         strata = rng.permuted(np.broadcast_to(np.arange(n_draws)[:, None], shape), axis=0)
         self._outcomes = outcomes_at(sample.belief, (strata + rng.random(shape)) / n_draws)
         n_members = len(listed_outcomes(sample.belief, len(sample))[0]) if redraws else 0
         self._members = rng.random((n_draws, n_members, len(sample))) if redraws else None
-        self._honest = self._losses(sample.honest)
+        self._honest = self._losses(sample.honest, self._outcomes)
         weights = sample.shares if sample.rule.traits.per_case else np.ones(1)
         shares = weights * np.isfinite(self._honest).all(axis=0)
         self._shares = shares / (shares.sum() or 1.0)
-        self.n_cases = len(sample) if shares.any() else 0
-        self.n_infinite = int(np.isinf(self._honest).any(axis=0).sum())
+        self.has_cases, self.has_infinite = bool(shares.any()), bool(np.isinf(self._honest).any())
         self.honest = float(weigh(self._shares, self._honest).sum() / n_draws)
         self.size = float(weigh(self._shares, np.abs(self._honest)).sum() / n_draws)
 
-    def _losses(self, report: Law) -> Array:
+    def _losses(self, report: Law, outcomes: Array) -> Array:
         """By draw and case; a whole sample counts as one case."""
-        rule = self._sample.rule
+        rule = self.sample.rule
         report = report if self._members is None else redrawn(report, self._members)
         if rule.traits.per_case:
-            return losses_of(rule, report, self._outcomes)
-        return sample_losses(rule, 1, True, report, self._outcomes, np.array(1.0))[:, None]
-
-    def by_draw(self, report: Law) -> Array:
-        return weigh(self._shares, self._honest - self._losses(report)).sum(axis=1)
+            return losses_of(rule, report, outcomes)
+        return sample_losses(rule, 1, True, report, outcomes, np.array(1.0))[:, None]
 
     def __call__(self, report: Law) -> float:
-        return float(self.by_draw(report).mean())
+        gains = self._honest - self._losses(report, self._outcomes)
+        return float(weigh(self._shares, gains).sum(axis=1).mean())
+
+    def unseen(self, report: Law, gain: float) -> float:
+        """How much outcomes too rare to be drawn could take from a gain that never varied."""
+        n_draws, n_cases = self._outcomes.shape[:2]
+        levels = np.resize([1e-9, 1 - 1e-9], n_draws)[:, None] + np.zeros(n_cases)
+        extremes = outcomes_at(self.sample.belief, levels)
+        gains = self._losses(self.sample.honest, extremes) - self._losses(report, extremes)
+        least = weigh(self._shares, gains).sum(axis=1).min()
+        return float(np.maximum(gain - least, 0) * _MOST_UNSEEN / (_CONFIRMING_RUNS * n_draws))
 
 
-def simulated_gain(runs: Callable[[], SimulatedGain], n_runs: int, report: Law) -> Gain:
-    """From independent runs. Their strata only make the mean better than its error says."""
-    results = [
-        (run.by_draw(report), run.honest, run.size) for run in (runs() for _ in range(n_runs))
-    ]
-    draws, honest, size = map(np.hstack, zip(*results, strict=True))
-    error = _STANDARD_ERRORS * draws.std(ddof=1) / np.sqrt(len(draws)) + ROUNDING * size.mean()
-    return Gain(float(draws.mean()), float(error), float(honest.mean()))
+def simulated_gain(
+    new_run: Callable[[], SimulatedGain], report_of: Callable[[CaseSample], Law]
+) -> Gain:
+    """From independent runs, each with outcomes of its own, and cases too if those are drawn."""
+    results = []
+    for _ in range(_CONFIRMING_RUNS):
+        run = new_run()
+        report = report_of(run.sample)
+        results.append((run(report), run.honest, run.size, run.has_infinite))
+    gain, honest, size, infinite = map(float, np.mean(results, axis=0))
+    deviation = float(np.std([one[0] for one in results], ddof=1))
+    error = _STANDARD_ERRORS * deviation / _CONFIRMING_RUNS**0.5 + ROUNDING * size
+    if deviation <= ROUNDING * size < gain:
+        error += run.unseen(report, gain)
+    return Gain(gain, error, honest, infinite > 0)

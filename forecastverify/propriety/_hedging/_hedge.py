@@ -1,21 +1,49 @@
 """`hedge`: check the input, search each model, and score the result."""
 
-from typing import Any, Literal
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
+import xarray as xr
 
-from forecastverify._checks import InputError, require_choice, require_count, show_some
-from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law
+from forecastverify._checks import InputError, as_seed, require_choice, require_flag, show_some
+from forecastverify._labels.alignment import Join
+from forecastverify._labels.common_cases import WhichCases, require_which_cases
+from forecastverify._labels.inputs import Data, as_cases
+from forecastverify._labels.matching import require_unique
+from forecastverify._labels.variables import naming
+from forecastverify._labels.weights import as_weights
+from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast, evaluate, form_of, recipe_of, require_one_variable
+from forecastverify.forecasts import Forecast, evaluate, recipe_of
+from forecastverify.propriety._hedging._account import Study
 from forecastverify.propriety._hedging._cases import Population
 from forecastverify.propriety._hedging._result import Hedge
-from forecastverify.propriety._hedging._search import find_hedge
+from forecastverify.propriety._hedging._search import Finding, find_hedge
 from forecastverify.propriety._hedging._table import Observed
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import Metric, RuleLike, as_rule, scoring_rule
-from forecastverify.scoring import Forecasts, Paired, as_models, described, require_comparable
+from forecastverify.rules.internal import (
+    OPTION_KINDS,
+    Metric,
+    RuleLike,
+    RuleOptions,
+    as_rule,
+    scoring_rule,
+)
+from forecastverify.scoring import (
+    Forecasts,
+    Models,
+    Paired,
+    as_models,
+    described,
+    require_comparable,
+    split,
+    split_models,
+    warn_of_unequal_ensembles,
+)
 
 
 def hedge(
@@ -24,9 +52,12 @@ def hedge(
     obs: Data | None = None,
     *,
     weights: Data | None = None,
-    cases: Literal["common", "pairwise"] = "common",
-    join: Literal["left", "inner"] = "left",
+    cases: WhichCases = "common",
+    join: Join = "left",
+    broadcast: bool = False,
     rng: int | np.random.Generator = 0,
+    kind: Kind | None = None,
+    **options: Unpack[RuleOptions],
 ) -> Hedge:
     """Find the distortion of real forecasts that a rule rewards, and what it does to the ranking.
 
@@ -37,10 +68,10 @@ def hedge(
     Parameters
     ----------
     forecasts
-        A forecast of one variable, or a dict of them. A `Point` holds no belief, and is refused.
+        A forecast, a dict of them, or one forecast with the dimension `model`. Each variable of a
+        Dataset is searched alone. A `Point` holds no belief, so it is ranked as it stands.
     rule
-        A rule or its name. A bare function is taken as a loss for each case, of the forecasts'
-        kind; for anything else, use `scoring_rule`.
+        A rule, its name, or a function as `scoring_rule` takes it.
     obs
         Observations, for the table. They play no part in the search.
     weights
@@ -48,10 +79,13 @@ def hedge(
     cases
         For the table: "common" keeps the cases that every model forecast. "pairwise" keeps all,
         and ranks by relative skill, as `Comparison.relative_skill` defines it.
-    join
+    join, broadcast
         As for `score`.
     rng
         A seed or a generator, for the draws of cases and outcomes.
+    kind, options
+        For a bare function, the keywords of `scoring_rule`, such as `per_case=False`. The kind is
+        that of the forecasts unless you say otherwise.
 
     Returns
     -------
@@ -59,78 +93,125 @@ def hedge(
 
     Examples
     --------
-    >>> def absolute(p, y):
-    ...     return abs(p - y)
-    >>> result = fv.hedge(fv.Binary([0.2, 0.7]), absolute)
+    >>> result = fv.hedge(fv.Binary([0.2, 0.7]), lambda p, y: abs(p - y))
     >>> result.forecasts.probability.values, round(float(result.expected_gain), 6)
     (array([0., 1.]), 0.12)
     >>> float(fv.hedge(fv.Binary([0.2, 0.7]), "brier").expected_gain)
     0.0
     """
-    require_choice("cases", cases, ("common", "pairwise"))
+    require_which_cases(cases)
     require_choice("join", join, ("left", "inner"))
-    if not isinstance(rng, np.random.Generator):
-        require_count("rng", rng, least=0)
-    models = as_models(forecasts)
-    for name, model in models.items():
-        _require_belief(model, described(name))
-    rule = _as_rule(rule, list(models.values()))
-    named = {described(name): model for name, model in models.items()}
-    require_comparable(named, [rule], ranked=obs is not None)
+    require_flag("broadcast", broadcast)
+    models = _by_model(as_models(forecasts))
+    rule = _as_rule(rule, kind, options, models)
     if weights is not None and not rule.traits.per_case:
         raise InputError(
             f"The rule {rule.name!r} scores a whole sample and cannot use weights. Leave them out."
         )
-    observed = shared = None
-    if obs is not None:
-        observed = Observed(Paired.of_each(models, obs, join=join), rule, weights, join)
-        shared = observed.shared(cases)
+    study = partial(_study, cases=cases, join=join, broadcast=broadcast, seed=as_seed(rng))
+    unobserved = xr.Dataset(dict.fromkeys(split_models(models) or (), np.nan))
+    variables = split(models, unobserved if obs is None else obs)
+    if variables is None:
+        return Hedge(rule.name, models, {None: study(models, rule, obs, weights)})
+    studies = {}
+    for one in variables:
+        with naming(one.name):
+            own = one.options({"weights": weights}, variables)["weights"]
+            outcomes = None if obs is None else one.obs
+            studies[one.name] = study(one.models, one.own(rule), outcomes, own)
+    return Hedge(rule.name, models, studies)
 
-    # Every model has the same seed, so that its result does not depend on the others.
-    seed = rng.integers(2**63) if isinstance(rng, np.random.Generator) else rng
-    findings = {}
+
+def _study(
+    models: Models,
+    rule: Rule,
+    obs: Data | None,
+    weights: Data | None,
+    *,
+    cases: WhichCases,
+    join: Join,
+    broadcast: bool,
+    seed: int,
+) -> Study:
+    """Of one variable. Bad input fails before the search, which takes the time."""
+    pair = partial(Paired.of_each, obs=obs, join=join, broadcast=broadcast)
+    pairs = None if obs is None else pair(models)
+    named = {described(name): model for name, model in models.items()}
+    require_comparable(named, [rule], ranked=obs is not None)
+    for owner, model in named.items():
+        _require_in_order(model, owner)
+    observed = None
+    if pairs is not None:
+        warn_of_unequal_ensembles(models, {rule.name: rule})
+        observed = Observed(pairs, rule, weights, cases, join)
+
+    parts = [*models.values(), *(paired.cases() for paired in (pairs or {}).values())]
+    sizes = {dim: size for part in parts for dim, size in part.sizes.items()}
+    findings: dict[Any, Finding] = {}
     for name, model in models.items():
+        lacking = sizes.keys() - model.dims
+        repeats = 1 if rule.traits.per_case else math.prod(sizes[dim] for dim in lacking)
+        own = _summed_over(weights, lacking)
         with np.errstate(all="ignore"):
-            population = Population(model, rule, _floor_of(model), weights, join)
-            findings[name] = find_hedge(model, population, rule, np.random.default_rng(seed))
+            # Pairing has already checked the rule's options against the cases.
+            population = Population(model, rule, own, join, broadcast or obs is not None, repeats)
+            # Every model has the same seed, so that its result does not depend on the others.
+            with _searching(name):
+                findings[name] = find_hedge(model, population, rule, np.random.default_rng(seed))
     if all(np.isnan(finding.gain.value) for finding in findings.values()):
         raise InputError(
             f"No case has a finite expected loss under {rule.name!r}. Check that the forecasts "
             "are not all missing, and have the spread and the levels that the rule needs."
         )
-    table = None
-    if observed is not None and obs is not None:
-        hedged = {name: finding.forecast for name, finding in findings.items()}
-        table = observed.table(Paired.of_each(hedged, obs, join=join), shared)
-    return Hedge(rule, findings, table)
+    hedged = {name: finding.forecast for name, finding in findings.items()}
+    return Study(rule, findings, None if observed is None else observed.table(pair(hedged)))
 
 
-def _as_rule(rule: Any, models: list[Forecast]) -> Rule:
-    try:
-        return as_rule(rule)
-    except InputError:
-        # A built-in rule that still lacks its options is a function too.
-        if not callable(rule) or getattr(rule, "__module__", "").startswith("forecastverify."):
-            raise
-    if len(kinds := sorted({model.kind for model in models})) > 1:
+def _by_model(models: Models) -> Models:
+    """A dimension `model` holds rivals, each with a distortion of its own, and not cases."""
+    for name, forecast in models.items():
+        if "model" not in forecast.dims:
+            continue
+        if name is not None:
+            raise InputError(
+                f"The dimension 'model' is in {described(name)}. Pass that forecast alone, select "
+                "from it with .sel(model=...), or rename the dimension."
+            )
+        labels = forecast.coords.to_dataset().indexes.get("model")
+        if labels is not None:
+            require_unique(labels, "model", described(name))
+        names = range(forecast.sizes["model"]) if labels is None else labels
+        return {one: forecast.isel(model=place, drop=True) for place, one in enumerate(names)}
+    return models
+
+
+def _as_rule(rule: Any, kind: Kind | None, options: RuleOptions, models: Models) -> Rule:
+    # A built-in rule that still lacks its options is a function too.
+    is_ours = str(getattr(rule, "__module__", "")).startswith("forecastverify.rules.")
+    if isinstance(rule, Rule) or is_ours or not callable(rule):
+        found = as_rule(rule)
+        if given := [*["kind"] * (kind is not None), *options]:
+            raise InputError(
+                f"The options {show_some(given)} describe a bare function, and {found.name!r} is a "
+                "rule already. Leave them out."
+            )
+        return found
+    if kind is None:
+        implied = [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
+        kinds: list[Any] = implied[:1] or sorted({model.kind for model in models.values()})
+        if len(kinds) > 1:
+            raise InputError(
+                f"The forecasts are of the kinds {show_some(kinds)}. Say which the function "
+                "takes, as in kind='distribution'."
+            )
+        kind = kinds[0]
+    return scoring_rule(rule, kind=kind, **options)
+
+
+def _require_in_order(forecast: Forecast, owner: str) -> None:
+    if forecast.kind == "quantiles" and (n := int(evaluate(_crosses, recipe_of(forecast)).sum())):
         raise InputError(
-            f"The forecasts are of the kinds {show_some(kinds)}, so it is not known what the "
-            "function takes. Wrap it: scoring_rule(function, kind=...)."
-        )
-    return scoring_rule(rule, kind=kinds[0])
-
-
-def _require_belief(forecast: Forecast, owner: str) -> None:
-    require_one_variable(forecast)
-    levels = form_of(forecast).levels
-    if forecast.kind == "point" or (levels is not None and len(levels) < 2):
-        raise InputError(
-            f"Hedging needs a belief about what may happen, and {owner} is one value for each "
-            "case. Give it a spread, as in Normal(values, scale), or leave it out."
-        )
-    if levels is not None and (count := int(evaluate(_crosses, recipe_of(forecast)).sum())):
-        raise InputError(
-            f"In {count} case(s) the quantiles of {owner} cross, so no belief has them. "
+            f"In {n} case(s) the quantiles of {owner} cross, so no belief has them. "
             'Pass crossing="sort" to Quantiles.'
         )
 
@@ -140,7 +221,20 @@ def _crosses(law: Law) -> Array:
     return np.asarray((values < np.fmax.accumulate(values, axis=-1)).any(axis=-1))
 
 
-def _floor_of(forecast: Forecast) -> float:
-    """Members or quantiles that are never negative are taken for amounts, and stay so."""
-    values = form_of(forecast).values
-    return 0.0 if values is not None and not (values < 0).any() else -np.inf
+def _summed_over(weights: Data | None, dims: set[Any]) -> xr.DataArray | None:
+    """A forecast that is the same along a dimension carries the weight of all those cases."""
+    if weights is None:
+        return None
+    given = as_cases(weights, "the weights")
+    lacking = [dim for dim in given.dims if dim in dims]
+    return as_weights(given, "the weights").sum(lacking) if lacking else given
+
+
+@contextmanager
+def _searching(name: Any) -> Iterator[None]:
+    """The rule may fail on outcomes that the user has never seen."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"On outcomes that {described(name)} holds possible: {error}",)
+        raise

@@ -42,8 +42,11 @@ def distortions_of_numbers(sample: CaseSample) -> list[Distortion]:
     parameters = family_parameters(forecast)
     if not parameters or any(one.role == "location" for one in parameters.values()):
         return [_Shift(sample.floor)]
-    # A family of counts may have no parameter for its spread.
-    return [_Parameters(forecast), *[_Shift(sample.floor)] * (forecast.kind == "counts")]
+    by_parameters = _Parameters(forecast)
+    # One parameter cannot move both the centre and the spread of counts.
+    if forecast.kind == "counts" and len(by_parameters.limits) < 2:
+        return [by_parameters, _Shift(sample.floor)]
+    return [by_parameters]
 
 
 class _Shift(Distortion):
@@ -68,10 +71,8 @@ class _Shift(Distortion):
         return report
 
     def _moved(self, point: Array, law: Law) -> Array:
-        if law.kind == "quantiles":
-            values = law.stated_quantiles()[0]
-        else:
-            values = as_float64(law.members)  # type: ignore[attr-defined]
+        stated: Any = law
+        values = as_float64(stated.values if law.kind == "quantiles" else stated.members)
         summaries = centre_and_spread(belief_of(law, self._floor))
         centre, spread = (np.expand_dims(one, 1) for one in summaries)
         moved = centre + point[0] * spread + np.exp(point[1]) * (values - centre)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,12 @@ from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import minimise
 from forecastverify.forecasts import Forecast, form_of, law_of
-from forecastverify.propriety._hedging._beliefs import LISTED
+from forecastverify.propriety._hedging._beliefs import LISTED, holds_belief
 from forecastverify.propriety._hedging._cases import CaseSample, Population
 from forecastverify.propriety._hedging._distortion import Distortion
 from forecastverify.propriety._hedging._gains import (
     ROUNDING,
+    ExactGain,
     Gain,
     RoughGain,
     SimulatedGain,
@@ -37,6 +38,8 @@ _COST_OF_A_DISTRIBUTION = 64
 _MOST_INTEGRATED, _MOST_SUMMED, _MOST_SIMULATED = 2_000, 200_000, 20_000
 # A simpler distortion is preferred unless it gives up this share of the gain.
 _SLACK = 0.002
+# If none of so many best starts really gains, the rough gains are noise.
+_MOST_CHECKED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +53,12 @@ class Finding:
     sketch: Sketch | None = None
     # The gain still grew where the search had to stop.
     at_limit: bool = False
-    # How many cases the gain was measured on, if those are a sample, and how many there are.
-    sampled: tuple[int, int] | None = None
-    has_infinite: bool = False
+    # The gain was measured on a sample of the cases.
+    sampled: bool = False
+
+    @property
+    def searched(self) -> bool:
+        return holds_belief(self.forecast) and not np.isnan(self.gain.value)
 
 
 class _Candidate(NamedTuple):
@@ -65,36 +71,41 @@ class _Candidate(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """A rough gain on one sample, and a confirming one on another, which is drawn if need be."""
+    """How to find a gain on one sample, and to confirm it on fresh ones of `most` cases.
+
+    `rough` guides the search, and `check` tells a real gain from its noise.
+    """
 
     sample: CaseSample
-    rough: RoughGain | SimulatedGain
-    fresh_sample: Callable[[], CaseSample]
-    confirm: Callable[[CaseSample, _Candidate], Gain]
+    rough: RoughGain | ExactGain | SimulatedGain
+    check: Callable[[Law], float]
+    confirm: Callable[[_Candidate], Gain]
+    most: int
 
 
 def find_hedge(
     forecast: Forecast, population: Population, rule: Rule, rng: np.random.Generator
 ) -> Finding:
-    unscored = Finding(forecast, Gain(np.nan, np.nan, np.nan))
+    """The gain is NaN if there is no case to score."""
     if not len(population):
-        return unscored
+        return Finding(forecast, Gain(np.nan, np.nan, np.nan))
+    if not holds_belief(forecast):
+        return Finding(forecast, Gain(0.0, 0.0, np.nan))
     # A function of members cannot be told to take them as exact, so it gets random ones.
-    reads_members = rule.kinds == {"ensemble"} or signature_of(rule).kind == "multivariate"
-    redraws = form_of(forecast).fair and reads_members
+    redraws = form_of(forecast).fair and signature_of(rule).kind in ("ensemble", "multivariate")
     if redraws or not rule.traits.per_case:
         plan = _by_simulation(population, rule, rng, redraws)
     else:
         plan = _by_expectation(population, rng)
-    has_infinite = plan.rough.n_infinite > 0
-    if not plan.rough.n_cases:
-        return Finding(forecast, unscored.gain, has_infinite=has_infinite)
-    candidates = _candidates(plan)
-    sample = plan.fresh_sample() if candidates else plan.sample
-    for candidate in candidates:
+    nothing = Gain(0.0, 0.0, np.nan, plan.rough.has_infinite)
+    if not plan.rough.has_cases:
+        return Finding(forecast, nothing._replace(value=np.nan, error=np.nan))
+    for candidate in _candidates(plan):
         with warnings.catch_warnings(action="ignore"):
-            gain = plan.confirm(sample, candidate)
-        if gain.value > gain.error or gain.value == np.inf:
+            gain = plan.confirm(candidate)
+        if np.isnan(gain.honest):
+            return Finding(forecast, gain)
+        if gain.is_certain:
             distortion, point, _ = candidate
             return Finding(
                 distortion.of(forecast)(point),
@@ -102,37 +113,42 @@ def find_hedge(
                 distortion.words(point),
                 {name: float(value) for name, value in distortion.parameters(point).items()},
                 sketch_of(plan.sample, candidate.report_of),
-                bool((np.abs(point) >= distortion.limits).any()),
-                (len(sample), len(population)) if len(sample) < len(population) else None,
-                has_infinite,
+                at_limit=bool((np.abs(point) >= distortion.limits).any()),
+                sampled=len(population) > plan.most,
             )
-    return Finding(forecast, Gain(0.0, 0.0, plan.rough.honest), has_infinite=has_infinite)
+        if gain.value > -gain.error:
+            nothing = nothing._replace(error=max(nothing.error, gain.error))
+    return Finding(forecast, nothing)
 
 
 def _by_expectation(population: Population, rng: np.random.Generator) -> _Plan:
     forecast, cost = population.forecast, population.values_per_case
     if forecast.kind in LISTED:
-        form = form_of(forecast)
-        n_outcomes = 2 if form.dim is None else cost // len(_components(forecast))
+        values, dim, *_ = form_of(forecast)
+        n_outcomes = cost if values is None else values.sizes.get(dim, 2)
         least_nodes, work = min(n_outcomes, 64), n_outcomes * max(cost, 2)
         most = int(np.clip(_CONFIRMING_SIZE // work, 64, _MOST_SUMMED))
         batch = max(1, 4 * _TRIAL_SIZE // work)
     else:
-        cost = cost if forecast.kind == "quantiles" else max(cost, _COST_OF_A_DISTRIBUTION)
+        if forecast.kind != "quantiles":
+            cost = max(cost, _COST_OF_A_DISTRIBUTION)
+        if forecast.kind == "counts":  # whose scores are sums over all the likely counts
+            cost = max(cost, int(16 * population.mean_spread))
         least_nodes, most, batch = 16, _MOST_INTEGRATED, 128
-    sample = population.sample(max(16, _TRIAL_SIZE // (least_nodes * max(cost, 2))), rng)
-    n_nodes = int(np.clip(_TRIAL_SIZE // (len(sample) * cost), least_nodes, 512))
+    size = _TRIAL_SIZE // (least_nodes * max(cost, 2))
+    # A narrow density slips between fixed outcomes, or lands on one.
+    spiky = population.reads_density
+    sample = population.sample(max(16, size // 4 if spiky else size), rng)
+    n_nodes = int(np.clip(_TRIAL_SIZE // (len(sample) * cost), least_nodes, 256))
+    exact = cache(partial(ExactGain, sample))
+    fresh = cache(partial(population.sample, most, rng))
     return _Plan(
         sample,
-        RoughGain(sample, n_nodes, rng),
-        partial(population.sample, most, rng),
-        lambda cases, candidate: exact_gain(cases, candidate.report_of, batch),
+        exact() if spiky else RoughGain(sample, n_nodes, rng),
+        lambda report: exact()(report),
+        lambda candidate: exact_gain(fresh(), candidate.report_of, batch),
+        most,
     )
-
-
-def _components(forecast: Forecast) -> range:
-    components = form_of(forecast).components
-    return range(1 if components is None else len(components))
 
 
 def _by_simulation(
@@ -141,74 +157,78 @@ def _by_simulation(
     cost, per_case = max(population.values_per_case, 4), rule.traits.per_case
     most = max(64, _TRIAL_SIZE // (4 * cost)) if per_case else _MOST_SIMULATED
     draw_cases = partial(population.sample, most, rng, evenly=not per_case)
+    whole = draw_cases() if len(population) <= most else None
 
-    def run(sample: CaseSample) -> SimulatedGain:
+    def new_run() -> SimulatedGain:
+        sample = whole or draw_cases()
         # A rule for whole samples is called once for each draw.
         n_draws = np.clip(_TRIAL_SIZE // (len(sample) * cost), 4, 20_000 if per_case else 64)
         return SimulatedGain(sample, int(n_draws), rng, redraws=redraws)
 
-    sample = draw_cases()
+    rough = new_run()
     return _Plan(
-        sample,
-        run(sample),
-        draw_cases,
-        lambda cases, candidate: simulated_gain(
-            partial(run, cases), 32, candidate.report_of(cases)
-        ),
+        rough.sample, rough, rough, lambda one: simulated_gain(new_run, one.report_of), most
     )
 
 
 def _candidates(plan: _Plan) -> list[_Candidate]:
-    """The best point of each distortion that seems to gain, the most promising first."""
+    """The points of each distortion that seem to gain, the most promising first."""
     by_categories = plan.sample.forecast.kind in WITH_CATEGORIES
     distortions = distortions_of_probabilities if by_categories else distortions_of_numbers
     trials = [_Trials(one, plan) for one in distortions(plan.sample)]
-    found = [one.best() for one in trials]
+    found = [candidate for one in trials for candidate in one.best()]
     if not any(one.n_scored for one in trials):
         refusal = next(filter(None, (one.refusal for one in trials)), "it gave no number.")
-        raise InputError(f"The rule scores the forecasts, but no distortion of them: {refusal}")
-    best = max(one.gain for one in found)
-    gaining = [one for one in found if one.gain > ROUNDING * plan.rough.size]
-    return sorted(gaining, key=lambda one: -min(one.gain, (1 - _SLACK) * best))
+        raise InputError(f"The rule scores the forecast, but no distortion of it: {refusal}")
+    best = max((one.gain for one in found), default=0.0)
+    return sorted(found, key=lambda one: -min(one.gain, (1 - _SLACK) * best))
 
 
 class _Trials:
     """The search within one distortion. A report that the rule refuses is ruled out."""
 
     def __init__(self, distortion: Distortion, plan: _Plan) -> None:
-        self._distortion, self._rough = distortion, plan.rough
+        self._distortion, self._plan = distortion, plan
         self._reports = distortion.of(plan.sample.forecast)
+        self._least = ROUNDING * plan.rough.size
         self.n_scored, self.refusal = 0, ""
 
     def _allowed(self, point: Array) -> Array:
         return np.clip(point, -self._distortion.limits, self._distortion.limits)
 
-    def _gain(self, point: Array) -> float:
+    def _gain(self, point: Array, measure: Callable[[Law], float] | None = None) -> float:
         try:
             with warnings.catch_warnings(action="ignore"):
-                gain = self._rough(law_of(self._reports(self._allowed(point))))
+                report = law_of(self._reports(self._allowed(point)))
+                gain = (measure or self._plan.rough)(report)
         except InputError as error:
             self.refusal = self.refusal or str(error)
             return -np.inf
         self.n_scored += not np.isnan(gain)
         return -np.inf if np.isnan(gain) else gain
 
-    def best(self) -> _Candidate:
-        starts = self._distortion.starts()
-        gains = [self._gain(start) for start in starts]
-        start, gain = starts[np.argmax(gains)], max(gains)
-        least = ROUNDING * self._rough.size
-        # Rounding may gain only between the thresholds that were tried.
-        if gain == -np.inf or (gain <= least and self._distortion.starts_honest):
-            return _Candidate(self._distortion, start, gain)
-        point = start
+    def _start(self) -> _Candidate | None:
+        points = self._distortion.starts()
+        tried = [_Candidate(self._distortion, point, self._gain(point)) for point in points]
+        tried.sort(key=lambda one: -one.gain)
+        if not self._distortion.starts_honest:  # it may gain only between the points tried
+            return tried[0] if tried[0].gain > -np.inf else None
+        gaining = (one for one in tried[:_MOST_CHECKED] if one.gain > self._least)
+        return next((one for one in gaining if self._gain(one.point, self._plan.check) > 0), None)
+
+    def best(self) -> list[_Candidate]:
+        """The best point, and then the best start in case the search has only fitted noise."""
+        if (start := self._start()) is None:
+            return []
+        point, gain, size = start.point, start.gain, len(start.point)
         if gain < np.inf:
-            size = len(start)
-            found = minimise(lambda step: -self._gain(start + step), size, 50 * size**2, 2e-3)
-            point, gain = self._allowed(start + found.point), -found.loss
-        for place in np.argsort(np.abs(point)) if gain > least else ():
-            simpler = np.where(np.arange(len(point)) == place, 0.0, point)
+            found = minimise(lambda step: -self._gain(start.point + step), size, 50 * size**2, 2e-3)
+            point, gain = self._allowed(start.point + found.point), -found.loss
+        if gain <= self._least:
+            return []
+        for place in np.argsort(np.abs(point)):
+            simpler = np.where(np.arange(size) == place, 0.0, point)
             is_honest = self._distortion.starts_honest and not simpler.any()
             if not is_honest and self._gain(simpler) >= (1 - _SLACK) * gain:
                 point = simpler
-        return _Candidate(self._distortion, point, gain)
+        return [_Candidate(self._distortion, point, gain), *[start] * (start.gain > self._least)]

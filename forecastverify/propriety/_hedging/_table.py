@@ -9,35 +9,41 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, show, warn
+from forecastverify._checks import InputError, show
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.alignment import Cases, Join
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.common_cases import common_cases, dropped_note, notice
+from forecastverify._labels.common_cases import WhichCases, common_cases, dropped_note, notice
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.stacking import as_labels, on_same_labels, stack
 from forecastverify._numerics.arrays import Array
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import labelled_by, on_atom_under, reads_density
-from forecastverify.scoring import Paired, described
+from forecastverify.scoring import Paired, described, require_one_measure_per_case
 
-_MODEL = "model of the table"
+_MODEL = "model"
 # Means that agree to this relative precision share a rank.
 _TIE = 1e-12
 
 
 class Observed:
-    """The honest forecasts' scores on the same labels: taken first, so that bad input fails soon."""
+    """The honest forecasts' scores on the same labels, and the cases on which to rank them."""
 
     def __init__(
-        self, pairs: Mapping[Any, Paired], rule: Rule, weights: Data | None, join: Join
+        self,
+        pairs: Mapping[Any, Paired],
+        rule: Rule,
+        weights: Data | None,
+        cases: WhichCases,
+        join: Join,
     ) -> None:
         self._pairs, self._rule = pairs, rule
         own = {described(name): self._scores(paired) for name, paired in pairs.items()}
         self._changes = on_same_labels(own, "outer")
         stacked = self._stacked(list(own.values()))
-        cases = Cases.of("the scores", [Operand(stacked, (_MODEL,))])
-        self._over, self._keep = Aggregator.of(cases, ..., weights, join=join)
+        self._require_one_measure(stacked)
+        labels = Cases.of("the scores", [Operand(stacked, (_MODEL,))])
+        self._over, self._keep = Aggregator.of(labels, ..., weights, join=join)
         self._honest = self._keep(stacked).variable
         self._present = self._honest.notnull()
         self._counts = self._over.count(self._present).to_numpy()
@@ -46,7 +52,7 @@ class Observed:
                 f"No case has an observation and a forecast that {rule.name!r} can score. "
                 "Check their labels, or leave the observations out."
             )
-        self._require_one_measure(pairs)
+        self._shared = None if cases == "pairwise" else self._common_cases()
 
     def _scores(self, paired: Paired) -> xr.DataArray:
         """Under a rule for whole samples, they only mark the cases that count."""
@@ -56,31 +62,21 @@ class Observed:
             known = reduce(and_, (paired.summaries(("quantile", t)).notnull() for t in levels))
         else:
             known = paired.complete() > 0
-        return xr.where(known, 0.0, np.nan).compute()  # type: ignore[no-untyped-call]
+        return (0.0 * known).where(known).compute()
 
     def _stacked(self, arrays: list[xr.DataArray]) -> xr.DataArray:
         changes = zip(self._changes.items(), arrays, strict=True)
         return stack({name: change(array) for (name, change), array in changes}, _MODEL)
 
-    def _require_one_measure(self, pairs: Mapping[Any, Paired]) -> None:
-        kinds = {paired.forecast.kind for paired in pairs.values()}
-        if len(pairs) < 2 or kinds != {"distribution"} or not reads_density(self._rule):
-            return
-        flags = [paired.scores(on_atom_under(self._rule)) for paired in pairs.values()]
-        on_atom = self._keep(self._stacked(flags)).variable.where(np.isfinite(self._honest))
-        if ((on_atom == 1).any(_MODEL) & (on_atom == 0).any(_MODEL)).any():
-            message = (
-                "The score of a point mass cannot be compared with another model's of a density. "
-                "Censor all the forecasts alike, or use a rule such as 'crps'."
-            )
-            if self._rule.traits.reads_density:
-                raise InputError(message)
-            warn(message)
+    def _require_one_measure(self, scores: xr.DataArray) -> None:
+        pairs, rule = self._pairs.values(), self._rule
+        kinds = {paired.forecast.kind for paired in pairs}
+        if len(pairs) > 1 and kinds == {"distribution"} and reads_density(rule):
+            on_atom = self._stacked([paired.scores(on_atom_under(rule)) for paired in pairs])
+            require_one_measure_per_case(scores, on_atom.compute(), bool(rule.traits.reads_density))
 
-    def shared(self, cases: str) -> xr.Variable | None:
-        """The cases common to the models that have any; None if each pair uses its own."""
-        if cases == "pairwise":
-            return None
+    def _common_cases(self) -> xr.Variable:
+        """A model without any case takes no part."""
         shared = common_cases(self._present, _MODEL, xr.Variable(_MODEL, self._counts > 0))
         if not self._over.count(shared):
             raise InputError(
@@ -88,8 +84,8 @@ class Observed:
             )
         return shared
 
-    def table(self, hedged: Mapping[Any, Paired], shared: xr.Variable | None) -> xr.Dataset:
-        names = list(self._pairs)
+    def table(self, hedged: Mapping[Any, Paired]) -> xr.Dataset:
+        names, shared = list(self._pairs), self._shared
         scores = self._keep(self._stacked([self._scores(one) for one in hedged.values()])).variable
         versions = [(self._pairs, self._honest), (hedged, scores)]
 
