@@ -7,6 +7,7 @@ from helpers import labelled
 from scipy import stats
 
 import forecastverify as fv
+from forecastverify.forecasts._stretched import Stretched
 from forecastverify.forecasts.families._family import Family
 
 CASES = {"time": pd.date_range("2020", periods=4), "site": ["a", "b", "c"]}
@@ -93,6 +94,8 @@ EXAMPLES = {
         fv.Mixture(fv.NegativeBinomial(3, MEMBERS.drop_attrs()), component_dim="member"),
         AMOUNTS.round(),
     ),
+    "stretched": (Stretched(fv.Gamma(2, values()).censor(upper=1.5), -0.25, 1.5), AMOUNTS / 2),
+    "stretched_counts": (Stretched(fv.Poisson(values().drop_attrs()), 0.5, 0.8), AMOUNTS.round()),
     "mixture": (
         fv.Mixture(
             [

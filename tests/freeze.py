@@ -1,6 +1,7 @@
 """Store a forecast of every type, for all later releases to open.
 
-Run `python tests/freeze.py NAME` when a type or a format is added.
+Run `python tests/freeze.py NAME` when a format is added. For a new type, give the names of its
+specimens after NAME, and only those are stored.
 """
 
 import json
@@ -55,12 +56,14 @@ def as_plain(scores):
     }
 
 
-def freeze(stem):
+def freeze(stem, only):
     netcdf, zarr = stem.with_suffix(".nc"), stem.with_suffix(".zarr.zip")
     if netcdf.exists():
         sys.exit(f"{netcdf} must stay as it is. Choose another name.")
     groups, facts = {}, {}
     for name, forecast, rule, obs in specimens():
+        if only and name not in only:
+            continue
         groups[name] = forecast.to_dataset()
         if isinstance(obs, xr.DataArray | xr.Dataset):
             groups[f"{name}_obs"] = (
@@ -76,11 +79,11 @@ def freeze(stem):
     lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(fact)}" for name, fact in facts.items())
     stem.with_suffix(".json").write_text(f"{{\n{lines}\n}}\n")
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        for name in _IN_ZARR:
+        for name in only or _IN_ZARR:
             for version in (2, 3):
                 groups[name].to_zarr(Path(folder, f"{name}.v{version}"), zarr_format=version)
         shutil.make_archive(str(zarr.with_suffix("")), "zip", folder)
 
 
 if __name__ == "__main__":
-    freeze(FOLDER / sys.argv[1])
+    freeze(FOLDER / sys.argv[1], sys.argv[2:])

@@ -17,6 +17,7 @@ from forecastverify.forecasts import (
     Forecast,
     Recipe,
     evaluate,
+    form_of,
     law_of,
     rearranged,
     recipe_of,
@@ -59,6 +60,12 @@ class CaseSample:
     @cached_property
     def belief(self) -> Law:
         return belief_of(self.honest, self.floor)
+
+    @cached_property
+    def has_no_gaps(self) -> bool:
+        """Whether every case has all its members or levels."""
+        values = form_of(self.forecast).values
+        return values is None or not values.isnull().any()
 
     @cached_property
     def rule(self) -> Rule:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, weigh
+from forecastverify._numerics.arrays import Array, as_float64, weigh
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.propriety._hedging._beliefs import (
     LISTED,
@@ -16,7 +16,7 @@ from forecastverify.propriety._hedging._beliefs import (
     redrawn,
 )
 from forecastverify.propriety._hedging._cases import CaseSample
-from forecastverify.rules.internal import expected_loss, losses_of, sample_losses
+from forecastverify.rules.internal import expected_loss, losses_of, raw_sample_loss, sample_losses
 
 # A gain must exceed this share of the loss, which rounding could explain,
 ROUNDING = 1e-9
@@ -161,6 +161,11 @@ class SimulatedGain:
         report = report if self._members is None else redrawn(report, self._members)
         if rule.traits.per_case:
             return losses_of(rule, report, outcomes)
+        if self._members is None and self.sample.has_no_gaps:  # which spares most of the time
+            loss = raw_sample_loss(rule, report, as_float64(report.as_points(outcomes)))
+            losses = np.array([[loss(row)] for row in range(len(outcomes))])
+            if not np.isnan(losses).any():
+                return losses
         return sample_losses(rule, 1, True, report, outcomes, np.array(1.0))[:, None]
 
     def __call__(self, report: Law) -> float:

@@ -57,6 +57,10 @@ class _Shift(Distortion):
     def __init__(self, floor: float) -> None:
         self._floor = floor
 
+    def starts(self) -> Array:
+        """Also narrow and off centre, where a skewed law has its mode."""
+        return np.concatenate([super().starts(), [(-0.5, -2.5), (0.5, -2.5)]])
+
     def of(self, forecast: Forecast) -> Reports:
         if forecast.kind not in ("distribution", "counts"):
             return lambda point: rewritten(forecast, partial(self._moved, point))

@@ -139,7 +139,7 @@ def _by_expectation(population: Population, rng: np.random.Generator) -> _Plan:
     # A narrow density slips between fixed outcomes, or lands on one.
     spiky = population.reads_density
     sample = population.sample(max(16, size // 4 if spiky else size), rng)
-    n_nodes = int(np.clip(_TRIAL_SIZE // (len(sample) * cost), least_nodes, 256))
+    n_nodes = int(np.clip(_TRIAL_SIZE // (4 * len(sample) * cost), least_nodes, 256))
     exact = cache(partial(ExactGain, sample))
     fresh = cache(partial(population.sample, most, rng))
     return _Plan(
