@@ -6,6 +6,7 @@ import sys
 from measure import print_setting
 
 NAMES = ["ensemble_crps", "other_rules", "scaling", "groups", "cluster", "tables", "audit", "power"]
+NAMES += ["hedge"]
 PACKAGES = (
     "forecastverify numpy numba xarray dask scoringrules properscoring xskillscore scores flox"
 )

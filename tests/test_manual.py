@@ -9,7 +9,7 @@ import forecastverify as fv
 
 TOOLS = runpy.run_path(str(ROOT / "docs/draw_figures.py"))
 PAGES = [*TOOLS["PAGES"], ROOT / "sample_data/README.md"]
-SLOW = ("audit", "audit-gallery", "comparison", "risk")
+SLOW = ("audit", "audit-gallery", "comparison", "hedge", "risk")
 
 
 def without_error_bounds(text):

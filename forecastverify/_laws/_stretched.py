@@ -10,6 +10,8 @@ from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import Array, as_float64, snapped, stack_in_front, weigh
 
+_NEGLIGIBLE, _LARGEST_TABLE = 1e-15, 2**20
+
 
 def stretched_law(law: Law, offset: Array, factor: Array) -> Law:
     """The law of offset + factor * X, for a positive factor."""
@@ -78,3 +80,40 @@ class StretchedCounts(CountLaw):
     def log_pmf(self, k: Array) -> Array:
         (below, above), (before, from_here) = self.tails(k), self.tails(k - 1)
         return np.log(np.maximum(np.where(below < above, below - before, from_here - above), 0))
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array] | None:
+        """All but negligible counts and their two tails, along a last axis; None if too many.
+
+        Sums over it are far quicker than the general ones, which ask for each tail many times.
+        """
+        levels = stack_in_front(np.array([_NEGLIGIBLE, 1 - _NEGLIGIBLE]), len(self.shape))
+        ends = self.base.quantile(levels) + stack_in_front(np.array([-1, 1]), len(self.shape))
+        lowest, highest = np.clip(np.rint(self.offset + self.factor * ends), *self.support())
+        size = np.nan_to_num(highest - lowest).max(initial=0) + 1
+        if size * lowest.size > _LARGEST_TABLE:
+            return None
+        counts = lowest + stack_in_front(np.arange(size), len(self.shape))
+        counts, below, above = (np.moveaxis(one, 0, -1) for one in (counts, *self.tails(counts)))
+        return counts, below, above
+
+    def mean(self) -> Array:
+        if self._table is None:
+            return super().mean()
+        counts, _, above = self._table
+        return counts[..., 0] + above.sum(axis=-1)
+
+    def abs_error(self, y: Array) -> Array:
+        if self._table is None:
+            return super().abs_error(y)
+        counts, below, above = self._table
+        # From each count to the next, the cdf is summed below y and its complement above.
+        share = np.clip(np.asarray(y)[..., None] - counts, 0, 1)
+        beyond = np.maximum(counts[..., 0] - y, 0) + np.maximum(y - counts[..., -1] - 1, 0)
+        return (share * below + (1 - share) * above).sum(axis=-1) + beyond
+
+    def abs_spread(self) -> Array:
+        if self._table is None:
+            return super().abs_spread()
+        _, below, above = self._table
+        return 2 * (below * above).sum(axis=-1)

@@ -28,7 +28,7 @@ def draw_hedge(accounts: Sequence[Account], fig: "Figure | None") -> "Figure":
 
 def draw_distortions(ax: "Axes", account: Account) -> None:
     """In the colours and markers that `draw_gains` gives the models."""
-    title(ax, "Reported against believed; the diagonal is honest")
+    title(ax, "The diagonal is honest")
     styles = model_lines(account.rows["model"])
     for name, sketch in account.sketches.items():
         style = restyled(styles[name], linestyle="none", markersize=3.5, alpha=0.7)

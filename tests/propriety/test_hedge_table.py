@@ -3,7 +3,6 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
 from helpers import close, labelled, refused
@@ -69,22 +68,22 @@ def test_pairwise():
 
 @pytest.mark.slow
 def test_a_whole_sample_is_scored_on_the_common_cases():
-    def median_error(p, y):
-        return np.median(abs(p - y))
+    def errors(p, y):
+        return abs(p - y).sum()
 
-    result = fv.hedge(MODELS, median_error, EVENTS, per_case=False)
-    for column, models in (("honest", MODELS), ("hedged", result.forecasts)):
-        expected = [
-            median_error(f.probability.values[15:59], EVENTS[15:59]) for f in models.values()
-        ]
-        assert result.table[column].values == close(expected)
+    models = {"constant": fv.Binary(1.0), "late": MODELS["late"]}
+    result = fv.hedge(models, errors, EVENTS, per_case=False)
+    late, hedged = CHANCES["late"][15:59], result.forecasts["late"].probability.values[15:59]
+    for column, reports in (("honest", [1, late]), ("hedged", [1, hedged])):
+        assert result.table[column].values == close([errors(p, EVENTS[15:59]) for p in reports])
+    assert (hedged != late).any()
 
 
 def test_one_forecast_has_no_ranks_and_no_observations_no_table():
     alone = fv.hedge(MODELS["bold"], absolute, EVENTS)
     assert list(alone.table) == ["honest", "hedged", "n"]
     assert alone.table.hedged == close(np.nanmean(losses(["bold"])[1]))
-    blind = fv.hedge(MODELS, absolute)
+    blind = fv.hedge({"late": fv.Binary(1.0), "bold": MODELS["bold"]}, absolute)
     assert blind.table is None
     assert blind.expected_gain.sel(model="bold") == alone.expected_gain
     assert repr(pickle.loads(pickle.dumps(alone))) == repr(alone)
@@ -92,7 +91,7 @@ def test_one_forecast_has_no_ranks_and_no_observations_no_table():
 
 def test_a_dimension_of_models_is_a_dict():
     stacked = fv.Binary(labelled(list(CHANCES.values()), model=list(CHANCES), case=range(60)))
-    result, expected = (fv.hedge(one, absolute, EVENTS) for one in (stacked, MODELS))
+    result, expected = (fv.hedge(one, "brier", EVENTS) for one in (stacked, MODELS))
     xr.testing.assert_identical(result.table, expected.table)
     assert list(result.forecasts) == list(CHANCES)
     with refused("dimension 'model' is in the forecast 'a'"):
@@ -124,6 +123,7 @@ def test_a_point_is_ranked_as_it_stands():
     assert "nothing was searched" in repr(fv.hedge(models["point"], absolute))
 
 
+@pytest.mark.slow
 def test_each_variable_is_treated_as_it_would_be_alone():
     rain = xr.DataArray(CHANCES["bold"], dims="day")
     fog = xr.DataArray(np.stack([CHANCES["timid"]] * 2), dims=["site", "day"])
@@ -142,7 +142,7 @@ def test_each_variable_is_treated_as_it_would_be_alone():
     assert result.table.n.sel(variable="fog").values.tolist() == [118, 0]
     assert result.distortion["a"] == {"rain": alone.distortion["a"]}
     xr.testing.assert_equal(result.forecasts["both"].probability.fog, fog.round())
-    assert "Under absolute for fog" in repr(result)
+    assert "Under 'absolute' for fog" in repr(result)
     assert len(result.plot().axes) == 4
     with refused("Pass a Dataset"):
         fv.hedge(models, absolute, obs.rain)
@@ -151,13 +151,16 @@ def test_each_variable_is_treated_as_it_would_be_alone():
 @pytest.mark.slow
 def test_variables_of_which_only_one_leaves_its_family():
     def low_counts_narrow(f, y):
-        return (f.mean() - y) ** 2 + f.var() * (y < 10)
+        return f.abs_error(y) - f.abs_spread() / 2 * (f.mean() > 10)
 
-    forecast = fv.Poisson(xr.Dataset({"low": 3.0, "high": 60.0}))
+    forecast = fv.Poisson(xr.Dataset({"low": 3.0, "high": 40.0}))
     result = fv.hedge(forecast, low_counts_narrow)
-    assert result.expected_gain.values == close([3, 0], 0.01)
+    counts = np.arange(40)
+    chances = stats.poisson.pmf(counts, 3)
+    gain = chances @ abs(counts[:, None] - counts) @ chances - chances @ abs(counts - 3)
+    assert result.expected_gain.values == close([gain, 0], 0.01)
     variances = fv.from_dataset(result.forecasts.to_dataset()).var()
-    assert [variances.low, variances.high] == close([0, 60], abs=0.02)
+    assert [variances.low, variances.high] == close([0, 40], abs=0.02)
 
 
 def test_scores_that_cannot_be_ranked():
@@ -167,8 +170,22 @@ def test_scores_that_cannot_be_ranked():
     with refused("No case has an observation"):
         fv.hedge(apart, "brier", [np.nan, np.nan])
     with refused("ranks by ratios"):
-        fv.hedge(MODELS, "linear", EVENTS, cases="pairwise")
+        fv.hedge({"a": fv.Binary(1.0), "b": fv.Binary(0.0)}, "brier", 1, cases="pairwise")
     with refused("point mass cannot be compared"):
         fv.hedge({"a": fv.Normal(0, 1), "b": fv.Normal(0, 1).censor(0)}, "log", [0.0, 1.0])
     with pytest.warns(UserWarning, match="not on equal terms"):
         fv.hedge({"a": fv.Ensemble([1, 2]), "b": fv.Ensemble([1, 2, 3])}, "squared_error", 1.0)
+
+
+@pytest.mark.slow
+def test_the_figure_shows_the_table_and_names_stay_text(tmp_path):
+    result = fv.hedge({"<i>$a$": MODELS["bold"]}, absolute, EVENTS)
+    left, right = result.plot().axes
+    believed, reported = left.lines[0].get_data()
+    assert reported == close(believed.round())
+    assert right.lines[0].get_xdata() == close([result.table.honest[0], result.table.hedged[0]])
+    assert right.get_yticklabels()[0].get_text() == r"<i>\$a\$"
+    result.to_html(tmp_path / "page.html")
+    for page in (result._repr_html_(), (tmp_path / "page.html").read_text("utf-8")):
+        assert "&lt;i&gt;$a$" in page
+        assert "<i>" not in page

@@ -65,10 +65,10 @@ def account(variable: Hashable | None, study: Study) -> Account:
             "distortion": [one.words for one in named.values()],
         }
     )
-    title = rule if variable is None else f"{rule} for {variable}"
+    where = "" if variable is None else f" for {variable}"
     return Account(
-        title,
-        _verdict(title, list(named.values())),
+        rule + where,
+        _verdict(show(rule) + where, list(named.values())),
         {name: _advice(one) for name, one in named.items()},
         "" if table is None else _ranking(rows),
         _notes(named, rows),
@@ -88,7 +88,7 @@ def _verdict(rule: str, findings: list[Finding]) -> str:
     if not count:
         return f"Under {rule}, no distortion that was tried beats honesty."
     who = f" for {count} of {len(findings)} models" * (len(findings) > 1)
-    return f"Under {rule}, hedging pays{who}."
+    return f"Under {rule}, hedging is expected to pay{who}."
 
 
 def _advice(finding: Finding) -> str:
@@ -98,6 +98,8 @@ def _advice(finding: Finding) -> str:
     if not finding.searched:
         return "A single value holds no belief, so it is left as it is."
     if not finding.words:
+        if gain.error > abs(gain.honest) / 1000:
+            return f"No gain was confirmed, though one of up to {figure(gain.error, 2)} may exist."
         return NOTHING_GAINED
     limit = " That is as far as the search goes." * finding.at_limit
     # An error is shown where it reaches the digits that are printed.
@@ -136,6 +138,12 @@ def _notes(findings: Mapping[str, Finding], rows: pd.DataFrame) -> list[str]:
         notes.append(
             f"Cases whose honest expected loss is infinite are left out of the gain of "
             f"{joined(infinite)}."
+        )
+    if "honest" in rows and (worse := int((rows["hedged"] > rows["honest"]).sum())):
+        whose = f" for {worse} of {len(rows)} models" * (len(rows) > 1)
+        notes.append(
+            f"The observed score is worse after hedging{whose}: by chance, or because the "
+            "outcomes did not follow the forecasts."
         )
     if "n_dropped" in rows and rows["n_dropped"].any():
         dropped = rows[rows["n_dropped"] > 0][["n_dropped", "model"]].to_numpy()

@@ -1,6 +1,7 @@
 """What a report gains on honesty if the forecasts are believed: roughly, and with an error."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ ROUNDING = 1e-9
 _STANDARD_ERRORS = 4.0
 # Nodes follow a normal law this much wider than the belief's, so that they reach its tails.
 _WIDENING = 1.5
+# A quadrature that misses by this share is taken for an integral that diverges.
+_DIVERGING = 1e-3
 _CONFIRMING_RUNS = 32
 # An outcome that no draw has shown is taken to be expected at most this often in them all.
 _MOST_UNSEEN = 10
@@ -46,16 +49,13 @@ class Gain(NamedTuple):
 class RoughGain:
     """By the same few outcomes of each case for every report. It only guides the search."""
 
-    def __init__(self, sample: CaseSample, n_nodes: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, sample: CaseSample, shares: Array, n_nodes: int, rng: np.random.Generator
+    ) -> None:
         self._sample = sample
         self._outcomes, chances = _nodes(sample, n_nodes, rng)
         self._honest = losses_of(sample.rule, sample.honest, self._outcomes)
-        expected = weigh(chances, self._honest).sum(axis=0)
-        # A case that the rule cannot score, or that is infinite anyway, has no gain to speak of.
-        shares = sample.shares * np.isfinite(expected)
-        self.has_cases, self.has_infinite = bool(shares.any()), bool(np.isinf(expected).any())
-        self._weights = chances * shares / (shares.sum() or 1.0)
-        self.size = float(weigh(self._weights, np.abs(self._honest)).sum())
+        self._weights = chances * shares
 
     def __call__(self, report: Law) -> float:
         losses = losses_of(self._sample.rule, report, self._outcomes)
@@ -82,12 +82,15 @@ class ExactGain:
 
     def __init__(self, sample: CaseSample) -> None:
         self._sample = sample
-        self._honest, self._on_atoms = _expected(sample, sample.honest), self._atoms(sample.honest)
+        honest, self._on_atoms = _expected(sample, sample.honest), self._atoms(sample.honest)
+        diverges = honest.error > _DIVERGING * honest.magnitude
+        self._honest = replace(honest, value=np.where(diverges, np.inf, honest.value))
+        # A case that the rule cannot score, or that is infinite anyway, has no gain to speak of.
         shares = sample.shares * np.isfinite(self._honest.value)
         self.has_cases = bool(shares.any())
         self.has_infinite = bool(np.isinf(self._honest.value).any())
-        self._shares = shares / (shares.sum() or 1.0)
-        self.size = float(weigh(self._shares, self._honest.magnitude).sum())
+        self.shares = shares / (shares.sum() or 1.0)
+        self.size = float(weigh(self.shares, self._honest.magnitude).sum())
 
     def _atoms(self, report: Law) -> Array:
         """The chance that a rule which reads a density reads a point mass."""
@@ -108,7 +111,7 @@ class ExactGain:
     def __call__(self, report: Law) -> float:
         """The least that the gain on these cases can be."""
         _, gains, errors = self.by_case(report)
-        return float(weigh(self._shares, gains - np.nan_to_num(errors)).sum())
+        return float(weigh(self.shares, gains - np.nan_to_num(errors)).sum())
 
 
 def exact_gain(sample: CaseSample, report_of: Callable[[CaseSample], Law], batch: int) -> Gain:

@@ -161,7 +161,8 @@ def _study(
     if all(np.isnan(finding.gain.value) for finding in findings.values()):
         raise InputError(
             f"No case has a finite expected loss under {rule.name!r}. Check that the forecasts "
-            "are not all missing, and have the spread and the levels that the rule needs."
+            "are not all missing, have the spread and the levels that the rule needs, and have "
+            "tails that are light enough for it."
         )
     hedged = {name: finding.forecast for name, finding in findings.items()}
     return Study(rule, findings, None if observed is None else observed.table(pair(hedged)))

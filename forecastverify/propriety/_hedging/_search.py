@@ -77,8 +77,8 @@ class _Plan(NamedTuple):
     """
 
     sample: CaseSample
-    rough: RoughGain | ExactGain | SimulatedGain
-    check: Callable[[Law], float]
+    rough: Callable[[Law], float]
+    check: ExactGain | SimulatedGain
     confirm: Callable[[_Candidate], Gain]
     most: int
 
@@ -97,8 +97,8 @@ def find_hedge(
         plan = _by_simulation(population, rule, rng, redraws)
     else:
         plan = _by_expectation(population, rng)
-    nothing = Gain(0.0, 0.0, np.nan, plan.rough.has_infinite)
-    if not plan.rough.has_cases:
+    nothing = Gain(0.0, 0.0, np.nan, plan.check.has_infinite)
+    if not plan.check.has_cases:
         return Finding(forecast, nothing._replace(value=np.nan, error=np.nan))
     for candidate in _candidates(plan):
         with warnings.catch_warnings(action="ignore"):
@@ -116,39 +116,31 @@ def find_hedge(
                 at_limit=bool((np.abs(point) >= distortion.limits).any()),
                 sampled=len(population) > plan.most,
             )
-        if gain.value > -gain.error:
-            nothing = nothing._replace(error=max(nothing.error, gain.error))
+        if gain.value + gain.error > nothing.error:
+            nothing = gain._replace(value=0.0, error=gain.value + gain.error)
     return Finding(forecast, nothing)
 
 
 def _by_expectation(population: Population, rng: np.random.Generator) -> _Plan:
     forecast, cost = population.forecast, population.values_per_case
+    least_nodes, most, batch = 16, _MOST_INTEGRATED, 128
     if forecast.kind in LISTED:
         values, dim, *_ = form_of(forecast)
         n_outcomes = cost if values is None else values.sizes.get(dim, 2)
         least_nodes, work = min(n_outcomes, 64), n_outcomes * max(cost, 2)
         most = int(np.clip(_CONFIRMING_SIZE // work, 64, _MOST_SUMMED))
         batch = max(1, 4 * _TRIAL_SIZE // work)
-    else:
-        if forecast.kind != "quantiles":
-            cost = max(cost, _COST_OF_A_DISTRIBUTION)
-        if forecast.kind == "counts":  # whose scores are sums over all the likely counts
-            cost = max(cost, int(16 * population.mean_spread))
-        least_nodes, most, batch = 16, _MOST_INTEGRATED, 128
-    size = _TRIAL_SIZE // (least_nodes * max(cost, 2))
-    # A narrow density slips between fixed outcomes, or lands on one.
-    spiky = population.reads_density
-    sample = population.sample(max(16, size // 4 if spiky else size), rng)
+    elif forecast.kind == "distribution":
+        cost = max(cost, _COST_OF_A_DISTRIBUTION)
+    elif forecast.kind == "counts":  # whose scores may be sums over all the likely counts
+        cost, most = max(4 * _COST_OF_A_DISTRIBUTION, int(16 * population.mean_spread)), most // 4
+    size = _TRIAL_SIZE // (least_nodes * max(cost, 8))
+    sample = population.sample(max(16, size // 4 if population.reads_density else size), rng)
     n_nodes = int(np.clip(_TRIAL_SIZE // (4 * len(sample) * cost), least_nodes, 256))
-    exact = cache(partial(ExactGain, sample))
-    fresh = cache(partial(population.sample, most, rng))
-    return _Plan(
-        sample,
-        exact() if spiky else RoughGain(sample, n_nodes, rng),
-        lambda report: exact()(report),
-        lambda candidate: exact_gain(fresh(), candidate.report_of, batch),
-        most,
-    )
+    exact, fresh = ExactGain(sample), cache(partial(population.sample, most, rng))
+    # A narrow density would slip between fixed outcomes, or land on one.
+    rough = exact if population.reads_density else RoughGain(sample, exact.shares, n_nodes, rng)
+    return _Plan(sample, rough, exact, lambda one: exact_gain(fresh(), one.report_of, batch), most)
 
 
 def _by_simulation(
@@ -190,7 +182,7 @@ class _Trials:
     def __init__(self, distortion: Distortion, plan: _Plan) -> None:
         self._distortion, self._plan = distortion, plan
         self._reports = distortion.of(plan.sample.forecast)
-        self._least = ROUNDING * plan.rough.size
+        self._least = ROUNDING * plan.check.size
         self.n_scored, self.refusal = 0, ""
 
     def _allowed(self, point: Array) -> Array:
