@@ -121,6 +121,7 @@ def test_an_outcome_weighted_log_score_moves_a_normal_by_its_variance():
     assert result.expected_gain == close(np.exp(loc / 4 + 1 / 8).mean() / 8, 1e-3)
 
 
+@slow
 def test_half_the_reward_for_spread_narrows_a_normal():
     def expected(scale):
         return np.sqrt(2 / np.pi * (1 + scale**2)) - scale / 2 / np.sqrt(np.pi)

@@ -53,6 +53,7 @@ def test_common_cases(caplog):
     assert "15 of 'timid'" in caplog.text
 
 
+@pytest.mark.slow
 def test_pairwise():
     def skills(values):
         ratios = [[np.nanmean(a + 0 * b) / np.nanmean(b + 0 * a) for b in values] for a in values]

@@ -18,7 +18,7 @@ from forecastverify._labels.variables import naming
 from forecastverify._labels.weights import as_weights
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast, evaluate, recipe_of
+from forecastverify.forecasts import Forecast, cases_of, evaluate, recipe_of
 from forecastverify.propriety._hedging._account import Study
 from forecastverify.propriety._hedging._cases import Population
 from forecastverify.propriety._hedging._result import Hedge
@@ -134,18 +134,21 @@ def _study(
     seed: int,
 ) -> Study:
     """Of one variable. Bad input fails before the search, which takes the time."""
-    pair = partial(Paired.of_each, obs=obs, join=join, broadcast=broadcast)
-    pairs = None if obs is None else pair(models)
+
+    def pair(forecasts: Models) -> dict[Any, Paired]:
+        return {} if obs is None else Paired.of_each(forecasts, obs, join=join, broadcast=broadcast)
+
+    pairs = pair(models)
     named = {described(name): model for name, model in models.items()}
     require_comparable(named, [rule], ranked=obs is not None)
     for owner, model in named.items():
         _require_in_order(model, owner)
     observed = None
-    if pairs is not None:
+    if pairs:
         warn_of_unequal_ensembles(models, {rule.name: rule})
         observed = Observed(pairs, rule, weights, cases, join)
 
-    parts = [*models.values(), *(paired.cases() for paired in (pairs or {}).values())]
+    parts = [paired.cases() for paired in pairs.values()] or map(cases_of, models.values())
     sizes = {dim: size for part in parts for dim, size in part.sizes.items()}
     findings: dict[Any, Finding] = {}
     for name, model in models.items():

@@ -153,9 +153,10 @@ def _by_simulation(
 
     def new_run() -> SimulatedGain:
         sample = whole or draw_cases()
-        # A rule for whole samples is called once for each draw.
-        n_draws = np.clip(_TRIAL_SIZE // (len(sample) * cost), 4, 20_000 if per_case else 64)
-        return SimulatedGain(sample, int(n_draws), rng, redraws=redraws)
+        affordable = _TRIAL_SIZE // (len(sample) * cost)
+        # A rule for whole samples is called once for each draw, and random members cost more.
+        n_draws = affordable // 8 if per_case else min(affordable, 64)
+        return SimulatedGain(sample, max(n_draws, 4), rng, redraws=redraws)
 
     rough = new_run()
     return _Plan(
