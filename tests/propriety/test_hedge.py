@@ -222,6 +222,14 @@ def test_a_fair_ensemble_is_a_random_sample_to_a_function_of_members():
     assert 0 < result.error < 0.05 * result.expected_gain
 
 
+@slow
+def test_a_metric_of_the_mean_is_gamed_by_a_shift_alone():
+    skewed = fv.GEV(shape=0.1, loc=0, scale=1)
+    result = fv.hedge(skewed, lambda x, y: (x - y - 2) ** 2, target="mean")
+    assert result.parameters["spread"] == 1
+    assert result.forecasts.mean() == close(skewed.mean() + 2, 0.01)
+
+
 def test_amounts_stay_at_or_above_zero():
     members = np.random.default_rng(0).gamma(1, size=(10, 8))
     result = fv.hedge(fv.Ensemble(members), lambda x, y: mean_distance(x, y - 2))

@@ -219,9 +219,19 @@ class _Trials:
             point, gain = self._allowed(start.point + found.point), -found.loss
         if gain <= self._least:
             return []
+        best = _Candidate(self._distortion, self._simplified(point, (1 - _SLACK) * gain), gain)
+        return [best, start] if start.gain > self._least else [best]
+
+    def _simplified(self, point: Array, enough: float) -> Array:
+        """With as many numbers at 0 as leave enough of the gain."""
         for place in np.argsort(np.abs(point)):
-            simpler = np.where(np.arange(size) == place, 0.0, point)
+            simpler = np.where(np.arange(len(point)) == place, 0.0, point)
             is_honest = self._distortion.starts_honest and not simpler.any()
-            if not is_honest and self._gain(simpler) >= (1 - _SLACK) * gain:
+            if not is_honest and self._gain(simpler) >= enough:
                 point = simpler
-        return [_Candidate(self._distortion, point, gain), *[start] * (start.gain > self._least)]
+        if len(point) == 2 and point.all():
+            # Widening a skewed law moves its mean too, so a shift alone may do as well as both.
+            alone = minimise(lambda shift: -self._gain(np.append(shift, 0.0)), 1, 24, 2e-3)
+            if -alone.loss >= enough:
+                return self._allowed(np.append(alone.point, 0.0))
+        return point
