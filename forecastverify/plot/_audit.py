@@ -9,12 +9,13 @@ from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import (
     Forecast,
+    form_of,
     law_of,
 )
 from forecastverify.plot._distributions import draw_categories, draw_values, value_range
 from forecastverify.plot._layout import GUIDE, heading, panels, title
 from forecastverify.plot._style import BETTER_TO_WORSE, INK, TRUTH_FILL, literal
-from forecastverify.propriety import Audit, Landscape, headline
+from forecastverify.propriety import TARGET_DIM, Audit, Landscape, headline
 from forecastverify.rules.internal import WITH_CATEGORIES
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _REPORT = "#D55E00"
+# Two reports that differ by less than this share of the scale look the same.
+_VISIBLE = 0.015
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 
 
@@ -35,12 +38,17 @@ def draw_audit(result: Audit, landscape: Landscape, fig: "Figure | None") -> "Fi
 
 def draw_report(ax: "Axes", result: Audit, landscape: Landscape) -> None:
     example = result.counterexample
-    report = example.report if example else landscape.truth
-    with np.errstate(all="ignore"):
-        _draw_pair(ax, report, landscape.truth, example.honest if example else None)
+    truth, honest = landscape.truth, example.honest if example else None
+    report = example.report if example else truth
     what = {"improper": "The winning report", "not_strict": "A report that ties"}
-    grey = "honesty" if example and example.honest and report.dims else "the truth"
-    title(ax, f"{what.get(result.verdict, 'The honest report')} (colour) and {grey} (grey)")
+    subject = what.get(result.verdict, "The honest report")
+    grey = "honesty" if honest and report.dims else "the truth"
+    with np.errstate(all="ignore"):
+        if example and _draw_tiny_difference(ax, report, honest or truth, law_of(truth)):
+            title(ax, f"{subject} less the honest one")
+            return
+        _draw_pair(ax, report, truth, honest)
+    title(ax, f"{subject} (colour) and {grey} (grey)")
 
 
 def draw_landscape(ax: "Axes", landscape: Landscape) -> None:
@@ -54,10 +62,19 @@ def draw_landscape(ax: "Axes", landscape: Landscape) -> None:
 
 def _draw_pair(ax: "Axes", report: Forecast, truth: Forecast, honest: Forecast | None) -> None:
     if report.dims or report.kind == "multivariate":
-        _draw_table(ax, report, honest or truth)
+        grey = _numbers(honest or truth), 0.85, TRUTH_FILL
+        _draw_bars(ax, report, honest or truth, [grey, (_numbers(report), 0.4, _REPORT)])
     elif report.kind in WITH_CATEGORIES:
         draw_categories(ax, report, truth, _REPORT)
         ax.set(xlabel="outcome", ylabel="probability")
+    elif report.kind == "distribution" and law_of(truth).mass(law_of(truth).landmarks()).any():
+        # A density could not show the point masses.
+        laws = law_of(report), law_of(truth)
+        low, high = value_range(laws)
+        x = np.linspace(low - 0.03 * (high - low), high, 600)
+        ax.fill_between(x, laws[1].cdf(x), color=TRUTH_FILL)
+        ax.plot(x, laws[0].cdf(x), color=_REPORT)
+        ax.set(xlabel="outcome", ylabel="cumulative probability", ylim=(0, 1.02))
     else:
         laws = law_of(report), law_of(truth)
         height = draw_values(ax, *laws, _REPORT, value_range(laws))
@@ -65,35 +82,86 @@ def _draw_pair(ax: "Axes", report: Forecast, truth: Forecast, honest: Forecast |
         ax.set_ylabel("density") if height else ax.set_yticks([])
         if honest:
             marks = law_of(honest).landmarks()
-            ax.plot(marks, np.full(len(marks), 0.45), "v", color=INK, label="honest")
+            heights, across = np.full(len(marks), 0.45), ax.get_xaxis_transform()
+            ax.plot(marks, heights, "v", color=INK, label="honest", transform=across)
             ax.legend(fontsize=9)
 
 
-def _draw_table(ax: "Axes", report: Forecast, honest: Forecast) -> None:
-    """Bars for the numbers that make up each report, with the cases in groups."""
-    ours, theirs = (np.atleast_2d(_numbers(law_of(forecast))) for forecast in (report, honest))
-    n_cases, width = ours.shape
-    places = np.arange(n_cases)[:, None] * (width + (width > 1)) + np.arange(width)
-    ax.bar(places.ravel(), theirs.ravel(), width=0.85, color=TRUTH_FILL)
-    ax.bar(places.ravel(), ours.ravel(), width=0.4, color=_REPORT)
-    if report.dims:
-        ax.set_xticks(places.mean(axis=1), [f"case {n + 1}" for n in range(n_cases)])
+def _draw_tiny_difference(ax: "Axes", report: Forecast, honest: Forecast, truth: Law) -> bool:
+    """If the two would look the same, draw how they differ."""
+    laws = law_of(report), law_of(honest)
+    if report.kind in ("distribution", "counts"):
+        x = np.linspace(*value_range(laws), 400)
+        difference = laws[0].cdf(x) - laws[1].cdf(x)
+        if np.abs(difference).max() > _VISIBLE:
+            return False
+        ax.plot(x, difference, color=_REPORT)
+        ax.set(xlabel="outcome", ylabel="difference in cumulative probability")
     else:
-        points = law_of(report).stated_vectors()[0]
-        ax.set_xticks(places[0], ["\n".join(f"{x:g}" for x in point) for point in points])
-        ax.set_xlabel("outcome")
+        is_a_value = report.kind in ("point", "quantiles")
+        unit = (
+            np.ptp(truth.quantile(np.array([[0.001], [0.999]])), axis=0).max() if is_a_value else 1
+        )
+        ours, theirs = (_numbers(forecast) for forecast in (report, honest))
+        if np.abs(ours - theirs).max() > _VISIBLE * unit:
+            return False
+        _draw_bars(ax, report, honest, [(ours - theirs, 0.6, _REPORT)])
+        ax.set_ylabel(f"difference in {ax.get_ylabel()}")
+    ax.axhline(0, **GUIDE)
+    return True
+
+
+def _draw_bars(
+    ax: "Axes", report: Forecast, honest: Forecast, bars: list[tuple[Array, float, str]]
+) -> None:
+    """Bars for the numbers that make up a report. Cases that are alike share one group of them."""
+    both = np.hstack([_numbers(report), _numbers(honest)])
+    starts = np.flatnonzero(np.append(True, (both[1:] != both[:-1]).any(axis=1)))
+    width = both.shape[1] // 2
+    places = np.arange(len(starts))[:, None] * (width + (width > 1)) + np.arange(width)
+    for heights, thickness, colour in bars:
+        ax.bar(places.ravel(), heights[starts].ravel(), width=thickness, color=colour)
+    ax.set_xlim(-1, places.max() + 1)
     ax.set_ylabel("value" if report.kind in ("point", "quantiles") else "probability")
+    if "case" in report.dims:
+        runs = zip(starts + 1, [*starts[1:], len(both)], strict=True)
+        names = [f"case {a}" if a == b else f"cases {a} to {b}" for a, b in runs]
+        ax.set_xticks(places.mean(axis=1), names)
+        return
+    label, names = _parts_of(report)
+    shown = slice(None, None, 1 + width // 10)
+    ax.set_xticks(places[0][shown], [literal(name) for name in names[shown]])
+    ax.set_xlabel(label)
 
 
-def _numbers(law: Law) -> Array:
+def _parts_of(report: Forecast) -> tuple[str, list[str]]:
+    law, form = law_of(report), form_of(report)
     match law.kind:
         case "multivariate":
-            return law.stated_vectors()[1]
+            return "outcome", ["\n".join(f"{x:g}" for x in one) for one in law.stated_vectors()[0]]
         case "quantiles":
-            return law.stated_quantiles()[0]
+            return "level", [f"{level:g}" for level in law.stated_quantiles()[1]]
         case "point":
-            return law.mean()[..., None]
-    return law.stated_probabilities()[..., int(law.kind == "binary") :]
+            return "target", [str(n + 1) for n in range(report.sizes.get(TARGET_DIM, 1))]
+        case "binary":
+            return "outcome", ["the event"]
+    names = law.landmarks() if form.categories is None else form.categories
+    return "outcome", [f"{x:g}" if isinstance(x, float) else str(x) for x in names]
+
+
+def _numbers(forecast: Forecast) -> Array:
+    """A row for each case."""
+    law = law_of(forecast)
+    match law.kind:
+        case "multivariate":
+            numbers = law.stated_vectors()[1]
+        case "quantiles":
+            numbers = law.stated_quantiles()[0]
+        case "point":
+            numbers = law.mean()
+        case _:
+            numbers = law.stated_probabilities()[..., int(law.kind == "binary") :]
+    return numbers.reshape(forecast.sizes.get("case", 1), -1)
 
 
 def _optimum(landscape: Landscape) -> int:
@@ -116,6 +184,7 @@ def _draw_curve(ax: "Axes", landscape: Landscape) -> None:
     ax.plot(x, landscape.excess, color="#0072B2")
     _mark(ax, (landscape.honest[0], 0.0), (x[best], landscape.excess[best]))
     ax.set_xlabel(literal(landscape.axes[0]))
+    ax.locator_params(axis="x", nbins=4 if np.ptp(x) < 0.1 else 6)  # zoomed in, labels are long
 
 
 def _draw_surface(ax: "Axes", landscape: Landscape) -> None:

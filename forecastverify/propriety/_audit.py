@@ -34,6 +34,7 @@ from forecastverify.rules.internal import (
     Metric,
     RuleLike,
     RuleOptions,
+    Target,
     as_count,
     as_rule,
     signature_of,
@@ -212,20 +213,23 @@ def _rule_and_kind(
             f"Cannot audit {rule.name!r} for kind {kind!r}. "
             f"It takes: {show_some(sorted(rule.kinds), 12)}."
         )
-    allowed = PLANS[kind].truths
     for truth in truths or ():
-        if truth.kind not in allowed:
-            wanted = (
-                f"of kind {kind!r}" if len(allowed) == 1 else "that are distributions of a number"
-            )
-            wanted = "that are distributions of counts" if kind == "counts" else wanted
-            conversion = CONVERSIONS["quantiles"] * (truth.kind == "quantiles")
-            raise InputError(
-                f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths {wanted}. {conversion}".strip()
-            )
+        _require_truth_of(kind, truth)
+    return rule, kind
+
+
+def _require_truth_of(kind: Kind, truth: Forecast) -> None:
+    allowed = PLANS[kind].truths
+    if truth.kind in allowed:
         if len(allowed) > 1:
             require_numbers(truth)
-    return rule, kind
+        return
+    of_numbers = "counts" if "distribution" not in allowed else "a number"
+    wanted = f"of kind {kind!r}" if len(allowed) == 1 else f"that are distributions of {of_numbers}"
+    conversion = f" {CONVERSIONS['quantiles']}" if truth.kind == "quantiles" else ""
+    raise InputError(
+        f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths {wanted}.{conversion}"
+    )
 
 
 def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
@@ -234,7 +238,7 @@ def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
     checked = CustomRule(np.subtract, kind=kind, **options)
     given, own = signature_of(checked), signature_of(rule)
     # On a point, the built-in rules that read a whole distribution reward the median.
-    usual = None if own.kind == "point" else "median"
+    usual: Target | None = None if own.kind == "point" else "median"
     target = checked.traits.target or rule.traits.target or usual if kind == "point" else None
     if kind == "point" and target is None:
         raise InputError(

@@ -13,6 +13,7 @@ from forecastverify.propriety._audit import as_setting, audit
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._question import Setting
 from forecastverify.propriety._searches._base import finite_or_inf
+from forecastverify.propriety._searches._games import listed
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
     CustomRule,
@@ -89,9 +90,8 @@ def elicits(loss: RuleLike | Metric, *, location: float = 0.0, scale: float = 1.
                 return target
     notice(
         f"{rule.name!r} rewards none of the usual summaries. If the outcome is "
-        f"{', '.join(f'{x:g}' for x in values)} with probabilities {', '.join(map(str, _CHANCES))}, "
-        f"the mean is {truth.mean():g} and the median is {values[1]:g}, and it rewards about "
-        f"{reports[losses.argmin()]:.6g}."
+        f"{listed(values)} with probabilities {listed(_CHANCES)}, the mean is {truth.mean():g} and "
+        f"the median is {values[1]:g}, but it rewards about {reports[losses.argmin()]:.6g}."
     )
     return None
 

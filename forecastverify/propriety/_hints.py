@@ -23,7 +23,9 @@ def hint_for(question: Question, *, failed: bool = False) -> str:
     if not failed and _passes(question, Probe(rule, budget, sign=-1)):
         return _REVERSED
     swapped = with_arguments_swapped(rule)
-    return _SWAPPED if swapped and _passes(question, Probe(swapped, budget)) else ""
+    # Under a few truths alone, a swapped metric may well pass by accident.
+    in_general = replace(question, truths=None)
+    return _SWAPPED if swapped and _passes(in_general, Probe(swapped, budget)) else ""
 
 
 def _passes(question: Question, probe: Probe) -> bool:

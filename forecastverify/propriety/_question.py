@@ -46,10 +46,15 @@ class Setting:
         return self.scale if is_near or value == 0 else float(f"{abs(value) / 10:.1g}")
 
     def placed(self, values: Array | list[float]) -> Array:
-        return self.location + self.scale * np.array(values, float)
+        return _tidy(self.location + self.scale * np.array(values, float))
 
     def around_breaks(self, values: list[float]) -> list[Array]:
-        return [at + scale * np.array(values) for at, scale in self.frames()]
+        return [_tidy(at + scale * np.array(values)) for at, scale in self.frames()]
+
+
+def _tidy(values: Array) -> Array:
+    """So that 273.15 - 48 is shown as 225.15."""
+    return np.reshape([float(f"{x:.14g}") for x in values.flat], values.shape)
 
 
 @dataclass(frozen=True)

@@ -74,5 +74,6 @@ def _for_weights(question: Question, others: str = "") -> str:
         return ""
     return (
         f"It treats outcomes beyond {changes[0]:g} differently, and weighting by the outcome pays "
-        f"for exaggeration. The standard way to stress a region is rules.threshold_weighted{others}."
+        "for exaggeration. The standard way to stress a region is "
+        f"rules.threshold_weighted{others}."
     )

@@ -26,6 +26,7 @@ Verdict: TypeAlias = Literal["improper", "not_strict", "no_violation_found", "in
 TARGET_DIM = "target"
 
 _NUMBERS = ("honest_loss", "report_loss", "gain", "error")
+_SIZES = ("relative_gain", "shift", "spread_ratio", "n_cases", "simulated")
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,8 @@ class Audit:
         example = self.counterexample
         if example is None:
             return xr.Dataset(attrs=attrs)
-        dataset = xr.Dataset({name: getattr(example, name) for name in _NUMBERS}, attrs=attrs)
+        numbers = {name: getattr(example, name) for name in (*_NUMBERS, *_SIZES)}
+        dataset = xr.Dataset({k: v for k, v in numbers.items() if v is not None}, attrs=attrs)
         for role in ("truth", "honest", "report"):
             if forecast := getattr(example, role):
                 stored = forecast.to_dataset()

@@ -133,7 +133,7 @@ def _search(question: Question, run: _Run) -> tuple[Verdict, list[_Finding]]:
 def _in_larger_samples(shown: Counterexample, findings: list[_Finding]) -> str:
     """A gain may fade as the sample grows, as that of the RMSE does."""
     _, largest = max(findings, key=lambda finding: finding[1].n_cases or 0)
-    if not shown.n_cases or largest.n_cases == shown.n_cases:
+    if not shown.n_cases or (largest.n_cases or 0) < 3 * shown.n_cases:
         return ""
     return (
         f"That is with {shown.n_cases} cases. With {largest.n_cases}, the largest gain found is "

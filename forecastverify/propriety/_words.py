@@ -90,13 +90,17 @@ def of_numbers(example: Counterexample) -> Distortion:
     faults, sizes = [], []
     if abs(widening) > least:
         faults.append("too wide" if widening > 0 else "too narrow")
-        sizes += [f"has {_ratio(widened / width)} times the honest spread"] if width else []
+        if width:
+            sizes.append(
+                f"has {_ratio(widened / width)} times the honest spread"
+                if widened
+                else "has no spread"
+            )
     if abs(shift) > least:
         faults.append("shifted up" if shift > 0 else "shifted down")
-        in_units = f" ({abs(shift) / unit:.2g} standard deviations)" * bool(
-            unit > 0 and not is_robust
-        )
-        sizes.append(f"is off by {abs(shift):.3g}{in_units}")
+        sizes.append(f"is off by {abs(shift):.3g}")
+        if unit > 0 and not is_robust:
+            sizes[-1] += f" ({abs(shift) / unit:.2g} times the truth's standard deviation)"
     fault = " and ".join(faults) or "of the wrong shape"
     if report.kind == "categorical" and report.stated_probabilities().shape[-1] == 2:
         fault = of_chances(example).fault

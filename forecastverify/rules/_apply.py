@@ -10,7 +10,7 @@ from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.units import raised_to
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, join_stacks
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Forecast, Recipe
 from forecastverify.rules._base import Rule, outcomes_of
@@ -44,9 +44,9 @@ def raw_sample_loss(rule: Rule, forecast: Law, samples: Array) -> Callable[[int]
     return loss
 
 
-def breaks_of(rule: Rule, forecast: Law) -> Array:
-    """A stack of the outcomes near which the loss may peak, bend or jump."""
-    return rule._breaks(forecast)
+def breaks_of(rule: Rule, *forecasts: Law) -> Array:
+    """A stack of the outcomes near which any of these forecasts' losses may peak, bend or jump."""
+    return join_stacks([rule._breaks(forecast) for forecast in forecasts])
 
 
 def sample_losses(

@@ -106,8 +106,10 @@ class CategorySearch(Search):
 
         if self._size == 2:
             reach = abs(other[1] - truth[1])
-            for ends in ((0, 1), np.clip(other[1] + 2 * reach * np.array([-1, 1]), 0, 1)):
-                events = np.union1d(np.linspace(*ends, 201), [truth[1], other[1]])[:, None]
+            for low, high in ((0, 1), (other[1] - 2 * reach, other[1] + 2 * reach)):
+                events = np.union1d(
+                    np.linspace(max(low, 0), min(high, 1), 201), [truth[1], other[1]]
+                )[:, None]
                 heights, axis = (
                     excess(np.hstack([1 - events, events])),
                     f"probability of {names[1]}",
@@ -247,7 +249,7 @@ def _rare(vector: Array) -> Array:
 
 
 def _is_believed(found: Counterexample, truth: Array) -> bool:
-    """An honest loss may be infinite in earnest, as a smoothed log loss is where a truth has a 0."""
+    """An honest loss can really be infinite, as a smoothed log loss is where a truth has a 0."""
     is_infinite = (
         found.honest_loss == np.inf and np.isfinite([found.report_loss, found.error]).all()
     )

@@ -280,7 +280,7 @@ class SampleSearch(Search):
     def _compare(self, trial: _Trial, report: Array) -> Counterexample:
         game, by_case, savings = self._game, self._design.by_case, self._savings(trial, report)
         losses = np.stack([trial.own, trial.own - savings])
-        *numbers, error = exact_comparison(trial.chances, losses, self.precision)
+        honest, reported, gain, error = exact_comparison(trial.chances, losses, self.precision)
         if self.is_simulated:
             error += sampling_error(savings[trial.chances > 0], savings[trial.chances == 0])
         joint = None
@@ -290,8 +290,10 @@ class SampleSearch(Search):
         found = Counterexample(
             game.truth(by_case(trial.truth)),
             game.forecast(by_case(report)),
-            *numbers,
-            error=error,
+            honest,
+            reported,
+            gain,
+            error,
             honest=None if game.reports_chances else game.forecast(by_case(trial.honest)),
             joint=joint,
             n_cases=self._design.n_cases,

@@ -92,8 +92,13 @@ class SimulatedSearch(Search):
         suspects = (self._suspect(truth) for truth in self._truths)
         promising = (suspect for suspect in suspects if suspect[0] > 0)
         ordered = sorted(promising, key=lambda suspect: -suspect[0]) if worst else promising
-        found = (self._compare(truth, report) for _, truth, report in islice(ordered, 3))
-        return next(filter(is_gain, found), None)
+        for _, truth, report in islice(ordered, 3):
+            found = self._compare(truth, report)
+            if 0.4 * found.error < found.gain < 2 * found.error:
+                found = self._compare(truth, report, effort=6)
+            if is_gain(found):
+                return found
+        return None
 
     def find_tie(self) -> Counterexample | None:
         """Where the metric sees a whole distribution, other parameters may give the same losses."""
@@ -195,8 +200,8 @@ class SimulatedSearch(Search):
             best = max([best, *map(scored, around(best[1]))], key=lambda pair: pair[0])
         return best[0], truth, best[1]
 
-    def _compare(self, truth: Truth, report: Parameters) -> Counterexample:
-        draws = self._draw(truth, self._n_confirming, confirming=True)
+    def _compare(self, truth: Truth, report: Parameters, effort: int = 1) -> Counterexample:
+        draws = self._draw(truth, effort * self._n_confirming, confirming=True)
         tails = FarTails.of(truth.parameters.components(), _EXTREME_SCORES[-1])
         extreme = np.tile(values_at(truth.law, _EXTREME_SCORES), 4)
 
@@ -216,7 +221,9 @@ class SimulatedSearch(Search):
         found = Counterexample(
             truth.parameters.forecast(),
             self._as_forecast(report),
-            *(float(each[kept].mean()) for each in (own, other, savings)),
+            honest_loss=float(own[kept].mean()),
+            report_loss=float(other[kept].mean()),
+            gain=float(savings[kept].mean()),
             error=error,
             honest=self._as_forecast(truth.parameters) if summary else None,
             n_cases=self._delivery.n_cases,

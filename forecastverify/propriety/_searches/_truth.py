@@ -93,7 +93,7 @@ def moments_of(law: Law) -> Array:
 def point_masses(law: Law) -> tuple[Array, Array]:
     """The values that have a probability of their own, and those probabilities."""
     if law.kind == "counts":
-        lowest, highest = law.quantile(np.array(_NEGLIGIBLE)), law.isf(np.array(_NEGLIGIBLE))
+        lowest, highest = (float(end(np.array(_NEGLIGIBLE))) for end in (law.quantile, law.isf))
         values = np.arange(lowest, highest + 1) if highest - lowest < _MOST_COUNTS else np.empty(0)
     else:
         values = np.unique(as_float64(law.landmarks()))
@@ -157,7 +157,7 @@ def _merged(nodes: Array, weights: Array) -> tuple[Array, Array]:
 
 
 def coarse_versions(law: Law, size: int, breaks: Array) -> list[tuple[Array, Array]]:
-    """Laws on so many values that resemble this one: in its bulk, at each break and in its tails."""
+    """Laws on so many values that resemble this one in its bulk, at a break or in a tail."""
     atoms, masses = point_masses(law)
     if 1 < len(atoms) <= size and masses.sum() > 1 - 1e-10:
         return [(atoms, masses / masses.sum())]

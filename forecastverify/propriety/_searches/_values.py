@@ -194,11 +194,20 @@ class ValueSearch(Search):
             return expected[1:] - expected[0]
 
         if len(honest) == 1:
-            marks = np.concatenate([truth.ends[:-2], honest, report])
-            points = np.union1d(np.linspace(marks.min(), marks.max(), 300), marks)[:, None]
-            drawn = Landscape(truth.forecast(), points, excess(points), honest, ("reported value",))
-            if shows(drawn, example):
-                return drawn
+            whole = np.concatenate([truth.ends[:-2], honest, report])
+            for marks in (whole, report + np.array([-1.5, 0, 1, 1.5]) * (honest - report)):
+                points = np.union1d(np.linspace(marks.min(), marks.max(), 300), marks)[:, None]
+                drawn = Landscape(
+                    truth.forecast(), points, excess(points), honest, ("reported value",)
+                )
+                # Nodes blur a gain that is finer than they are.
+                is_true = (
+                    not example or -np.nanmin(drawn.excess) < 1.5 * example.gain + example.error
+                )
+                if shows(drawn, example) and is_true:
+                    return drawn
+        elif example is None and self._summary.levels is None:
+            report = honest * np.linspace(1.1, 1.3, len(honest))
         elif example is None:
             points, own = shifts_and_widths(truth.spread), np.array([0.0, 1.0])
             rows = honest.mean() + points[:, :1] + points[:, 1:] * (honest - honest.mean())
@@ -206,7 +215,8 @@ class ValueSearch(Search):
         shares = np.linspace(0, 1, 21)
         rows = honest + shares[1:, None] * (report - honest)
         gains = [0.0, *(self._compare(truth, row).gain for row in rows)]
-        return along_the_way(truth.forecast(), shares, -np.array(gains))
+        goal = "this report" if example else "a distant report"
+        return along_the_way(truth.forecast(), shares, -np.array(gains), goal)
 
     def _losses(self, truth: Summarised, rows: Array) -> Array:
         cost = len(truth.outcomes) * rows.shape[1]
@@ -232,7 +242,7 @@ class ValueSearch(Search):
         levels, law = self._summary.crucial_levels, truth.exact.law
         gaps = law.quantile(levels * (1 + 1e-9)) - law.quantile(levels * (1 - 1e-9))
         n_modes = np.count_nonzero(truth.chances > (1 - 1e-9) * truth.chances.max())
-        return (gaps < 1e-3 * truth.spread).all() and (
+        return bool((gaps < 1e-3 * truth.spread).all()) and (
             n_modes == 1 or self._summary.target != "mode"
         )
 
