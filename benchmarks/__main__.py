@@ -5,8 +5,8 @@ import sys
 
 from measure import print_setting
 
-NAMES = ["ensemble_crps", "other_rules", "scaling", "groups", "cluster", "tables", "audit", "power"]
-NAMES += ["hedge"]
+NAMES = ["ensemble_crps", "other_rules", "scaling", "groups", "cluster", "tables"]
+NAMES += ["audit", "hedge", "properise", "power"]
 PACKAGES = (
     "forecastverify numpy numba xarray dask scoringrules properscoring xskillscore scores flox"
 )

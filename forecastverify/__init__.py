@@ -40,6 +40,7 @@ from forecastverify.forecasts.families._weibull import Weibull
 from forecastverify.propriety._audit import audit
 from forecastverify.propriety._elicits import elicits
 from forecastverify.propriety._hedging import Hedge, hedge
+from forecastverify.propriety._properise import properise
 from forecastverify.propriety._result import Audit
 from forecastverify.rules._scoring_rule import scoring_rule
 from forecastverify.scoring._best import best_forecast
@@ -109,6 +110,7 @@ __all__ = [
     "io",
     "metrics",
     "plot",
+    "properise",
     "risk",
     "rules",
     "sample_size",

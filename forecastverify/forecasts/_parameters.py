@@ -125,6 +125,22 @@ class Parameters(ABC):
         self._changed(value, weights)
         return roles
 
+    def free(self) -> list[tuple[Parameter, float]]:
+        """The parameters that a step changes, with their values. Weights are left out."""
+        found: list[tuple[Parameter, float]] = []
+
+        def value(parameter: Parameter, number: float) -> float:
+            found.extend([] if parameter.whole else [(parameter, number)])
+            return number
+
+        self._changed(value, np.asarray)
+        return found
+
+    def with_free(self, values: Array) -> Self:
+        """With a stack of values for the `free` parameters. Its law has a case for each."""
+        given = iter(values)
+        return self._changed(lambda p, x: x if p.whole else next(given), np.asarray)
+
     def stepped(self, step: Array, length: float) -> Self:
         """A valid neighbour. Locations move in units of `length`, and bounded values by factors."""
         steps = iter(step.tolist())

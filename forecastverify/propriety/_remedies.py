@@ -3,7 +3,7 @@
 from forecastverify.propriety._question import Question
 from forecastverify.rules.internal import name_of
 
-_PROPERISE = "properise(rule) makes this one proper."
+_PROPERISE = "With the same options, properise makes this one proper."
 _OF_TARGETS = {
     "mean": "'squared_error'",
     "median": "'absolute_error'",
@@ -12,7 +12,8 @@ _OF_TARGETS = {
 
 
 def for_an_event(question: Question) -> str:
-    return _use(question, "'brier' or 'log'", _PROPERISE)
+    of_samples = "For a metric of decisions or ranks, such as F1, see properise."
+    return _use(question, "'brier' or 'log'", _PROPERISE if question.per_case else of_samples)
 
 
 def for_categories(question: Question) -> str:
@@ -30,7 +31,7 @@ def for_vectors(question: Question) -> str:
 def for_distributions(question: Question) -> str:
     if weighted := _for_weights(question, ", or rules.censored_log"):
         return weighted
-    within = "Within a family, properise(rule, family=...) makes this one proper."
+    within = "Given a family, properise can make this one proper."
     return _use(question, "'crps' or 'log'", within * question.per_case)
 
 

@@ -1,0 +1,215 @@
+"""Read the options, and choose how to find the best response."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack, get_args
+
+import numpy as np
+
+from forecastverify._checks import InputError, require_flag, show_some
+from forecastverify._laws import Kind
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import Forecast, Parameters
+from forecastverify.propriety._closed_forms import taking_a_distribution
+from forecastverify.propriety._properise._members import MemberResponse, members_of
+from forecastverify.propriety._properise._probabilities import ProbabilityResponse
+from forecastverify.propriety._properise._rule import Properised, quietly
+from forecastverify.propriety._properise._samples import properised_for_samples
+from forecastverify.propriety._properise._values import ValueResponse
+from forecastverify.rules import Rule
+from forecastverify.rules.internal import (
+    OPTION_KINDS,
+    WITH_CATEGORIES,
+    CustomRule,
+    Metric,
+    RuleLike,
+    RuleOptions,
+    Target,
+    as_rule,
+    signature_of,
+)
+
+
+class AuditOptions(RuleOptions, total=False):
+    """With those that only steer an audit, so that one dict serves both functions."""
+
+    truths: Any
+    n_components: int | None
+    n_cases: int | None
+    fair: bool
+    max_calls: int | None
+    progress: bool
+    rng: int | np.random.Generator
+
+
+def properise(
+    rule: RuleLike | Metric,
+    *,
+    kind: Kind | None = None,
+    family: type[Forecast] | Forecast | None = None,
+    location: float = 0.0,
+    scale: float = 1.0,
+    thresholds: float | Sequence[float] = (),
+    dependent: bool = False,
+    **options: Unpack[AuditOptions],
+) -> Rule:
+    """A proper rule: the loss of the metric's own best response to the forecast.
+
+    For a metric S and a forecast P, let P* be the report with the lowest expected loss if outcomes
+    follow P. The new rule is S*(P, y) = S(P*, y). It games the metric on the forecaster's behalf,
+    so nothing is left to gain by hedging. Brehmer and Gneiting (2020), "Properization".
+
+    Parameters
+    ----------
+    rule
+        A rule, its name, or a function as `scoring_rule` takes it, with the same keywords.
+    kind
+        What the metric takes: "binary", "categorical", "point", "quantiles" (with `levels`), or
+        "distribution" or "counts" (with `family`). Only "binary" may have `per_case=False`.
+    family
+        Where to look for the best report: a class such as `Normal`, or a forecast of one case
+        such as `Logistic(0, 1).censor(lower=0)`. The metric can read the parameters by name.
+    thresholds
+        Outcomes at which the metric jumps or bends. Up to four are found without being named,
+        those nearest to `location`; `scale` says how closely to look there.
+    dependent
+        Must be false: forecasts of single cases do not say how their outcomes depend.
+    **options
+        The other keywords of `audit`. Those that only steer its search are ignored. `name` names
+        the new rule, which is otherwise "properised(...)".
+
+    Returns
+    -------
+    A rule, for which lower is better. It takes probabilities if the metric does, and otherwise any
+    forecast that has a distribution. The best response is found numerically when a forecast is
+    scored. If the honest report is among the best, that is the one scored.
+
+    Examples
+    --------
+    The absolute error of a probability pays for rounding it, so it becomes the error rate.
+
+    >>> rule = fv.properise(lambda p, y: abs(p - y), kind="binary")
+    >>> fv.score(fv.Binary([0.3, 0.8]), [1, 1], rule).values
+    array([1., 0.])
+
+    The percentage error pays for a point below the median, here exp(-1).
+
+    >>> rule = fv.properise(lambda x, y: abs(x - y) / y, kind="point")
+    >>> round(float(fv.score(fv.LogNormal(0, 1), 1.0, rule)), 6)
+    0.632121
+    """
+    if unknown := sorted(options.keys() - AuditOptions.__annotations__.keys()):
+        raise TypeError(f"properise() got an unexpected keyword argument {unknown[0]!r}")
+    setting = _as_setting(location, scale, thresholds)
+    own: Any = {key: x for key, x in options.items() if key in RuleOptions.__annotations__}
+    with quietly():
+        members = None if family is None else members_of(family)
+        metric, kind = _metric_and_kind(rule, kind, members, own)
+        _require_possible(metric, kind, members is not None, require_flag("dependent", dependent))
+        name = options.get("name") or f"properised({metric.name})"
+        if not metric.traits.per_case:
+            return properised_for_samples(metric, name)
+        if members:
+            return Properised(MemberResponse(metric, members, *setting), name)
+        if kind in WITH_CATEGORIES:
+            return Properised(ProbabilityResponse(metric, kind), name)
+        target, levels = _aim(metric, kind, own)
+        return Properised(ValueResponse(metric, target, levels, *setting), name)
+
+
+def _aim(metric: Rule, kind: Kind, options: RuleOptions) -> tuple[Target | None, Array | None]:
+    """What a point is meant to be, or else the levels of the quantiles."""
+    given = CustomRule(np.subtract, kind=kind, **options).traits  # checked as for a function
+    if kind == "point":
+        return given.target or metric.traits.target, None
+    if (levels := given.levels or metric.traits.levels) is None:
+        raise InputError(f"Say which quantiles {metric.name!r} takes, as in levels=[0.1, 0.9].")
+    return None, np.sort(levels)
+
+
+def _metric_and_kind(
+    rule: Any, kind: Kind | None, members: list[Parameters] | None, options: RuleOptions
+) -> tuple[Rule, Kind]:
+    of_family = members[0].law().kind if members else None
+    if isinstance(rule, Rule | str):
+        metric = as_rule(rule)
+        if fixed := [name for name in options if name in ("higher_is_better", "per_case")]:
+            raise InputError(
+                f"The options {show_some(fixed)} describe a bare function, and {metric.name!r} is "
+                "a rule already. Leave them out, or give them to scoring_rule."
+            )
+        kind = kind or signature_of(metric).kind or of_family or _usual_kind(metric, options)
+    elif kind := kind or of_family:
+        if members and callable(rule) and kind in ("distribution", "counts"):
+            rule = taking_a_distribution(rule, list(members[0].named()))
+        metric = CustomRule(rule, kind=kind, **options)
+    else:
+        raise InputError(
+            "Say what forecasts the function takes, with kind= as one of "
+            f"{show_some(get_args(Kind), 12)}."
+        )
+    for needed in (kind, of_family or kind):
+        if needed not in metric.kinds:
+            raise InputError(
+                f"Cannot properise {metric.name!r} for forecasts of kind {needed!r}. It takes: "
+                f"{show_some(sorted(metric.kinds), 12)}. Change kind= or family=."
+            )
+    return metric, kind
+
+
+def _usual_kind(metric: Rule, options: RuleOptions) -> Kind:
+    candidates: list[Any] = [
+        *(OPTION_KINDS[name] for name in options if name in OPTION_KINDS),
+        "point" if metric.traits.target else "quantiles" if metric.traits.levels else None,
+        "distribution",
+        "categorical",
+        *sorted(metric.kinds),
+    ]
+    return next(one for one in candidates if one in metric.kinds)
+
+
+def _require_possible(metric: Rule, kind: Kind, has_family: bool, dependent: bool) -> None:
+    name = metric.name
+    if dependent:
+        raise InputError(
+            f"With dependent=True, the best response of {name!r} depends on the joint law of the "
+            "outcomes, which the forecasts do not state. Leave it out if they are independent. "
+            "A rule of single cases, such as 'brier', is proper under any dependence."
+        )
+    if kind in ("ensemble", "multivariate"):
+        raise InputError(
+            f"Cannot properise {name!r} for kind {kind!r}, since random members do not say what "
+            "distribution they were drawn from. Use Ensemble(..., fair=True) with 'crps' or "
+            "'energy', which is proper for any number of members."
+        )
+    if not metric.traits.per_case and kind != "binary":
+        raise InputError(
+            f"A metric of whole samples can be properised for kind 'binary' only, and {name!r} is "
+            f"of kind {kind!r}. Properise the loss of one case, with per_case=True."
+        )
+    if has_family and kind not in ("distribution", "counts"):
+        raise InputError(
+            f"family= is for a metric of a distribution, and {name!r} is of kind {kind!r}. Leave "
+            "it out: the best report is then sought among all of that kind."
+        )
+    if not has_family and kind in ("distribution", "counts"):
+        raise InputError(
+            f"The best response of {name!r} cannot be sought among all distributions. Name a "
+            f"family to seek it in, as in family={'Poisson' if kind == 'counts' else 'Normal'}."
+            + " For probabilities, pass kind='categorical'."
+            * (not isinstance(metric, CustomRule) and "categorical" in metric.kinds)
+            + " This rule is declared proper already, so you can use it as it is."
+            * (metric.propriety in ("proper", "strictly_proper"))
+        )
+
+
+def _as_setting(location: Any, scale: Any, thresholds: Any) -> tuple[float, float, Array]:
+    try:
+        values = np.hstack([float(location), float(scale), thresholds]).astype(float)
+    except (TypeError, ValueError):
+        values = np.full(2, np.nan)
+    if not (np.isfinite(values).all() and values[1] > 0):
+        raise InputError(
+            f"location={location!r}, scale={scale!r} and thresholds={thresholds!r} are not all "
+            "valid. Use numbers, and a positive one for the scale."
+        )
+    return float(values[0]), float(values[1]), values[2:]
