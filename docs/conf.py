@@ -28,7 +28,7 @@ NAVIGATION = {
     "Forecasts": ["forecasts", "distributions", "storage", "../sample_data/README"],
     "Verify": ["scoring", "rules", "calibration", "metrics", "plots"],
     "Compare": ["comparison", "expected-loss", "risk"],
-    "Audit": ["audit", "audit-gallery", "audit-limits"],
+    "Audit": ["audit", "audit-gallery", "audit-limits", "hedge", "properise"],
     "API reference": ["reference/verbs", "reference/forecasts", "reference/*"],
     "Background": ["performance", "architecture"],
 }

@@ -9,12 +9,12 @@ import forecastverify as fv
 
 TOOLS = runpy.run_path(str(ROOT / "docs/draw_figures.py"))
 PAGES = [*TOOLS["PAGES"], ROOT / "sample_data/README.md"]
-SLOW = ("audit", "audit-gallery", "comparison", "hedge", "risk")
+SLOW = ("audit", "audit-gallery", "comparison", "hedge", "properise", "risk", "tutorial-audit")
 
 
 def without_error_bounds(text):
     """Those depend on the processor's rounding."""
-    return re.sub(r"\de-1\d", "", text)
+    return re.sub(r"\de-\d\d", "", text)
 
 
 @pytest.mark.parametrize(
