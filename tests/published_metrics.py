@@ -552,7 +552,7 @@ case(
     **D,
 )
 
-# survival: censoring is independent, at time 1 or 3 with equal chance, and is averaged inside the metric
+# Survival. Censoring is independent, at time 1 or 3, and is averaged inside the metric.
 TIMES = dict(truths=[fv.Weibull(1.5, 2), fv.LogNormal(0.5, 0.8)], **D)
 
 

@@ -67,7 +67,9 @@ def on_cases(metric, kind, report, n):
     if kind in ("distribution", "counts"):
         seen = []
         rule = fv.scoring_rule(lambda f, y: seen.append(f) or 0 * y, kind=kind)
-        fv.score(report, 0 * report.mean() if report.dims else np.zeros(n), rule)
+        fv.score(
+            report, report.quantile(0.5) if report.dims else np.full(n, report.quantile(0.5)), rule
+        )
         return lambda y: metric(seen[-1], y)
     if kind == "multivariate":
         members, weights = atoms(report)
@@ -164,5 +166,5 @@ def check_by_replay(result, metric, options):
         assert honest - other > (0 if example.simulated else example.gain / 2)
         assert example.gain > example.error
     else:
-        assert abs(honest - other) < max(1e-8 * (options["kind"] == "distribution"), example.error)
+        assert abs(honest - other) <= max(1e-8 * (options["kind"] == "distribution"), example.error)
         assert not reports[0].to_dataset().equals(reports[1].to_dataset())

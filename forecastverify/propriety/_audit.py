@@ -179,7 +179,8 @@ def _members(family: Any, setting: Setting, truths: list[Forecast] | None) -> li
                 "or leave one of the two options out."
             )
     given = [Parameters.of(truth, hold_points=True) for truth in truths or ()]
-    return given or members_of(family, setting)
+    with np.errstate(all="ignore"):
+        return given or members_of(family, setting)
 
 
 def _rule_and_kind(
