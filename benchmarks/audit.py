@@ -1,11 +1,13 @@
-"""The audit, on the catalogue of known metrics."""
+"""The audit, on the tests' two catalogues of metrics whose verdicts are known."""
 
 import json
 import runpy
 import statistics
 import time
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from measure import print_row
 
 import forecastverify as fv
@@ -13,25 +15,34 @@ import forecastverify as fv
 TESTS = Path(__file__).parents[1] / "tests"
 
 
-def main() -> None:
+def catalogues() -> dict[str, dict[str, tuple[Any, dict[str, Any], str]]]:
+    """The metric, its options and its verdict, by name."""
     metrics = runpy.run_path(str(TESTS / "metric_catalogue.py"))["METRICS"]
-    cases = json.loads((TESTS / "cases/propriety.json").read_text())
-    seconds, calls, right = {}, {}, 0
-    for case in cases:
-        metric, options = metrics[case["id"]]
-        start = time.perf_counter()
-        result = fv.audit(metric, progress=False, **options)
-        seconds[case["id"]], calls[case["id"]] = time.perf_counter() - start, result.n_calls
-        right += result.verdict == case["verdict"]
+    verdicts = json.loads((TESTS / "cases/propriety.json").read_text())
+    published = runpy.run_path(str(TESTS / "published_metrics.py"))["PUBLISHED"]
+    return {
+        "textbook": {case["id"]: (*metrics[case["id"]], case["verdict"]) for case in verdicts},
+        "published": {name: (c.metric, c.options, c.verdict) for name, c in published.items()},
+    }
 
-    print(f"{right} of {len(cases)} verdicts are right\n")
-    print_row(["audit", "seconds", "calls of the metric"], header=True)
-    print_row(
-        [
-            "median",
-            f"{statistics.median(seconds.values()):.2f}",
-            f"{statistics.median(calls.values()):,.0f}",
-        ]
-    )
-    for name in sorted(seconds, key=seconds.__getitem__, reverse=True)[:3]:
-        print_row([name, f"{seconds[name]:.2f}", f"{calls[name]:,}"])
+
+def main() -> None:
+    fv.audit("crps", n_members=2, progress=False)  # so that no row pays for imports and kernels
+    fv.audit("absolute_error", kind="distribution", progress=False)
+    print_row(["metrics", "right", "median, s", "the three slowest, s"], header=True)
+    for title, cases in catalogues().items():
+        seconds, right = {}, 0
+        for name, (metric, options, verdict) in cases.items():
+            start = time.perf_counter()
+            with np.errstate(all="ignore"):
+                right += fv.audit(metric, progress=False, **options).verdict == verdict
+            seconds[name] = time.perf_counter() - start
+        slowest = sorted(seconds, key=seconds.__getitem__, reverse=True)[:3]
+        print_row(
+            [
+                title,
+                f"{right} of {len(cases)}",
+                f"{statistics.median(seconds.values()):.2f}",
+                ", ".join(f"`{name}` {seconds[name]:.1f}" for name in slowest),
+            ]
+        )
