@@ -18,14 +18,12 @@ from forecastverify.forecasts import (
     variables_of,
 )
 from forecastverify.propriety._closed_forms import taking_a_distribution
-from forecastverify.propriety._plans import PLANS
-from forecastverify.propriety._plans_of_samples import MOST_CASES
+from forecastverify.propriety._plans import MOST_CASES, PLANS, members_of
 from forecastverify.propriety._probe import Budget, Probe
 from forecastverify.propriety._question import Question, Setting
 from forecastverify.propriety._result import Audit
 from forecastverify.propriety._searches._rivals import Rivals
 from forecastverify.propriety._searches._summary import Summary
-from forecastverify.propriety._truths import members_of
 from forecastverify.propriety._verdict import judge
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (

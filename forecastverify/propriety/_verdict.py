@@ -1,14 +1,16 @@
-"""From searches to a verdict, and an account of it in words."""
+"""From searches to a verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 
 from forecastverify._checks import InputError
+from forecastverify.propriety import _account as account
 from forecastverify.propriety._hints import hint_for
 from forecastverify.propriety._plans import PLANS
 from forecastverify.propriety._probe import BudgetError, InconclusiveError, Probe
@@ -22,7 +24,6 @@ from forecastverify.propriety._searches._base import (
 )
 from forecastverify.propriety._spread import best_spread_ratio
 from forecastverify.propriety._survey import surveyed
-from forecastverify.propriety._words import account_of
 
 _Finding: TypeAlias = tuple[Search, Counterexample]
 
@@ -64,46 +65,29 @@ def judge(question: Question) -> Audit:
             raise InputError(f"{error} {hint}") from error
         raise
     except InconclusiveError as reason:
-        account = f"{reason} {hint_for(question, failed=True)}".strip()
+        why = f"{reason} {hint_for(question, failed=True)}".strip()
         return Audit(
-            "inconclusive", None, probe.rule.name, question.kind, account, probe.budget.n_calls
+            "inconclusive", None, probe.rule.name, question.kind, why, probe.budget.n_calls
         )
 
-    chosen = simplest_of_worst(findings, lambda finding: share_gained(finding[1]), _MUCH_WORSE)
-    search, found = (findings[0] if verdict == "not_strict" else chosen) or (run.used[0], None)
-    example = found
-    if found and verdict == "improper":
-        with suppress(BudgetError):
-            better = search.optimised(found)
-            found = (
-                better if is_gain(better) and not better.gain < 0.9 * found.gain < np.inf else found
-            )
-        # A metric that was only passed wrongly fails the very first search.
-        hint = hint_for(question) if findings[0][0] is run.used[0] else ""
+    if verdict == "improper":
+        search, found = _worst_of(findings)
         distortion = plan.distortion(found)
         example = replace(found, shift=distortion.shift, spread_ratio=distortion.spread_ratio)
-        sentences = [account_of(example, distortion), _in_larger_samples(found, findings)]
-        sentences += [
+        # A metric that was only passed wrongly fails the very first search.
+        hint = hint_for(question) if findings[0][0] is run.used[0] else ""
+        sentences = [
+            account.of_a_gain(found, distortion),
+            account.of_larger_samples(found, [one for _, one in findings]),
             search.of_its_examples,
             search.remark,
             hint or plan.remedy(question),
         ]
-    else:
-        sentences = _what_was_searched(question, run, tied=found is not None)
-        sentences.append(search.of_its_examples * bool(found))
-    ratio = _spread_ratio(question)
-    sentences.append(_of_members(question, ratio))
-    probe.budget.most_calls, probe.budget.on_call = np.inf, lambda: None
-    return Audit(
-        verdict,
-        example,
-        probe.rule.name,
-        question.kind,
-        " ".join(dict.fromkeys(filter(None, sentences))),
-        probe.budget.n_calls,
-        ratio,
-        partial(_landscape, search, found),
-    )
+        return _result(question, verdict, example, sentences, partial(_landscape, search, found))
+    sentences = account.of_the_search(question, run.used, run.failures, tied=bool(findings))
+    search, tie = findings[0] if findings else (run.used[0], None)
+    sentences.append(search.of_its_examples if tie else "")
+    return _result(question, verdict, tie, sentences, partial(_landscape, search, tie))
 
 
 def _search(question: Question, run: _Run) -> tuple[Verdict, list[_Finding]]:
@@ -114,13 +98,10 @@ def _search(question: Question, run: _Run) -> tuple[Verdict, list[_Finding]]:
     except BudgetError:
         if not findings:
             raise
-    if findings or (findings := list(filter(None, [next(run.gains(searches.remote), None)]))):
+    if findings := findings or list(islice(run.gains(searches.remote), 1)):
         return "improper", findings
     if not run.used:
-        raise next(
-            (error for error in run.failures.values() if str(error)),
-            InconclusiveError("The metric could not be tried."),
-        )
+        raise max(run.failures.values(), key=lambda failure: bool(str(failure)))
     if all(search.doubt for search in run.used):
         raise InconclusiveError(run.used[0].doubt)
     run.probe.require_evidence()
@@ -130,58 +111,35 @@ def _search(question: Question, run: _Run) -> tuple[Verdict, list[_Finding]]:
     return "no_violation_found", []
 
 
-def _in_larger_samples(shown: Counterexample, findings: list[_Finding]) -> str:
-    """A gain may fade as the sample grows, as that of the RMSE does."""
-    _, largest = max(findings, key=lambda finding: finding[1].n_cases or 0)
-    if not shown.n_cases or (largest.n_cases or 0) < 3 * shown.n_cases:
-        return ""
-    return (
-        f"That is with {shown.n_cases} cases. With {largest.n_cases}, the largest gain found is "
-        f"{largest.gain:.2g}, from an honest loss of {largest.honest_loss:.3g}."
-    )
+def _worst_of(findings: list[_Finding]) -> _Finding:
+    worst = simplest_of_worst(findings, lambda finding: share_gained(finding[1]), _MUCH_WORSE)
+    search, found = worst or findings[0]
+    with suppress(BudgetError):
+        better = search.optimised(found)
+        # Rounding the report may cost a little. A finite gain says more than an infinite one.
+        if is_gain(better) and (better.gain > 0.9 * found.gain or found.gain == np.inf):
+            return search, better
+    return search, found
 
 
-def _what_was_searched(question: Question, run: _Run, *, tied: bool) -> list[str]:
-    count = sum(search.n_truths for search in run.used)
-    scopes = list(dict.fromkeys(search.scope for search in run.used))
-    scope = "; ".join(scopes if len(scopes) <= 5 else [*scopes[:3], "and others", scopes[-1]])
-    searched = f"No report beat any of {count:,} truths ({scope})"
-    if exact := [search for search in run.used if not search.is_simulated]:
-        smallest = float(exact[0].precision.tolerance(2 * exact[0].precision.typical))
-        limit = f"Gains below about {smallest:.0e} cannot be told from numerical error."
-    else:
-        limit = "A simulation finds only gains of some per cent."
-    ending = f"and none tied. {limit} This is evidence, not a proof."
-    sentences = [f"{searched}, {'but this different report ties.' if tied else ending}"]
-    if changes := question.setting.changes:
-        sentences.append(f"The loss changes its ways at {' and '.join(f'{x:g}' for x in changes)}.")
-    sentences += [search.remark for search in run.used]
-    failed = [search.scope for search, error in run.failures.items() if str(error)]
-    if failed:
-        sentences.append(f"The metric failed for truths {'; '.join(dict.fromkeys(failed[:3]))}.")
-    if run.probe.n_nan and not any(search.remark for search in run.used):
-        what = "gave NaN or failed" if run.probe.n_failures else "gave NaN"
-        sentences.append(f"The metric {what} {run.probe.n_nan:,} times, and those went unjudged.")
-    return sentences
-
-
-def _spread_ratio(question: Question) -> float | None:
-    with suppress(InconclusiveError):
-        if question.n_members and question.per_case:
-            return best_spread_ratio(
-                question.probe, question.n_members, question.fair, question.setting
-            )
-    return None
-
-
-def _of_members(question: Question, ratio: float | None) -> str:
-    if question.kind == "ensemble" and question.n_members is None:
-        return "The members were the report itself. For random ones, pass n_members."
-    if ratio is None:
-        return ""
-    return (
-        f"For a normal truth and {question.n_members} random members, the best spread is about "
-        f"{ratio:.2f} times the true one."
+def _result(
+    question: Question,
+    verdict: Verdict,
+    example: Counterexample | None,
+    sentences: list[str],
+    landscape: Callable[[], Landscape],
+) -> Audit:
+    probe, ratio = question.probe, None
+    if question.n_members and question.per_case:
+        with suppress(BudgetError):
+            ratio = best_spread_ratio(probe, question.n_members, question.fair, question.setting)
+    sentences = [*sentences, account.of_members(question, ratio)]
+    explanation = " ".join(dict.fromkeys(filter(None, sentences)))
+    # A plot may be asked for later, and is not part of the search.
+    probe.budget.most_calls, probe.budget.on_call = np.inf, lambda: None
+    n_calls = probe.budget.n_calls
+    return Audit(
+        verdict, example, probe.rule.name, question.kind, explanation, n_calls, ratio, landscape
     )
 
 

@@ -1,4 +1,4 @@
-"""Say what a winning report does that the honest one does not, and how much that is worth."""
+"""Say what a winning report does that the honest one does not."""
 
 from typing import NamedTuple
 
@@ -20,25 +20,6 @@ class Distortion(NamedTuple):
     size: str
     shift: float | None = None
     spread_ratio: float | None = None
-
-
-def account_of(example: Counterexample, distortion: Distortion) -> str:
-    gains = f"gains {example.gain:.3g}"
-    # A share of a loss that passes through 0 would mean nothing.
-    if (
-        np.isfinite(example.gain)
-        and example.honest_loss * example.report_loss >= 0 != example.honest_loss
-    ):
-        what = "loss" if example.honest_loss > 0 else "score"
-        gains = f"gains {_percent(example.relative_gain)} of the honest {what}"
-    return (
-        f"The metric rewards a report that is {distortion.fault}, such as this one. "
-        f"It {distortion.size}{', and ' * bool(distortion.size)}{gains}."
-    )
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def _laws(example: Counterexample) -> tuple[Law, Law]:

@@ -10,6 +10,10 @@ from forecastverify.propriety._question import Question, Setting
 from forecastverify.propriety._searches._base import spread_over
 from forecastverify.propriety._searches._rivals import count_law
 
+# Values of discrete truths, in units of the scale.
+POSITIVE_VALUES = [1.0, 2, 4, 8, 16]
+SIGNED_VALUES = [-3.1, -1.2, -0.3, 0.0, 0.45, 1.3, 2.9]
+AROUND_A_BREAK = [-0.7, 0.0, 0.4]
 # Weights, means and standard deviations. Many defects show on no symmetric truth.
 _SHAPES = (
     Parameters.of_normals((1.0, 0.0, 1.0)),
@@ -114,6 +118,10 @@ def given_or_family(question: Question) -> list[Parameters] | None:
     frames = question.setting.frames()
     at_breaks = [one.moved_to(*frame) for frame in frames for one in islice(question.family, 2)]
     return _distinct_and_valid(question.family + at_breaks)
+
+
+def scope_of_given(question: Question) -> str:
+    return "those given" if question.truths else "members of the family"
 
 
 def _distinct_and_valid(members: list[Parameters]) -> list[Parameters]:

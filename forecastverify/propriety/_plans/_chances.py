@@ -8,7 +8,7 @@ import numpy as np
 
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Binary, Categorical, form_of, law_of, taken_as_exact
-from forecastverify.propriety._plans_of_samples import in_samples, swaps_and_ties
+from forecastverify.propriety._plans._samples import in_samples, swaps_and_ties
 from forecastverify.propriety._question import Question
 from forecastverify.propriety._searches._base import Searches
 from forecastverify.propriety._searches._categories import FULL_EFFORT, CategorySearch
