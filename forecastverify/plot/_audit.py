@@ -53,6 +53,10 @@ def draw_report(ax: "Axes", result: Audit, landscape: Landscape) -> None:
 
 def draw_landscape(ax: "Axes", landscape: Landscape) -> None:
     title(ax, "Expected loss, less that of honesty")
+    if landscape.excess[-1] == -np.inf and len(landscape.excess) == 2:
+        ax.text(0.5, 0.5, "Honesty has an infinite expected loss.", ha="center")
+        ax.set_axis_off()
+        return
     if landscape.points.shape[1] == 1:
         _draw_curve(ax, landscape)
     else:
@@ -67,24 +71,27 @@ def _draw_pair(ax: "Axes", report: Forecast, truth: Forecast, honest: Forecast |
     elif report.kind in WITH_CATEGORIES:
         draw_categories(ax, report, truth, _REPORT)
         ax.set(xlabel="outcome", ylabel="probability")
-    elif report.kind == "distribution" and law_of(truth).mass(law_of(truth).landmarks()).any():
+    elif truth.kind == "distribution" and law_of(truth).mass(law_of(truth).landmarks()).any():
         # A density could not show the point masses.
         laws = law_of(report), law_of(truth)
         low, high = value_range(laws)
         x = np.linspace(low - 0.03 * (high - low), high, 600)
         ax.fill_between(x, laws[1].cdf(x), color=TRUTH_FILL)
-        ax.plot(x, laws[0].cdf(x), color=_REPORT)
+        if honest:
+            ax.vlines(laws[0].landmarks(), 0, 0.9, color=_REPORT)
+        else:
+            ax.plot(x, laws[0].cdf(x), color=_REPORT)
         ax.set(xlabel="outcome", ylabel="cumulative probability", ylim=(0, 1.02))
     else:
         laws = law_of(report), law_of(truth)
         height = draw_values(ax, *laws, _REPORT, value_range(laws))
         ax.set(xlabel="outcome", ylim=(0, 1.05 * height or 1.0))
         ax.set_ylabel("density") if height else ax.set_yticks([])
-        if honest:
-            marks = law_of(honest).landmarks()
-            heights, across = np.full(len(marks), 0.45), ax.get_xaxis_transform()
-            ax.plot(marks, heights, "v", color=INK, label="honest", transform=across)
-            ax.legend(fontsize=9)
+    if honest and not report.dims:
+        marks = law_of(honest).landmarks()
+        heights, across = np.full(len(marks), 0.45), ax.get_xaxis_transform()
+        ax.plot(marks, heights, "v", color=INK, label="honest", transform=across)
+        ax.legend(fontsize=9)
 
 
 def _draw_tiny_difference(ax: "Axes", report: Forecast, honest: Forecast, truth: Law) -> bool:
@@ -142,7 +149,8 @@ def _parts_of(report: Forecast) -> tuple[str, list[str]]:
         case "quantiles":
             return "level", [f"{level:g}" for level in law.stated_quantiles()[1]]
         case "point":
-            return "target", [str(n + 1) for n in range(report.sizes.get(TARGET_DIM, 1))]
+            numbers = range(1, report.sizes.get(TARGET_DIM, 1) + 1)
+            return "target", list(map(str, np.array(report.coords.get(TARGET_DIM, numbers))))
         case "binary":
             return "outcome", ["the event"]
     names = law.landmarks() if form.categories is None else form.categories

@@ -14,6 +14,8 @@ _MOST_SCOPES = 5
 
 def of_a_gain(example: Counterexample, distortion: Distortion) -> str:
     gains = f"gains {example.gain:.3g}"
+    if example.gain == np.inf:
+        gains = "has a finite expected loss, which honesty does not"
     # A share of a loss that passes through 0 would mean nothing.
     if (
         np.isfinite(share := example.relative_gain)
@@ -51,7 +53,9 @@ def of_the_search(
         sentences.append(f"The loss jumps or bends at {' and '.join(f'{x:g}' for x in changes)}.")
     sentences += (remarks := [search.remark for search in used])
     if failed := [search.scope for search, error in failures.items() if str(error)]:
-        sentences.append(f"The metric failed for truths {'; '.join(dict.fromkeys(failed[:3]))}.")
+        sentences.append(
+            f"It could not be judged on some truths ({'; '.join(dict.fromkeys(failed[:3]))})."
+        )
     if probe.n_nan and not any(remarks):
         what = "gave NaN or failed" if probe.n_failures else "gave NaN"
         sentences.append(f"The metric {what} {probe.n_nan:,} times, and those went unjudged.")
@@ -63,7 +67,8 @@ def _limit_of(used: Sequence[Search]) -> str:
     if exact := [search.precision for search in used if not search.is_simulated]:
         precision = next((one for one in exact if one.typical), exact[0])
         smallest = float(precision.tolerance(2 * precision.typical))
-        limit = f"Gains below about {smallest:.0e} cannot be told from numerical error."
+        limit = f"Gains below about {smallest:.0e} cannot be told from numerical error"
+        limit += "; where it simulated, below some per cent." if len(exact) < len(used) else "."
     return f"{limit} This is evidence, not a proof."
 
 

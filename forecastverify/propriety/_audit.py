@@ -128,7 +128,7 @@ def audit(
     setting = as_setting(location, scale, thresholds)
     members = None if family is None else _members(family, setting, cases)
     if members and kind is None and not isinstance(rule, Rule | str):
-        kind = [*_implied_kinds(options), members[0].law().kind][0]
+        kind = [*_implied_kinds(options), members[0].forecast().kind][0]
     if members and kind in _OF_WHOLE_LAWS and not isinstance(rule, Rule | str):
         rule = taking_a_distribution(rule, list(members[0].named()))
     rule, kind = _rule_and_kind(
@@ -176,8 +176,8 @@ def _members(family: Any, setting: Setting, truths: list[Forecast] | None) -> li
                 f"The truth {truth!r} is not of the family {form.__name__}. Pass truths that are, "
                 "or leave one of the two options out."
             )
-    given = [Parameters.of(truth, hold_points=True) for truth in truths or ()]
     with np.errstate(all="ignore"):
+        given = [Parameters.of(truth, hold_points=True) for truth in truths or ()]
         return given or members_of(family, setting)
 
 

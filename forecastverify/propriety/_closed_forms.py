@@ -52,6 +52,17 @@ def taking_a_distribution(function: Metric, names: Sequence[str]) -> Metric:
     )
 
 
+def takes_the_outcome_last(function: Any) -> bool:
+    """By the name of its last required argument."""
+    try:
+        arguments = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    return [one.name for one in arguments if one.default is one.empty][-1:] in (
+        [n] for n in _OUTCOME
+    )
+
+
 def _by_name(
     function: Metric, arguments: dict[str, inspect.Parameter], sources: dict[str, str], outcome: str
 ) -> Metric:

@@ -12,6 +12,7 @@ from forecastverify.forecasts import Point
 from forecastverify.propriety._audit import as_setting, audit
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._question import Setting
+from forecastverify.propriety._result import Audit
 from forecastverify.propriety._searches._base import finite_or_inf
 from forecastverify.propriety._searches._games import listed
 from forecastverify.rules import Rule
@@ -21,6 +22,7 @@ from forecastverify.rules.internal import (
     RuleLike,
     Target,
     as_rule,
+    name_of,
     require_fit,
     require_per_case,
     summary_of,
@@ -64,7 +66,7 @@ def elicits(loss: RuleLike | Metric, *, location: float = 0.0, scale: float = 1.
     require_per_case(rule)
     probe, setting = Probe(rule), as_setting(location, scale, ())
     values = setting.placed(_VALUES)
-    truth = CategoryLaw(_CHANCES, values)
+    truth, near_miss = CategoryLaw(_CHANCES, values), ""
 
     def expected(reports: Array) -> Array:
         return finite_or_inf(probe(PointLaw.at(reports[:, None]), values) @ _CHANCES)
@@ -86,8 +88,14 @@ def elicits(loss: RuleLike | Metric, *, location: float = 0.0, scale: float = 1.
                 honest = summary_of(truth, target)
             except InputError:  # a geometric mean of negative values
                 continue
-            if expected(honest[None])[0] <= least and _is_rewarded(rule, target, setting):
-                return target
+            if expected(honest[None])[0] <= least:
+                result = _audited(rule, target, setting)
+                if result.counterexample is None:
+                    return target
+                near_miss = near_miss or f"It nearly rewards the {name_of(target)}.\n{result}"
+    if near_miss:
+        notice(f"{rule.name!r} rewards none of the usual summaries. {near_miss}")
+        return None
     notice(
         f"{rule.name!r} rewards none of the usual summaries. If the outcome is "
         f"{listed(values)} with probabilities {listed(_CHANCES)}, the mean is {truth.mean():g} and "
@@ -121,10 +129,10 @@ def _candidates(probe: Probe, setting: Setting) -> Iterator[Target]:
         yield "huber_mean", cap
 
 
-def _is_rewarded(rule: Rule, target: Target, setting: Setting) -> bool:
+def _audited(rule: Rule, target: Target, setting: Setting) -> Audit:
     result = audit(
         rule, kind="point", target=target, location=setting.location, scale=setting.scale
     )
     if result.verdict == "inconclusive":
         raise InputError(f"Cannot tell what {rule.name!r} rewards. {result.explanation}")
-    return result.verdict == "no_violation_found"
+    return result

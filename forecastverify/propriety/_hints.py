@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from forecastverify._checks import InputError
+from forecastverify.propriety._closed_forms import takes_the_outcome_last
 from forecastverify.propriety._plans import PLANS
 from forecastverify.propriety._probe import InconclusiveError, Probe
 from forecastverify.propriety._question import Question
@@ -13,7 +14,7 @@ _REVERSED = (
 )
 _SWAPPED = (
     "Its arguments look swapped: no report beats the truth if the observations are passed first. "
-    "The audit passes the forecast first, so use lambda forecast, y: metric(y, forecast)."
+    "If it is written that way, pass lambda forecast, y: metric(y, forecast)."
 )
 
 
@@ -23,6 +24,9 @@ def hint_for(question: Question, *, failed: bool = False) -> str:
     if not failed and _passes(question, Probe(rule, budget, sign=-1)):
         return _REVERSED
     swapped = with_arguments_swapped(rule)
+    # With outcomes of 0 and 1, many an improper metric becomes a proper one by a swap.
+    if not failed and PLANS[question.kind].near is None and takes_the_outcome_last(rule):
+        return ""
     # Under a few truths alone, a swapped metric may well pass by accident.
     in_general = replace(question, truths=None)
     return _SWAPPED if swapped and _passes(in_general, Probe(swapped, budget)) else ""

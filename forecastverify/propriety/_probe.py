@@ -71,7 +71,10 @@ class Probe:
         """The loss of each case."""
         with _quietly() as complaints:
             losses = self._attempt(lambda: raw_losses(self.rule, report, y), complaints)
-        shape = np.broadcast_shapes(report.shape, report.unobserved(y).shape)
+        absent = report.unobserved(y)
+        shape = np.broadcast_shapes(report.shape, absent.shape)
+        # A sum over counts passes an outcome that cannot occur as missing.
+        self.n_nan -= int(np.count_nonzero(np.broadcast_to(absent, shape))) if absent.any() else 0
         return self._counted(np.broadcast_to(np.nan if losses is None else losses, shape))
 
     def table(self, law_of: Callable[[Array], Law], rows: Array, y: Array, cost: int) -> Array:

@@ -56,7 +56,8 @@ def for_points(question: Question) -> str:
     match target:
         case "quantile", float() as level:
             standard = f"rules.pinball({level:g})"
-    elicited = "elicits(loss) says what this one rewards." * question.per_case
+    is_one_number = question.summary.width == 1
+    elicited = "elicits(loss) says what this one rewards." * (question.per_case and is_one_number)
     if standard is None:
         return elicited
     return _for_weights(question) or _use(
@@ -74,7 +75,6 @@ def _for_weights(question: Question, others: str = "") -> str:
     if not changes:
         return ""
     return (
-        f"It treats outcomes beyond {changes[0]:g} differently, and weighting by the outcome pays "
-        "for exaggeration. The standard way to stress a region is "
-        f"rules.threshold_weighted{others}."
+        f"It treats outcomes on either side of {changes[0]:g} differently. The standard way to "
+        f"stress a region is rules.threshold_weighted{others}."
     )

@@ -9,7 +9,6 @@ import scipy
 
 from forecastverify._checks import InputError
 from forecastverify._laws import (
-    CategoryLaw,
     EnsembleLaw,
     Law,
     Rescaled,
@@ -95,8 +94,7 @@ def values_near(question: Question, centres: Array, size: float) -> Law:
     assert summary
     if summary.levels is not None:
         return summary.law(centres[..., None] + _offsets(summary.levels, size))
-    width = summary.of(CategoryLaw(np.array([0.2, 0.5, 0.3]), np.array([1.0, 2, 4]))).size
-    return summary.law(centres[..., None] * np.linspace(1, 1.1, width))
+    return summary.law(centres[..., None] * np.linspace(1, 1.1, summary.width))
 
 
 def members_near(question: Question, centres: Array, size: float) -> Law:

@@ -18,6 +18,7 @@ from forecastverify.propriety._question import Question
 from forecastverify.propriety._result import Audit, Counterexample, Landscape, Verdict
 from forecastverify.propriety._searches._base import (
     Search,
+    along_the_way,
     is_gain,
     share_gained,
     simplest_of_worst,
@@ -65,7 +66,8 @@ def judge(question: Question) -> Audit:
             raise InputError(f"{error} {hint}") from error
         raise
     except InconclusiveError as reason:
-        why = f"{reason} {hint_for(question, failed=True)}".strip()
+        # The user's own truths are the likelier cause, if there are any.
+        why = f"{reason} {'' if question.truths else hint_for(question, failed=True)}".strip()
         return Audit(
             "inconclusive", None, probe.rule.name, question.kind, why, probe.budget.n_calls
         )
@@ -144,6 +146,8 @@ def _result(
 
 
 def _landscape(search: Search, example: Counterexample | None) -> Landscape:
+    if example and example.gain == np.inf:
+        return along_the_way(example.truth, np.array([0.0, 1.0]), np.array([0.0, -np.inf]))
     with np.errstate(all="ignore"):
         landscape = search.landscape(example)
     noise = example.error if example and not example.simulated else search.precision.tolerance(0.0)

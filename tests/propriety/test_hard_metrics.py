@@ -97,6 +97,7 @@ def test_swapped_arguments_are_pointed_out():
     assert "look swapped" in audit(log_loss, kind="binary").explanation
     swapped = audit(lambda y, x: pinball(x, 0.9, y), kind="point", target=("quantile", 0.9))
     assert "look swapped" in swapped.explanation
+    assert "swapped" not in audit(lambda p, y: (p * p - y) ** 2, kind="binary").explanation
     with refused("look swapped"):
         audit(lambda y, p: -np.log(p[np.arange(len(y)), y]), kind="categorical", n_categories=3)
 
@@ -137,6 +138,37 @@ def test_samples_of_realistic_size(metric, verdict, n_cases):
 def test_a_simulated_gain_holds_on_other_draws(metric, options):
     result = audit(metric, per_case=False, n_cases=200, **options)
     assert (result.verdict, result.counterexample.simulated) == ("improper", True)
+    check_by_replay(result, metric, options)
+
+
+def peirce(p, y):
+    return np.mean(p[y == 0] > 0.5 if not y.all() else 0) - np.mean(
+        p[y == 1] > 0.5 if y.any() else 0
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [
+        (peirce, {"kind": "binary", "n_cases": 100}),
+        (lambda x, y: np.sqrt(np.mean((x - y) ** 2)), {"target": "mean", "n_cases": 100}),
+        (lambda x, y: abs(x - y).sum() / abs(y).sum(), {"target": "median", "n_cases": 30}),
+        (
+            lambda x, y: np.mean((x - y) ** 2) + (x.std() - y.std()) ** 2,
+            {"target": "mean", "n_cases": 100},
+        ),
+        (
+            lambda x, y: np.hypot(np.corrcoef(x, y)[0, 1] - 1, x.std() / y.std() - 1),
+            {"target": "mean", "n_cases": 50, "truths": fv.Normal([5, 7], 2)},
+        ),
+    ],
+    ids=["peirce", "rmse", "wape", "matching spread", "kling-gupta"],
+)
+def test_defects_that_a_chosen_size_must_not_hide(metric, options):
+    options = {"kind": "point", "per_case": False, **options}
+    result = audit(metric, **options)
+    assert result.verdict == "improper"
     check_by_replay(result, metric, options)
 
 

@@ -149,6 +149,24 @@ def test_a_closed_form_that_is_right_only_at_a_scale_of_one():
 
 
 @pytest.mark.slow
+def test_a_shape_of_the_wrong_sign_gives_honesty_an_infinite_loss():
+    def in_scipys_convention(y, shape, loc, scale):
+        return -stats.genextreme.logpdf(y, shape, loc, scale)
+
+    result = fv.audit(in_scipys_convention, family=fv.GEV, truths=fv.GEV(0.2, 0, 1))
+    example = result.counterexample
+    report = [float(getattr(example.report, name)) for name in ("shape", "loc", "scale")]
+    loss = stats.genextreme(-0.2).expect(lambda y: in_scipys_convention(y, *report), lb=-2.8)
+    assert (example.honest_loss, example.report_loss) == close((np.inf, loss), 1e-5)
+    result.plot().canvas.draw()
+
+
+@pytest.mark.slow
+def test_counts_that_cannot_occur_are_not_taken_for_failures():
+    assert "NaN" not in fv.audit(lambda f, y: (f.cdf(0) - (y == 0)) ** 2, kind="counts").explanation
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "family", "expected"),
     [

@@ -44,7 +44,7 @@ def of_vectors(question: Question) -> Searches:
     search = partial(CategorySearch, question.probe, rng=question.rng, effort=FULL_EFFORT / 50)
     usual, grids = list(map(search, games)), [setting.placed(_grid(3, width)) for width in widths]
     remote = [search(VectorGame(x), truths=np.full((1, len(x)), 1 / len(x))) for x in grids]
-    return Searches(usual, remote, usual)
+    return Searches(usual, remote, usual + remote[: len(grids[0]) <= 9])
 
 
 def _grid(size: int, width: int) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Parameters
-from forecastverify.propriety._plans._samples import in_samples, swaps_and_ties
+from forecastverify.propriety._plans._samples import in_samples, on_two_values, swaps_and_ties
 from forecastverify.propriety._plans._truths import (
     continuous_laws,
     count_laws,
@@ -16,10 +16,10 @@ from forecastverify.propriety._question import Question
 from forecastverify.propriety._searches._base import Search, Searches, spread_over
 from forecastverify.propriety._searches._games import Game
 from forecastverify.propriety._searches._simulation import Delivery, SimulatedSearch
-from forecastverify.propriety._searches._truth import coarse_versions
+from forecastverify.propriety._searches._truth import coarse_versions, on_shared_values
 
 _USUAL_SAMPLE = 100
-_COARSE = "The truth shown has a few values only, and resembles one of those given."
+_COARSE = "The truth shown has a few values only, and resembles those given."
 
 
 def in_samples_of_numbers(
@@ -30,9 +30,11 @@ def in_samples_of_numbers(
 ) -> Searches:
     """Exactly, on a few values; and by simulation, under the truths as they are."""
     given, simulated = given_or_family(question), simulated_search(question)
-    pairs = (
+    pairs: list[tuple[Array, Array | None]] = (
         coarse_truths(question, given, 3)[:4] if given else [(values, None) for values in supports]
     )
+    if given and len(given) > 1 and not question.family:
+        pairs.insert(0, on_shared_values([one.law() for one in spread_over(given, 50)], 3))
     parts = [
         in_samples(question, game_on(values), rows, drawn=False, only_few=place > 0)
         for place, (values, rows) in enumerate(pairs)
@@ -44,7 +46,8 @@ def in_samples_of_numbers(
     ties = [*exact.ties, *light, *[simulated] * bool(question.family)]
     if given:
         return Searches([simulated], marked_as_coarse(exact.plausible), ties)
-    return Searches(exact.plausible, [*light, simulated], ties)
+    two_valued = on_two_values(question, game_on(supports[0][[0, -1]])) if question.n_cases else []
+    return Searches(exact.plausible, [*light, *two_valued, simulated], ties)
 
 
 def simulated_search(question: Question) -> Search:
@@ -56,7 +59,7 @@ def simulated_search(question: Question) -> Search:
     delivery = Delivery(question.summary, question.n_members or 0, question.fair, n_cases)
     truths = list(map(question.truth, given or laws))
     truths = spread_over(truths, 12 if question.truths else 3)
-    scope = scope_of_given(question) if given else "laws with parameters"
+    scope = scope_of_given(question) if given else "built-in laws"
     return SimulatedSearch(question.probe, truths, question.rivals, delivery, question.rng, scope)
 
 

@@ -7,7 +7,7 @@ from forecastverify._numerics.arrays import Array
 from forecastverify.propriety._probe import UnsuitableError
 from forecastverify.propriety._question import Question
 from forecastverify.propriety._searches._base import Search, Searches, spread_over
-from forecastverify.propriety._searches._designs import Counted, Design, Drawn
+from forecastverify.propriety._searches._designs import N_SCREENED, Counted, Design, Drawn
 from forecastverify.propriety._searches._games import DrawGame, Game, ValueGame
 from forecastverify.propriety._searches._samples import SampleSearch
 
@@ -31,7 +31,7 @@ def in_samples(
 
     def listed(*counts: int) -> list[Search]:
         found = []
-        for design in (Counted((1,) * n, size) for n in counts):
+        for design in (Counted((1,) * n, size, question.rng) for n in counts):
             found += [usual := _search(question, game, design, given)]
             has_gaps = usual.failure_on(question.probe) is None and usual.remark
             if has_gaps and given is None and design.n_cases > 2 and design.n_cases >= size:
@@ -54,24 +54,25 @@ def in_samples(
     small = [] if n_cases else listed(*{2: (4, 2), 3: (3, 2)}.get(size, (2,)))
     if small and only_few:
         return Searches(small, [], small)
-    designs = _counted_designs(game, n_cases)
+    designs = _counted_designs(question, game)
     large = [one for one in searches(*designs) if not _depends_on_order(question, one)]
     if len(large) < max(len(designs), 2):
         n = n_cases or 100
         if size**n <= _MOST_LISTED:
             large += listed(n)
-        elif drawn:
-            large += searches(Drawn(_halves(n) if size == 2 else (n,), size, question.rng))
+        elif drawn or n_cases:
+            groups = _halves(n) if size == 2 or n_cases else (n,)
+            large += searches(Drawn(groups, size, question.rng))
     return Searches(small + large, [], small or large)
 
 
-def _counted_designs(game: Game, n_cases: int | None) -> list[Counted]:
-    size, groups = len(game.outcomes), list[tuple[int, ...]]()
+def _counted_designs(question: Question, game: Game) -> list[Counted]:
+    n_cases, size, groups = question.n_cases, len(game.outcomes), list[tuple[int, ...]]()
     if n_cases:
         groups = [(n_cases,), _halves(n_cases)]
     elif size <= 3:
         groups = [(20,), (10, 10), (100,)] if size == 2 else [(10 if game.reports_chances else 20,)]
-    designs = [Counted(sizes, size) for sizes in groups]
+    designs = [Counted(sizes, size, question.rng) for sizes in groups]
     return [design for design in designs if design.n_samples <= _MOST_COUNTED // (size - 1) ** 2]
 
 
@@ -79,12 +80,27 @@ def swaps_and_ties(question: Question, game: Game) -> Search:
     """A light search on more values, where laws can share two moments or cross each other."""
     size, n = len(game.outcomes), question.n_cases or 2
     is_few = size**n <= _FEW
-    design = Counted((1,) * n, size) if is_few else Drawn(_halves(n), size, question.rng)
+    design = (
+        Counted((1,) * n, size, question.rng) if is_few else Drawn(_halves(n), size, question.rng)
+    )
     count = 60 if is_few and not game.reports_chances else 2
     truths = _in_hundredths(
         question.rng.dirichlet(np.ones(size), (count, len(design.sizes))), question.rng
     )
-    return SampleSearch(question.probe, game, design, truths, question.rng, only_swaps=True)
+    return SampleSearch(question.probe, game, design, truths, only_swaps=True)
+
+
+def on_two_values(question: Question, game: Game) -> list[Search]:
+    """With two outcomes, a sample of any size can be counted, so the smallest gain shows."""
+    design = Counted((question.n_cases or 100,), 2, question.rng)
+    levels = game.summary.crucial_levels if isinstance(game, ValueGame) else np.empty(0)
+    beside = levels[:, None] + np.outer(np.minimum(levels, 1 - levels), [-0.01, 0.01])
+    lower = np.append([0.83, 0.28], spread_over(list(beside), 2) if len(levels) else [])
+    if design.n_samples > _MOST_COUNTED or isinstance(game, DrawGame):
+        return []
+    return [
+        SampleSearch(question.probe, game, design, np.column_stack([lower, 1 - lower])[:, None])
+    ]
 
 
 def _halves(n: int) -> tuple[int, int]:
@@ -109,19 +125,23 @@ def _search(
     elif n_groups == 1:
         truths = np.array(spread_over(list(np.unique(given, axis=0)), 12))[:, None]
     else:
-        truths = np.unique(given[question.rng.integers(len(given), size=(6, n_groups))], axis=0)
+        rows = np.unique(given, axis=0)
+        picks = question.rng.integers(len(rows), size=(6 if len(rows) > 1 else 1, n_groups))
+        picks[0] = np.linspace(0, len(rows) - 1, n_groups).round()  # cases as unlike as can be
+        truths = rows[picks]
     if never_alike:
         # The usual gap in a metric is where all outcomes are the same. Now that cannot happen.
         truths = truths * (1 - np.eye(n_groups, size))
         truths /= truths.sum(axis=-1, keepdims=True)
-    n_samples = design.n_samples if isinstance(design, Counted) else 120
+    is_summed = isinstance(design, Counted) and not design.screens_by_chance
+    n_samples = design.n_samples if is_summed else N_SCREENED  # type: ignore[attr-defined]
     is_listed = n_groups == design.n_cases
     calls = _CALLS_IF_CHOSEN if question.n_cases else _CALLS
     is_cheap = n_samples <= 16 or (size, n_groups) == (2, 1)
     count = max(calls // (n_samples * 4 * size * min(n_groups, 2)), 3 if n_samples <= _FEW else 1)
     dependent = question.dependent and is_listed
     kept = truths if is_cheap else truths[:count]
-    return SampleSearch(question.probe, game, design, kept, question.rng, dependent=dependent)
+    return SampleSearch(question.probe, game, design, kept, dependent=dependent)
 
 
 def _truths(game: Game, n_groups: int, rng: np.random.Generator) -> Array:

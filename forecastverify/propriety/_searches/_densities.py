@@ -17,6 +17,7 @@ from forecastverify.propriety._probe import (
     NOISE_STEPS,
     Precision,
     Probe,
+    UnsuitableError,
     roughness,
 )
 from forecastverify.propriety._result import Counterexample, Landscape
@@ -78,6 +79,7 @@ class DensitySearch(Search):
     ) -> None:
         self._probe, self._all_groups, self._rivals, self.scope = probe, groups, rivals, scope
         self._are_given, self._thorough, self._blends = are_given, thorough, blends
+        self._unjudged: list[Truth] = []
         self._one_by_one, self._n_artefacts = one_by_one, 0
         self._found: dict[int, tuple[Counterexample, Truth, Parameters]] = {}
         self.n_truths = sum(map(len, groups))
@@ -86,10 +88,16 @@ class DensitySearch(Search):
     def _groups(self) -> Sequence[Sequence[Truth]]:
         if not self._one_by_one:
             return self._all_groups
-        truths, self.remark = without_infinite(
-            [truth for group in self._all_groups for truth in group],
-            self._own_loss,
-        )
+        self._unjudged = [truth for group in self._all_groups for truth in group]
+        try:
+            truths, self.remark = without_infinite(self._unjudged, self._own_loss)
+        except UnsuitableError:
+            if self._infinite_gain() is None:
+                raise
+            return self._all_groups
+        self._unjudged = [
+            truth for truth in self._unjudged if all(truth is not one for one in truths)
+        ]
         self.n_truths = len(truths)
         return [[truth] for truth in truths]
 
@@ -110,16 +118,34 @@ class DensitySearch(Search):
         return Precision.measure(first, np.vstack([again, first[3:]]))
 
     def find_gain(self, *, worst: bool) -> Counterexample | None:
-        """An infinite gain is not believed: far in a tail, the metric's arithmetic may fail."""
         beaten = (one for group in self._groups for one in islice(self._beaten(group), 1))
         margin = 1.0 if self._are_given else 1.5
         chosen = simplest_of_worst(
             beaten if worst else islice(beaten, 1), lambda b: b[0].harm, margin
         )
-        return None if chosen is None else chosen[1]
+        return self._infinite_gain() if chosen is None else chosen[1]
+
+    def _infinite_gain(self) -> Counterexample | None:
+        """Only on outcomes that are common: far in a tail, the metric's arithmetic may fail."""
+        for truth in self._unjudged:
+            if truth.weights[self._losses(truth.parameters, truth.nodes) == np.inf].sum() < 1e-3:
+                continue
+            ways = self._rivals.directions(truth)
+            steps = [
+                truth.parameters.stepped(x * way, truth.spread) for way in ways for x in (-0.5, 0.5)
+            ]
+            reports = [*steps, *self._rivals.far_from(truth, _MOVES)]
+            report = min(reports, key=partial(self._rough, truth))
+            loss = truth.law.integrate(partial(self._losses, report), truth.breaks)
+            if np.isfinite(loss.value) and loss.error <= 1e-6 * loss.magnitude:
+                self.remark, numbers = "", (np.inf, float(loss.value), np.inf, float(loss.error))
+                return Counterexample(truth.parameters.forecast(), report.forecast(), *numbers)
+        return None
 
     def optimised(self, found: Counterexample) -> Counterexample:
         """Within reach of the fixed nodes."""
+        if found.gain == np.inf:
+            return found
         _, truth, report = self._found[id(found)]
 
         def moved(step: Array) -> Parameters:
@@ -157,7 +183,10 @@ class DensitySearch(Search):
         report = report or self._rivals.far_from(truth, [(1.0, 1.0)])[-1]
         shares = np.linspace(0, 1, 11)
         between = [self._rivals.between(truth.parameters, report, share) for share in shares[1:]]
-        excess = [0.0, *(-float(self._gain(truth, r).value) for r in between)]
+        honest = self._rough(truth, truth.parameters)
+        excess = [0.0, *(self._rough(truth, one) - honest for one in between)]
+        if example and abs(excess[-1] + example.gain) > 0.03 * abs(example.gain) + example.error:
+            excess = [0.0, *(-float(self._gain(truth, one).value) for one in between)]
         return along_the_way(forecast, shares, np.array(excess), goal)
 
     def _losses(self, report: Parameters, y: Array) -> Array:

@@ -15,7 +15,9 @@ import scipy
 from forecastverify._numerics.arrays import Array
 
 _UNLIKELY = 1e-13
-_N_SCREENED, _N_CONFIRMING = 120, 2000
+N_SCREENED, _N_CONFIRMING = 48, 2000
+# With more samples than this, a few random ones screen the reports, and all of them confirm.
+_MOST_SCREENED = 250
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,15 @@ class Design(ABC):
 
     sizes: tuple[int, ...]
     n_outcomes: int
+    rng: np.random.Generator
 
     @property
     def n_cases(self) -> int:
         return sum(self.sizes)
+
+    @property
+    def screens_by_chance(self) -> bool:
+        return True
 
     @abstractmethod
     def samples(self, truth: Array, *, confirming: bool) -> tuple[Array, Array]:
@@ -45,6 +52,14 @@ class Counted(Design):
     def n_samples(self) -> int:
         return math.prod(math.comb(n + self.n_outcomes - 1, n) for n in self.sizes)
 
+    @property
+    def screens_by_chance(self) -> bool:
+        is_listed_or_short = len(self.sizes) == self.n_cases or (
+            len(self.sizes),
+            self.n_outcomes,
+        ) == (1, 2)
+        return self.n_samples > _MOST_SCREENED and not is_listed_or_short
+
     @cached_property
     def _groups(self) -> list[Array]:
         outcomes = range(self.n_outcomes)
@@ -56,13 +71,16 @@ class Counted(Design):
 
     def samples(self, truth: Array, *, confirming: bool) -> tuple[Array, Array]:
         chances = reduce(np.kron, map(_multinomial, self._groups, truth))
+        if self.screens_by_chance and not confirming:
+            drawn = self.rng.choice(len(chances), N_SCREENED, p=chances)
+            return self._samples[drawn], np.full(N_SCREENED, 1 / N_SCREENED)
         is_grouped = len(self.sizes) < self.n_cases
         kept = chances > (0 if confirming else _UNLIKELY) if is_grouped else slice(None)
         return self._samples[kept], chances[kept]
 
-    def shuffled(self, samples: Array, rng: np.random.Generator) -> Array:
+    def shuffled(self, samples: Array) -> Array:
         groups = np.split(samples, np.cumsum(self.sizes)[:-1], axis=1)
-        return np.hstack([rng.permuted(group, axis=1) for group in groups])
+        return np.hstack([self.rng.permuted(group, axis=1) for group in groups])
 
 
 def _multinomial(samples: Array, chances: Array) -> Array:
@@ -80,10 +98,8 @@ class Drawn(Design):
     A confirming run also has samples of probability 0, in which one case has each outcome.
     """
 
-    rng: np.random.Generator
-
     def samples(self, truth: Array, *, confirming: bool) -> tuple[Array, Array]:
-        count = _N_CONFIRMING if confirming else _N_SCREENED
+        count = _N_CONFIRMING if confirming else N_SCREENED
         groups = [
             self.rng.choice(self.n_outcomes, (count, size), p=chances)
             for size, chances in zip(self.sizes, truth, strict=True)

@@ -85,7 +85,8 @@ def without_infinite(
     if not kept:
         raise UnsuitableError(
             "The honest report has no finite expected loss under these truths. Their tails may be "
-            "too heavy for the metric, or they reach values at which it is not defined."
+            "too heavy for the metric, or they reach values at which it is not defined, or they "
+            "pile up so close to a bound that the expectation cannot be computed."
         )
     remark = f"Under {len(truths) - len(kept)} of the truths, honesty has no finite expected loss."
     return kept, f"{remark} Those went unjudged." * (len(kept) < len(truths))

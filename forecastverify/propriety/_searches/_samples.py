@@ -58,16 +58,16 @@ class SampleSearch(Search):
         game: Game,
         design: Design,
         truths: Array,
-        rng: np.random.Generator,
         *,
         dependent: bool = False,
         only_swaps: bool = False,
     ) -> None:
         self._probe, self._game, self._design, self._truths = probe, game, design, truths
-        self._rng, self._dependent, self._only_swaps = rng, dependent, only_swaps
+        self._dependent, self._only_swaps = dependent, only_swaps
         self._trials: dict[int, _Trial] = {}
         self._found: dict[int, tuple[Counterexample, _Trial, Array]] = {}
         self.n_truths, self.is_simulated = len(truths), isinstance(design, Drawn)
+        self._is_rough = design.screens_by_chance
         how = "dependent" if dependent else "simulated" if self.is_simulated else "independent"
         self.scope = f"of {design.n_cases} {how} cases {game.scope}"
 
@@ -92,7 +92,7 @@ class SampleSearch(Search):
             tried = (self._best(one, self._reports(one), dependent) for one in trials)
             suspects = (suspect for suspect in tried if suspect[0] > 0)
             ordered = sorted(suspects, key=lambda suspect: -suspect[0]) if worst else suspects
-            for _, trial, report in islice(ordered, 2 if self.is_simulated else None):
+            for _, trial, report in islice(ordered, 2 if self._is_rough else None):
                 if found := self._confirmed(trial, report):
                     return found
         if any(trial.undefined < _HARDLY_EVER for trial in self._trials.values()):
@@ -146,7 +146,7 @@ class SampleSearch(Search):
         else:
             trial = self._screening(0)
             report = next(one for one in self._reports(trial) if (one != trial.honest).any())
-        shares = np.linspace(0, 1, 11 if self.is_simulated else 41)
+        shares = np.linspace(0, 1, 11 if self._is_rough else 41)
         savings = [self._savings(trial, trial.honest + s * (report - trial.honest)) for s in shares]
         excess = -expectation(trial.chances, np.array(savings))
         truth = self._game.truth(self._design.by_case(trial.truth))
@@ -186,7 +186,7 @@ class SampleSearch(Search):
         design = self._design
         if not isinstance(design, Counted) or len(design.sizes) == design.n_cases:
             return True
-        others = [self._losses(report, design.shuffled(samples, self._rng)) for _ in range(2)]
+        others = [self._losses(report, design.shuffled(samples)) for _ in range(2)]
         size = np.abs(losses[np.isfinite(losses)]).max(initial=0.0)
         return bool(np.allclose(others, losses, rtol=1e-9, atol=1e-12 * size, equal_nan=True))
 
@@ -203,7 +203,7 @@ class SampleSearch(Search):
         yield from self._moves(honest, _FAR, [-(index % 2)])
         if index < 3:
             yield from self._alone(
-                honest, np.array([0.08]) if self.is_simulated else _NEAR, -(index % 2)
+                honest, np.array([0.08]) if self._is_rough else _NEAR, -(index % 2)
             )
 
     def _moves(self, start: Array, shares: Array, groups: list[int]) -> Iterator[Array]:
@@ -211,7 +211,9 @@ class SampleSearch(Search):
         if len(start) > 1:
             alike = [self._game.neighbours(row, shares) for row in start]
             yield from map(np.array, zip(*alike, strict=False))
-            yield from (start + share * (start.mean(axis=0) - start) for share in shares)
+            # Values can be pulled apart as well. Probabilities would leave their bounds.
+            pulls = shares if self._game.reports_chances else np.append(shares, -shares)
+            yield from (start + pull * (start.mean(axis=0) - start) for pull in pulls)
         for group in groups:
             yield from self._alone(start, shares, group)
 
@@ -229,7 +231,7 @@ class SampleSearch(Search):
         for report in reports:
             savings = self._savings(trial, report)
             under = self._worst_joint(trial, savings) if dependent else trial
-            gain = promise_of(savings) if self.is_simulated else expectation(under.chances, savings)
+            gain = promise_of(savings) if self._is_rough else expectation(under.chances, savings)
             if max(best[0], least) < gain < np.inf:
                 best = float(gain), under, report
         return best

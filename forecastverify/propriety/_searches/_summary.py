@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from forecastverify._laws import Law, PointLaw, QuantileLaw
+from forecastverify._laws import CategoryLaw, Law, PointLaw, QuantileLaw
 from forecastverify._numerics.arrays import Array, as_float64, stack_in_front
 from forecastverify.forecasts import Forecast, Point, Quantiles
 from forecastverify.propriety._result import TARGET_DIM
-from forecastverify.rules.internal import Target, summaries_of
+from forecastverify.rules.internal import Target, name_of, summaries_of
 
 _MOST_MOVED_ALONE = 12
 
@@ -27,6 +27,11 @@ class Summary:
             return summaries_of(law, self.target or "mean")
         quantiles = law.quantile(stack_in_front(self.levels, len(law.shape)))
         return np.moveaxis(as_float64(quantiles), 0, -1)
+
+    @property
+    def width(self) -> int:
+        """How many numbers a report has."""
+        return self.of(CategoryLaw(np.array([0.2, 0.5, 0.3]), np.array([1.0, 2, 4]))).size
 
     @property
     def crucial_levels(self) -> Array:
@@ -51,7 +56,9 @@ class Summary:
             return Quantiles(rows, levels=self.levels)
         if rows.shape[-1] == 1:
             return Point(rows[..., 0])
-        return Point(xr.DataArray(rows, dims=["case", TARGET_DIM][-rows.ndim :]))
+        names = list(map(name_of, self.target)) if isinstance(self.target, tuple) else []
+        labels = {TARGET_DIM: names} if len(set(names)) == rows.shape[-1] else {}
+        return Point(xr.DataArray(rows, labels, dims=["case", TARGET_DIM][-rows.ndim :]))
 
     def neighbours(self, row: Array, shares: Array, ends: Array) -> Array:
         """Move one value, or all of them, these shares of the way to each end; then widen."""

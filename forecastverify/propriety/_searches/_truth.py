@@ -170,3 +170,11 @@ def coarse_versions(law: Law, size: int, breaks: Array) -> list[tuple[Array, Arr
         _merged(law.quantile((edges[1:] + edges[:-1]) / 2), np.diff(edges)) for edges in partitions
     ]
     return [(values, chances) for values, chances in versions if len(values) > 1]
+
+
+def on_shared_values(laws: list[Law], size: int) -> tuple[Array, Array]:
+    """Some values, and for each law a row of their probabilities, so that cases can differ."""
+    pooled = np.concatenate([values_at(law, np.linspace(-1.5, 1.5, 7)) for law in laws])
+    values = np.unique(np.quantile(pooled, np.linspace(0.05, 0.95, size), method="nearest"))
+    below = np.array([law.cdf((values[1:] + values[:-1]) / 2) for law in laws])
+    return values, np.diff(below, prepend=0.0, append=1.0)
