@@ -223,8 +223,7 @@ def _require_truth_of(kind: Kind, truth: Forecast) -> None:
         if len(allowed) > 1:
             require_numbers(truth)
         return
-    of_numbers = "counts" if "distribution" not in allowed else "a number"
-    wanted = f"of kind {kind!r}" if len(allowed) == 1 else f"that are distributions of {of_numbers}"
+    wanted = f"of kind {kind!r}" if len(allowed) == 1 else "that are distributions of a number"
     conversion = f" {CONVERSIONS['quantiles']}" if truth.kind == "quantiles" else ""
     raise InputError(
         f"The truth {truth!r} is of kind {truth.kind!r}. Pass truths {wanted}.{conversion}"

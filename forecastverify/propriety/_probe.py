@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from forecastverify._checks import AccuracyWarning, InputError
 from forecastverify._laws import IntegrationError, Law
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import raw_losses, raw_sample_loss
+from forecastverify.rules.internal import complete_losses, raw_losses, raw_sample_loss
 
 _SAFETY = 10
 _ROUNDING = 16 * float(np.finfo(float).eps)
@@ -68,36 +69,40 @@ class Probe:
     _is_strict: bool = False
 
     def __call__(self, report: Law, y: Array) -> Array:
-        """The loss of each case."""
-        with _quietly() as complaints:
-            losses = self._attempt(lambda: raw_losses(self.rule, report, y), complaints)
+        """The loss of each case. No report is missing, but a sum may pass outcomes that are."""
         absent = report.unobserved(y)
         shape = np.broadcast_shapes(report.shape, absent.shape)
-        # A sum over counts passes an outcome that cannot occur as missing.
-        self.n_nan -= int(np.count_nonzero(np.broadcast_to(absent, shape))) if absent.any() else 0
+        call = partial(complete_losses, self.rule, report, y, shape)
+        if absent.any():
+            call = partial(raw_losses, self.rule, report, y)
+            self.n_nan -= int(np.count_nonzero(np.broadcast_to(absent, shape)))
+        with _quietly() as complaints:
+            losses = self._attempt(call, complaints)
         return self._counted(np.broadcast_to(np.nan if losses is None else losses, shape))
 
     def table(self, law_of: Callable[[Array], Law], rows: Array, y: Array, cost: int) -> Array:
         """The loss of each report at each outcome. The metric handles `cost` numbers for a row."""
 
         def of(some: Array) -> Array:
-            report = law_of(some[:, None])
-            losses = self._attempt(lambda: raw_losses(self.rule, report, y), complaints)
+            shape = len(some), len(y)
+            call = partial(complete_losses, self.rule, law_of(some[:, None]), y, shape)
+            losses = self._attempt(call, complaints)
             if losses is None and len(some) > 1 and self.n_failures < _MOST_FAILURES:
                 return np.concatenate([of(half) for half in np.array_split(some, 2)])
-            return np.broadcast_to(np.nan if losses is None else losses, (len(some), len(y)))
+            return np.broadcast_to(np.nan if losses is None else losses, shape)
 
         step = max(_NUMBERS_PER_CALL // cost, 1)
         with _quietly() as complaints:
             parts = [of(rows[start : start + step]) for start in range(0, len(rows), step)]
-        return self._counted(np.concatenate(parts))
+        is_missing = np.isnan(rows).any(axis=1, keepdims=True)
+        return self._counted(np.where(is_missing, np.nan, np.concatenate(parts)))
 
     def samples(self, report: Law, samples: Array) -> Array:
         """For a whole-sample metric, the loss of one report on each row of outcomes."""
         loss = raw_sample_loss(self.rule, report, samples)
         # A metric may be undefined on some samples, as the AUC is without an event.
         with _quietly() as complaints, self.strictly(False):
-            found = [self._attempt(lambda: loss(row), complaints) for row in range(len(samples))]  # noqa: B023
+            found = [self._attempt(partial(loss, row), complaints) for row in range(len(samples))]
         if self._is_strict and all(one is None for one in found):
             with _quietly() as complaints:
                 self._attempt(lambda: loss(len(samples) // 2), complaints)

@@ -33,7 +33,7 @@ def find_changes(
     """
     found: set[float] = set()
     for grid in _bands(location, scale, whole):
-        anchor, other = np.quantile(grid, [0.437, 0.613]).tolist()
+        anchor, other = (0.483 * grid[[69, 97]] + 0.517 * grid[[70, 98]]).tolist()
         for bracket in _peaks(partial(loss, anchor), grid)[:_MOST_PER_BAND]:
             # A change that moves with the other argument, as that of |x - y| does, is no threshold.
             if len(_peaks(partial(loss, other), _refined(*bracket, whole))):
@@ -69,10 +69,12 @@ def _peaks(loss: ArrayFunction, grid: Array) -> list[tuple[float, float]]:
     """Intervals in which the loss is far rougher than nearby, the plainest first."""
     values = np.nan_to_num(loss(grid), nan=np.nan, posinf=np.nan, neginf=np.nan)
     rough = np.abs(np.diff(values, _ORDER))
+    if not (rough > _STANDS_OUT * _ROUNDING * np.abs(values[:-_ORDER])).any():
+        return []
     sizes = sliding_window_view(np.abs(values), _ORDER + 1).max(axis=1)
     around = sliding_window_view(np.pad(rough, _WINDOW // 2, "reflect"), _WINDOW)
     near = sliding_window_view(np.pad(rough, _ORDER, constant_values=np.inf), 2 * _ORDER + 1)
-    heights = rough / (np.median(around, axis=1) + _ROUNDING * sizes)
+    heights = rough / (np.sort(around, axis=1)[:, _WINDOW // 2] + _ROUNDING * sizes)
     is_peak = (heights > _STANDS_OUT) & (near.argmax(axis=1) == _ORDER)
     places = sorted(np.flatnonzero(is_peak), key=lambda place: -heights[place])
     return [(grid[place + 1], grid[place + _ORDER - 1]) for place in places]

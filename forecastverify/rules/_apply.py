@@ -10,7 +10,7 @@ from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.units import raised_to
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, join_stacks
+from forecastverify._numerics.arrays import Array, Shape, join_stacks
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Forecast, Recipe
 from forecastverify.rules._base import Rule, outcomes_of
@@ -27,6 +27,13 @@ def raw_losses(rule: Rule, forecast: Law, y: Array) -> Array:
     """Unchecked losses of complete cases or, from a rule for whole samples, the one of them all."""
     if isinstance(rule, CustomRule) and not rule.traits.per_case:
         return rule._call(forecast, y, np.ones(len(y), bool))
+    return rule._loss(forecast, y)
+
+
+def complete_losses(rule: Rule, forecast: Law, y: Array, shape: Shape) -> Array:
+    """`raw_losses`, without the search for missing cases, which in a small call takes longest."""
+    if isinstance(rule, CustomRule):
+        return rule._call(forecast, y, np.ones(shape, bool)).reshape(shape)
     return rule._loss(forecast, y)
 
 

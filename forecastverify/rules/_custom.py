@@ -216,7 +216,8 @@ class CustomRule(HoldsFunctions, Rule):
         """What the function is given before the observations."""
         count = int(np.count_nonzero(cases))
         if self._kind in ("distribution", "counts"):
-            return [Distributions(forecast.select(cases.shape, cases), count)]
+            chosen = forecast.select(cases.shape, cases) if forecast.shape else forecast
+            return [Distributions(chosen, count)]
         if self._kind == "multivariate":
             members, shares = forecast.stated_vectors()
             members = np.broadcast_to(members, cases.shape + members.shape[-2:])[cases]

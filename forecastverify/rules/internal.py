@@ -3,6 +3,7 @@
 from forecastverify.rules._apply import (
     bind,
     breaks_of,
+    complete_losses,
     expected_loss,
     has_skill,
     labelled_by,
@@ -54,6 +55,7 @@ __all__ = [
     "as_target",
     "bind",
     "breaks_of",
+    "complete_losses",
     "expected_loss",
     "has_skill",
     "is_several",

@@ -161,6 +161,21 @@ def test_an_audits_verdict_is_its_exit_status(run, line, status, shown):
     assert shown in run(f"audit {line}", status).stdout
 
 
+@pytest.mark.slow
+def test_an_audit_within_a_family_and_for_a_pair(run):
+    Path("forms.py").write_text(
+        "import numpy as np\n"
+        "def nll(y, mu, sigma): return np.log(sigma) + ((y - mu) / sigma) ** 2 / 2\n"
+        "def moments(x, y): return np.log(x[:, 1]) + (y - x[:, 0]) ** 2 / x[:, 1]\n"
+    )
+    assert "members of the family" in " ".join(
+        run("audit forms.py:nll --family normal --strict").stdout.split()
+    )
+    run("audit forms.py:moments --kind point --target mean,variance --strict")
+    run("audit forms.py:moments --kind point --target median,variance", 1)
+    assert "LogNormal" in run("audit forms.py:nll --family gauss", 2).stderr
+
+
 def test_an_audit_as_json_and_as_a_page(run):
     result = run("audit metrics.py:miss --kind binary --format json --report audit.html", 1)
     found = json.loads(result.stdout)

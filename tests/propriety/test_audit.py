@@ -12,7 +12,9 @@ import forecastverify as fv
 VERDICTS = {case["id"]: case["verdict"] for case in load_cases("propriety")}
 
 
-SLOW = {name for name in VERDICTS if name.startswith(("den_", "mv_", "count_", "q_coverage"))}
+SLOW = {
+    name for name in VERDICTS if name.startswith(("den_", "mv_", "count_", "q_cov", "ws_", "ens_"))
+}
 
 
 @pytest.mark.parametrize(
@@ -81,6 +83,7 @@ def test_generated_rules():
     ("n_members", "plain", "almost_fair"),
     [(2, 0.378, 0.952), (5, 0.686, 0.98), (10, 0.825, 0.99), (50, 0.961, 0.998)],
 )
+@pytest.mark.slow
 def test_the_spread_that_an_ensemble_score_rewards(n_members, plain, almost_fair):
     built_in = [fv.audit("crps", n_members=n_members, fair=fair) for fair in (False, True)]
     almost = fv.audit(METRICS["ens_almost_fair_crps"][0], kind="ensemble", n_members=n_members)
@@ -113,6 +116,7 @@ def test_the_account_says_what_is_rewarded(name, words):
 
 
 @pytest.mark.parametrize("name", ["bin_brier", "den_log", "pt_squared", "ens_fair_crps"])
+@pytest.mark.slow
 def test_a_reversed_sign_is_pointed_out(name):
     metric, options = METRICS[name]
     assert "sign looks reversed" in fv.audit(metric, higher_is_better=True, **options).explanation
@@ -141,6 +145,7 @@ def test_the_mean_of_a_proper_rule_is_proper_and_its_root_is_not(kind, metric, o
     assert kind == "quantiles" or pooled(0.5).verdict == "improper"
 
 
+@pytest.mark.slow
 def test_a_skill_score_is_judged_on_the_samples_where_it_is_finite():
     def skill(x, y):
         return 1 - np.mean((x - y) ** 2) / y.var()
@@ -154,6 +159,7 @@ def test_a_loss_that_overflows_on_large_values_is_judged_on_the_rest():
     assert fv.elicits(lambda x, y: np.exp(y) - np.exp(x) * (1 + y - x)) == "mean"
 
 
+@pytest.mark.slow
 def test_a_working_scale_and_thresholds_reach_what_the_usual_truths_do_not():
     def heat_only(f, y):
         return METRICS["den_crps"][0](f, y) + 5.0 * (abs(y - 313) < 0.5) * f.std() * (f.std() < 3)
@@ -163,6 +169,7 @@ def test_a_working_scale_and_thresholds_reach_what_the_usual_truths_do_not():
         assert fv.audit(heat_only, kind="distribution", **where).verdict == "improper"
 
 
+@pytest.mark.slow
 def test_given_truths_for_members_and_points():
     climate = fv.Gamma(2, 10)
     assert fv.audit("crps", n_members=4, truths=climate).verdict == "improper"
@@ -292,6 +299,7 @@ def ranked_log(p, y):
         ),
     ],
 )
+@pytest.mark.slow
 def test_rounding_at_extreme_probabilities_is_not_taken_for_a_gain(metric, kind):
     assert "improper" not in [fv.audit(metric, kind=kind, rng=seed).verdict for seed in range(3)]
 

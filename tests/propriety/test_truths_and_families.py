@@ -68,6 +68,7 @@ def test_the_tails_of_a_given_truth_count():
     assert example.spread_ratio == close(1.645 / 1.96, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_report_keeps_the_point_masses_of_the_truth():
     report = fv.audit("linear", truths=RAIN).counterexample.report
     assert float(report.cdf(0) - report.cdf(-1e-12)) > 0
@@ -84,6 +85,13 @@ def test_a_truth_with_no_expected_loss_is_no_evidence():
     assert (heavy.verdict, "too heavy" in heavy.explanation) == ("inconclusive", True)
     mixed = fv.audit("squared_error", truths=fv.StudentT([1.5, 5], 0, 1), **options)
     assert (mixed.verdict, "1 of the truths" in mixed.explanation) == ("no_violation_found", True)
+
+
+@pytest.mark.slow
+def test_a_continuous_truth_is_rounded_for_a_metric_of_counts():
+    truth = fv.audit("linear", kind="counts", truths=fv.Gamma(2, 1)).counterexample.truth
+    assert float(truth.pdf(3)) == close(np.diff(stats.gamma.cdf([2.5, 3.5], 2))[0])
+    assert verdict("log", kind="counts", truths=fv.Gamma(2, 1)) == "no_violation_found"
 
 
 def test_several_medians_are_no_tie():
@@ -210,7 +218,6 @@ def test_verdicts_within_a_family(metric, family, expected):
         (crps, {"family": fv.Mixture}, "does not say enough"),
         (crps, {"family": fv.Ensemble}, "parametric family"),
         ("wis", {"truths": fv.Quantiles({0.5: 0})}, "interpolate"),
-        (crps, {"kind": "counts", "truths": fv.Normal(0, 1)}, "distributions of counts"),
         (fz0, {"kind": "point", "target": ["mean", "skewness"]}, "not an option"),
     ],
 )

@@ -62,7 +62,7 @@ PLANS: dict[Kind, Plan] = {
     ),
     "counts": Plan(
         of_counts,
-        _OF_A_NUMBER - {"distribution"},
+        _OF_A_NUMBER,
         survey.counts_near,
         words.of_numbers,
         remedies.for_distributions,

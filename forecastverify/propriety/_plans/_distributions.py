@@ -1,10 +1,11 @@
 """Which searches to run when the metric sees a whole distribution of a number."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from forecastverify.forecasts import Parameters
+from forecastverify.forecasts import Categorical, Forecast, Parameters, law_of
 from forecastverify.propriety._plans._continuous import in_samples_of_numbers
 from forecastverify.propriety._plans._truths import (
     AROUND_A_BREAK,
@@ -22,6 +23,9 @@ from forecastverify.propriety._searches._blends import Blend
 from forecastverify.propriety._searches._categories import CategorySearch
 from forecastverify.propriety._searches._densities import DensitySearch
 from forecastverify.propriety._searches._games import AtomGame
+from forecastverify.propriety._searches._truth import values_at
+
+_MOST_ROUNDED = 100
 
 
 def of_densities(question: Question) -> Searches:
@@ -50,6 +54,8 @@ def of_densities(question: Question) -> Searches:
 def of_counts(question: Question) -> Searches:
     """Counts are contiguous, because a local rule sets each beside its neighbours."""
     setting = question.setting
+    if question.truths:
+        question = replace(question, truths=list(map(_as_counts, question.truths)))
     first = max(round(setting.location), 0)
     grids = [first + np.arange(3.0), max(first - 2, 0) + np.arange(7.0)]
     grids += [np.arange(5.0) + max(round(at) - 2, 0) for at in setting.breaks]
@@ -63,6 +69,18 @@ def of_counts(question: Question) -> Searches:
     laws = _under_given(question, count_laws(setting), "Poisson and negative binomial laws")
     # A metric that sums over a fixed range of counts is blind beyond it, to no one's harm.
     return Searches([*exact, *laws.plausible], [], exact[: 2 + len(setting.thresholds)])
+
+
+def _as_counts(truth: Forecast) -> Forecast:
+    """A continuous truth is rounded to counts: to all in its range, unless those are very many."""
+    if truth.kind != "distribution":
+        return truth
+    law = law_of(truth)
+    counts = np.unique(values_at(law, np.linspace(-5, 5, _MOST_ROUNDED)).clip(0).round())
+    if np.ptp(counts) < _MOST_ROUNDED:
+        counts = np.arange(counts[0], counts[-1] + 2)
+    chances = np.diff(law.cdf((counts[1:] + counts[:-1]) / 2), prepend=0.0, append=1.0)
+    return Categorical(chances, categories=counts, ordered=True)
 
 
 def _under_given(question: Question, laws: list[Parameters], scope: str = "") -> Searches:

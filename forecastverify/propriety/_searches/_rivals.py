@@ -28,6 +28,8 @@ class Rivals:
             law = report.law()
         except InputError:
             return None
+        if self.in_family and law.missing():
+            return None
         if not self.shows_parameters:
             return law
         named = report.named()
