@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 from examples import EXAMPLES, MEMBERS, fitting_rules
 from helpers import close, labelled, refused
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, special, stats
 
 import forecastverify as fv
 
@@ -357,3 +357,65 @@ def test_bad_input():
         fv.hedge(events, "brier", rng=-1)
     with refused("outcomes that the forecast 'a' holds possible.*gave NaN"):
         fv.hedge({"a": events}, lambda p, y: p @ y / y.sum(), per_case=False)
+
+
+def of_extremes(f, y):
+    return (y > 1) * f.crps(y)
+
+
+def gain_on_extremes(loc):
+    """Of the best normal report, for one standard normal belief about `loc`."""
+    y = np.linspace(1, 9, 4001)
+
+    def loss(report):
+        scale = np.exp(report[1])
+        z = (y - report[0]) / scale
+        crps = scale * (z * (2 * special.ndtr(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
+        return integrate.simpson(crps * stats.norm.pdf(y, loc), x=y) / stats.norm.sf(1, loc)
+
+    least = optimize.minimize(loss, [1.5, -1], method="Nelder-Mead").fun
+    return (loss([loc, 0]) - least) * stats.norm.sf(1, loc)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("n_cases", "step", "loc"), [(20_000, 2000, 0), (20_000, 20_000, -2), (250, 250, -2)]
+)
+def test_the_few_cases_that_carry_the_loss_are_found(n_cases, step, loc):
+    means = np.full(n_cases, -10.0)
+    means[step // 2 :: step] = loc
+    result = fv.hedge(fv.Normal(means, 1), of_extremes)
+    assert result.expected_gain == close(gain_on_extremes(loc) / step, 0.005)
+
+
+@slow
+def test_cases_too_many_to_probe_still_give_the_gain_within_its_error():
+    means = np.where(np.arange(400_000) % 1000, -10.0, 0.0)
+    result = fv.hedge(fv.Normal(means, 1), of_extremes)
+    gain = gain_on_extremes(0) / 1000
+    assert abs(result.expected_gain - gain) < result.error < 0.5 * gain
+
+
+@slow
+def test_rare_events_and_rare_members_are_found():
+    chances = np.zeros(300_000)
+    chances[[5, 250_000]] = 0.2
+    result = fv.hedge(fv.Binary(chances), lambda p, y: 7 + absolute(p, y))
+    assert result.expected_gain == close(2 * 0.12 / len(chances), 0.001)
+
+    def of_high_outcomes(members, y):
+        return (y > 8) * abs(members.mean(axis=1) - y)
+
+    members = np.tile(np.arange(10.0) - 20, (30_000, 1))
+    members[123] += 20
+    result = fv.hedge(fv.Ensemble(members, member_dim=1), of_high_outcomes)
+    assert result.expected_gain == close(0.1 * 4.5 / len(members), 0.005)
+
+
+@slow
+def test_finding_nothing_on_a_sample_says_so():
+    means = np.where(np.arange(20_000) % 2000, -10.0, 0.0)
+    result = fv.hedge(fv.Normal(means, 1), "crps")
+    assert result.expected_gain == 0
+    assert "random sample of the cases" in repr(result)
+    assert "sample" not in repr(fv.hedge(fv.Normal(means[:5], 1), "crps"))

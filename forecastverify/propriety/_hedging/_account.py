@@ -132,8 +132,10 @@ def _ranking(rows: pd.DataFrame) -> str:
 
 def _notes(findings: Mapping[str, Finding], rows: pd.DataFrame) -> list[str]:
     notes = []
-    if any(one.sampled for one in findings.values()):
+    if any(one.sampled and one.words for one in findings.values()):
         notes.append("The expected gains are estimated from a random sample of the cases.")
+    if any(one.sampled and not one.words for one in findings.values()):
+        notes.append("The search ran on a random sample of the cases, and may miss a rare gain.")
     if infinite := [show(name) for name, one in findings.items() if one.gain.has_infinite]:
         notes.append(
             f"Cases whose honest expected loss is infinite are left out of the gain of "

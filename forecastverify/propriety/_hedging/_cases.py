@@ -29,10 +29,15 @@ from forecastverify.propriety._hedging._beliefs import (
     floor_of,
     holds_belief,
 )
+from forecastverify.propriety._hedging._stakes import N_PROBES, stakes
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import WITH_CATEGORIES, bind, on_atom_under, reads_density
 
 _CASE = "case of the sample"
+# A whole distribution costs about as much to score as this many members.
+_COST_OF_A_DISTRIBUTION = 64
+# How many numbers the probing of all the cases may touch, and one batch of it.
+_SCREENING_SIZE, _BATCH_SIZE = 2**26, 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +118,7 @@ class Population:
         self._places = np.tile(np.flatnonzero(~np.isnan(spreads) & (shares > 0)), repeats)
         self._spreads, self._weights = spreads[self._places], shares[self._places]
         self.mean_spread = float(self._spreads.mean()) if len(self) else 0.0
+        self._screened: tuple[Array, Array, Array] | None = None
 
     def _bind(self, rule: Rule, broadcast: bool) -> None:
         recipe, rules = recipe_of(self.forecast), [rule]
@@ -132,22 +138,70 @@ class Population:
         operands = recipe_of(self.forecast).operands
         return max(math.prod(array.sizes[dim] for dim in core) for array, core in operands)
 
-    def sample(self, most: int, rng: np.random.Generator, *, evenly: bool = False) -> CaseSample:
-        """All the cases or, of too many, a sample that favours the heavy and the wide ones."""
-        chosen, inclusion = np.arange(len(self)), np.ones(len(self))
-        if len(self) > most:
-            widths = 1 + self._spreads / (self.mean_spread or 1.0)
-            sizes = inclusion if evenly else self._weights * widths
-            inclusion = np.minimum(most * sizes / sizes.sum(), 1.0)
-            order = rng.permutation(len(self))
-            passed = np.floor(np.cumsum(inclusion[order]) + rng.random())
-            chosen = np.sort(order[np.diff(passed, prepend=0) > 0])
+    @property
+    def cost(self) -> int:
+        """Roughly how many numbers one score touches."""
+        if self.forecast.kind == "counts":  # whose scores may be sums over all the likely counts
+            return max(4 * _COST_OF_A_DISTRIBUTION, int(16 * self.mean_spread))
+        least = _COST_OF_A_DISTRIBUTION if self.forecast.kind == "distribution" else 1
+        return max(self.values_per_case, least)
+
+    def sample(
+        self, most: int, rng: np.random.Generator, *, evenly: bool = False, copies: bool = False
+    ) -> CaseSample:
+        """All the cases or, of too many, a sample that favours those with much at stake.
+
+        With `copies`, a case that has the stakes of several is listed as often, and so gets as
+        many more outcomes.
+        """
+        if evenly or (len(self) <= most and not copies):
+            return self._listed(*_drawn(np.ones(len(self)), most, rng))
+        if self._screened is None:
+            self._screened = self._screen(rng)
+        screened, first_inclusion, sizes = self._screened
+        chosen, inclusion = _drawn(sizes, most, rng)
+        counts = np.ones(len(chosen), int)
+        if copies:
+            counts = np.maximum(min(most, len(self)) * sizes[chosen] / sizes.sum(), 1).astype(int)
+        return self._listed(screened[chosen], first_inclusion[chosen] * inclusion, counts)
+
+    def _screen(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """As many cases as can be probed, their chances of that, and their sizes for a draw."""
+        is_listed = self.forecast.kind in (*WITH_CATEGORIES, "multivariate")
+        work = max(self.cost, 8) * (self.values_per_case if is_listed else N_PROBES)
+        widths = 1 + self._spreads / (self.mean_spread or 1.0)
+        chosen, inclusion = _drawn(self._weights * widths, max(_SCREENING_SIZE // work, 1024), rng)
+        sample, batch = self._listed(chosen, inclusion), max(_BATCH_SIZE // work, 1)
+        parts = (sample.part(slice(i, i + batch)) for i in range(0, len(sample), batch))
+        found = np.hstack([stakes(one.rule, one.honest, one.belief, len(one)) for one in parts])
+        # Half of a sample goes by the losses. The rest leaves every case a fair chance.
+        measures = sample.shares * np.vstack([widths[chosen], found])
+        totals = measures.sum(axis=1, keepdims=True)
+        return chosen, inclusion, np.array([2, 1, 1]) @ np.nan_to_num(measures / totals)
+
+    def _listed(self, chosen: Array, inclusion: Array, counts: Array | int = 1) -> CaseSample:
+        shares = self._weights[chosen] / inclusion / counts
+        chosen, inclusion, shares = (np.repeat(one, counts) for one in (chosen, inclusion, shares))
         sizes_by_dim = self.cases.sizes
         indexes = np.unravel_index(self._places[chosen], [*sizes_by_dim.values(), 1])
         places = {dim: xr.Variable(_CASE, i) for dim, i in zip(sizes_by_dim, indexes, strict=False)}
         forecast, rules = _taken(self.forecast, self.rules, places)
-        shares = self._weights[chosen] / inclusion[chosen]
-        return CaseSample(forecast, rules, self.floor, shares, inclusion[chosen])
+        return CaseSample(forecast, rules, self.floor, shares, inclusion)
+
+
+def _drawn(sizes: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A systematic sample with chances in proportion to the sizes, and those chances."""
+    if len(sizes) <= most:
+        return np.arange(len(sizes)), np.ones(len(sizes))
+    order = rng.permutation(len(sizes))
+    # In order of size, every stratum gets its due.
+    order = order[np.argsort(sizes[order], kind="stable")]
+    # The largest are certain to be drawn, and the others share the places that are left.
+    factors = (most - np.arange(most)) / np.cumsum(sizes[order])[::-1][:most]
+    inclusion = np.minimum(factors.max() * sizes, 1.0)
+    passed = np.floor(np.cumsum(inclusion[order]) + rng.random())
+    chosen = np.sort(order[np.diff(passed, prepend=0) > 0])
+    return chosen, inclusion[chosen]
 
 
 def _spread(has_spread: bool, floor: float, report: Law) -> Array:

@@ -33,8 +33,6 @@ from forecastverify.rules.internal import WITH_CATEGORIES, signature_of
 
 # How many numbers one trial of a report may touch, and one confirming sum.
 _TRIAL_SIZE, _CONFIRMING_SIZE = 2**18, 2**26
-# A whole distribution costs about as much to score as this many members.
-_COST_OF_A_DISTRIBUTION = 64
 _MOST_INTEGRATED, _MOST_SUMMED, _MOST_SIMULATED = 2_000, 200_000, 20_000
 # A simpler distortion is preferred unless it gives up this share of the gain.
 _SLACK = 0.002
@@ -53,7 +51,7 @@ class Finding:
     sketch: Sketch | None = None
     # The gain still grew where the search had to stop.
     at_limit: bool = False
-    # The gain was measured on a sample of the cases.
+    # The gain was measured on a sample of the cases or, if there is none, sought on one.
     sampled: bool = False
 
     @property
@@ -118,11 +116,11 @@ def find_hedge(
             )
         if gain.value + gain.error > nothing.error:
             nothing = gain._replace(value=0.0, error=gain.value + gain.error)
-    return Finding(forecast, nothing)
+    return Finding(forecast, nothing, sampled=bool((plan.sample.inclusion < 1).any()))
 
 
 def _by_expectation(population: Population, rng: np.random.Generator) -> _Plan:
-    forecast, cost = population.forecast, population.values_per_case
+    forecast, cost = population.forecast, population.cost
     least_nodes, most, batch = 16, _MOST_INTEGRATED, 128
     if forecast.kind in LISTED:
         values, dim, *_ = form_of(forecast)
@@ -130,12 +128,12 @@ def _by_expectation(population: Population, rng: np.random.Generator) -> _Plan:
         least_nodes, work = min(n_outcomes, 64), n_outcomes * max(cost, 2)
         most = int(np.clip(_CONFIRMING_SIZE // work, 64, _MOST_SUMMED))
         batch = max(1, 4 * _TRIAL_SIZE // work)
-    elif forecast.kind == "distribution":
-        cost = max(cost, _COST_OF_A_DISTRIBUTION)
-    elif forecast.kind == "counts":  # whose scores may be sums over all the likely counts
-        cost, most = max(4 * _COST_OF_A_DISTRIBUTION, int(16 * population.mean_spread)), most // 4
+    elif forecast.kind == "counts":
+        most //= 4
     size = _TRIAL_SIZE // (least_nodes * max(cost, 8))
-    sample = population.sample(max(16, size // 4 if population.reads_density else size), rng)
+    size = max(16, size // 4 if population.reads_density else size)
+    is_exact = population.reads_density or forecast.kind in LISTED
+    sample = population.sample(size, rng, copies=not is_exact)
     n_nodes = int(np.clip(_TRIAL_SIZE // (4 * len(sample) * cost), least_nodes, 256))
     exact, fresh = ExactGain(sample), cache(partial(population.sample, most, rng))
     # A narrow density would slip between fixed outcomes, or land on one.
