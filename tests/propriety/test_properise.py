@@ -410,3 +410,32 @@ def test_the_gallery_passes_the_audit_once_properised(name):
     metric, options, truths = GALLERY[name]
     result = fv.audit(fv.properise(metric, **options), truths=truths, progress=False)
     assert result.verdict in ("no_violation_found", "not_strict")
+
+
+WINDOWS = {
+    "fixed": lambda x, y: 1.0 * (abs(x - y) > 0.5),
+    "lopsided": lambda x, y: 1.0 * ((y - x > 0.7) | (x - y > 0.1)),
+    "relative": lambda x, y: 1.0 * (abs(x - y) > 0.04 * abs(y)),
+    "growing": lambda x, y: 1.0 * (abs(x - y) > 0.1 * abs(x) ** 0.5),
+    "capped": lambda x, y: np.minimum((x - y) ** 2, 0.3),
+}
+
+
+@slow
+def test_a_window_is_placed_between_two_near_outcomes():
+    rule = fv.properise(WINDOWS["fixed"], kind="point")
+    spots = [0, 2, 4, 6, 8.1, 8.9, 12, 15]
+    for truth in fv.Ensemble(spots), fv.Mixture([fv.Normal(x, 0.01) for x in spots]):
+        assert_allclose(fv.expected_score(truth, truth, rule), 0.75)
+
+
+@slow
+@pytest.mark.parametrize("name", WINDOWS)
+@pytest.mark.parametrize(("n_cases", "n_members"), [(30, 8), (10, 50), (3, 600)])
+def test_no_point_of_a_fine_grid_beats_the_best_response_to_a_window(name, n_cases, n_members):
+    loss, grid = WINDOWS[name], np.linspace(0, 42, 20_001)[:, None]
+    members = np.random.default_rng(0).uniform(1, 41, (n_cases, n_members))
+    truth = fv.Ensemble(members, member_dim=1)
+    found = fv.expected_score(truth, truth, fv.properise(loss, kind="point")).values
+    least = np.array([loss(grid, row).mean(axis=1).min() for row in members])
+    assert (found <= least + 1e-12).all()

@@ -13,6 +13,7 @@ from forecastverify.propriety._properise._numbers import NumberResponse, changes
 from forecastverify.propriety._properise._outcomes import Outcomes
 from forecastverify.propriety._properise._problem import NoBestResponseError, Problem
 from forecastverify.propriety._properise._search import Found
+from forecastverify.propriety._properise._windows import has_one_valley, window_starts
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import Target, summaries_of
 
@@ -52,6 +53,9 @@ class ValueResponse(NumberResponse):
             offsets = changes_of(lambda at, offset: loss(at, at + offset), 0.0, scale)
             ratios = changes_of(lambda at, ratio: loss(at, at * ratio), 1.0, 0.1)
             self._offsets, self._ratios = np.union1d(offsets, 0), np.setdiff1d(ratios, [0, 1])
+        self._has_valleys = self._width == 1 and not has_one_valley(
+            lambda x, y: self.losses_at(x[..., None], y), location, scale
+        )
         self.try_out(example)
 
     def width(self, forecast: Law) -> int:
@@ -85,6 +89,8 @@ class ValueResponse(NumberResponse):
             beside = [np.nextafter(self.thresholds, end) for end in (-np.inf, np.inf)]
             fixed = np.tile(np.concatenate([[0.0], self.thresholds, *beside]), (count, 1))
             others = np.hstack([spots, fixed, _likeliest(outcomes, median)])
+            if self._has_valleys:
+                others = np.hstack([others, window_starts(outcomes, self._offsets, self._ratios)])
             return np.concatenate([honest, others[..., None]], axis=1)
         if self._levels is None:
             return honest * np.array([[1.0], [0.5], [2.0]])
