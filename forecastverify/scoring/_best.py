@@ -29,6 +29,7 @@ from forecastverify.forecasts import (
     require_numbers,
     taken_as_exact,
     variables_of,
+    without_bounds,
 )
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
@@ -48,6 +49,14 @@ from forecastverify.scoring._models import ForecastLike
 
 _CALLS_PER_PARAMETER = 1500
 _MOST_SIMPLEX_STEPS = 3000
+_MOST_MIDPOINTS = 256
+# A truncation that keeps e to this power of a normal law is 14 deviations out. The tail has all but
+# reached its limiting shape there, and scores grow slow as they lose their digits.
+_LEAST_LOG_KEPT = -100.0
+
+
+class _RanOff(Exception):
+    """Holds the best report of a search that is on its way to a limit outside the family."""
 
 
 def best_forecast(
@@ -153,6 +162,7 @@ def _descend(
     size: int,
     step: Callable[[Any, Array], Any],
     law: Callable[[Any], Law],
+    has_run_off: Callable[[Any, Any], bool] = lambda start, report: False,
 ) -> tuple[Any, bool]:
     """Minimise from the best start, or the first on a tie; `step` moves a report by a vector."""
 
@@ -173,7 +183,19 @@ def _descend(
             f"Every report tried has an infinite expected loss under {rule.name!r}. "
             "Choose a family that allows all the outcomes that the truth allows."
         )
-    found = minimise(lambda x: loss(step(start, x)), size, _CALLS_PER_PARAMETER * size)
+
+    def loss_of_step(move: Array) -> float:
+        nonlocal least
+        if is_better(value := loss(report := step(start, move)), least):
+            least = value
+            if has_run_off(start, report):
+                raise _RanOff(report)
+        return value
+
+    try:
+        found = minimise(loss_of_step, size, _CALLS_PER_PARAMETER * size)
+    except _RanOff as stop:
+        return stop.args[0], False
     return step(start, found.point), found.converged
 
 
@@ -181,6 +203,9 @@ def _best_point(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
     centre, spread = centre_and_spread(truth)
     # A loss such as zero-one is flat between the atoms, so each of them is a start.
     spots = np.unique(np.append(truth.landmarks(), truth.quantile(np.linspace(0.05, 0.95, 10))))
+    # A loss with a window may be least only halfway between two of them.
+    lags = range(1, min(len(spots), 1 + _MOST_MIDPOINTS // len(spots)))
+    spots = np.hstack([spots, *((spots[lag:] + spots[:-lag]) / 2 for lag in lags)])
     starts = [np.array(x) for x in np.hstack([truth.mean(), centre, spots]) if np.isfinite(x)]
     best, converged = _descend(
         rule, truth, starts, 1, lambda x, move: np.array(x + spread * move[0]), PointLaw.at
@@ -233,8 +258,18 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
         len(starts[0].roles),
         lambda mixture, move: mixture.stepped(move, spread),
         lambda mixture: mixture.law(),
+        lambda start, report: _log_kept(report) < _LEAST_LOG_KEPT + _log_kept(start),
     )
     return best.forecast(), converged
+
+
+def _log_kept(report: Parameters) -> float:
+    """The logarithm of the probability that a truncation keeps; 0 if there is none."""
+    law = report.law()
+    median = law.quantile(np.array(0.5))
+    if law.mass(median) > 0:
+        return 0.0
+    return float(law_of(without_bounds(report.forecast())).logpdf(median) - law.logpdf(median))
 
 
 def _require_same_point_masses(rule: Rule, report: Law, truth: Law) -> None:

@@ -154,3 +154,22 @@ def test_families_on_an_interval():
     assert [float(best.a), float(best.b)] == close([2, 5], 1e-4)
     best = fv.best_forecast("log", fv.Beta(2, 5), family=fv.Uniform)
     assert [float(best.lower), float(best.upper)] == close([0, 1], abs=1e-5)
+
+
+@pytest.mark.slow
+def test_a_truncated_family_that_runs_off_stops_near_its_limit():
+    """Ever further into the tail, a truncated normal law becomes an exponential one."""
+    truth = fv.Gamma(0.5, 1)
+    with pytest.warns(fv.AccuracyWarning, match="still falling"):
+        best = fv.best_forecast("crps", truth, family=fv.Normal(0, 1).truncate(lower=0))
+    limit = optimize.minimize_scalar(
+        lambda scale: float(fv.expected_score(fv.Gamma(1, scale), truth, "crps")), bounds=(0.1, 2)
+    )
+    assert fv.expected_score(best, truth, "crps") == close(limit.fun, 1e-3)
+
+
+@pytest.mark.slow
+def test_the_best_point_under_a_window_may_lie_between_members():
+    rule = fv.scoring_rule(lambda x, y: 1.0 * (abs(x - y) > 0.5), kind="point")
+    truth = fv.Ensemble([0, 2, 4, 6, 8.1, 8.9, 12, 15])
+    assert fv.expected_score(fv.best_forecast(rule, truth), truth, rule) == 0.75
