@@ -40,12 +40,16 @@ from forecastverify.scoring._comparable import require_comparable
 from forecastverify.scoring._models import require_one_order
 
 MOMENT = "moment of the difference"
+# Stands for a standard deviation that could not be found, since NaN means a missing case.
+NOT_FOUND = -np.inf
 _IS_MEAN = xr.DataArray([True, False], dims=MOMENT)
 
 # A loss may itself be an integral, whose error the outer one cannot see.
 _RESOLUTION = 10 * TOLERANCE
 # Far out in a heavy tail the two losses cancel, which can cost a variance most of its digits.
 _MOST_VARIANCE_ERROR = 1e-4
+# Two losses that agree to this share may differ by rounding alone.
+_CANCELLED = 1e-12
 # A node of the quadrature that lands on a point mass has less weight than this.
 _NEGLIGIBLE_CHANCE = 1e-12
 
@@ -76,7 +80,7 @@ def difference_moments(
     """By rule, the mean and then the standard deviation, along `MOMENT`.
 
     A mean within the error of integration is 0. The standard deviation is NaN only where the case
-    is missing, and inf where it does not exist or cannot be found.
+    is missing, inf where it is infinite, and `NOT_FOUND` where integration cannot tell.
     """
     for rule in rules.values():
         require_per_case(rule)
@@ -147,16 +151,28 @@ def _moments(
     mean = trusted(ours) - trusted(theirs)
     noise = ours.error + theirs.error + _RESOLUTION * np.maximum(ours.magnitude, theirs.magnitude)
     mean = np.where(np.isfinite(mean) & (np.abs(mean) <= noise), 0.0, mean)
-    centre = np.where(np.isfinite(mean), mean, np.nan)
+    centre = np.where(np.isfinite(mean), mean, 0.0)
 
-    def squared_deviation(y: Array) -> Array:
-        y = truth.as_stored(y)
-        return (forecast.losses(rule, y) - rival.losses(rule, y) - centre) ** 2
+    def squared_deviation(y: Array, *, clear_of_rounding: bool = False) -> Array:
+        own, other = (one.losses(rule, truth.as_stored(y)) for one in (forecast, rival))
+        squares = (own - other - centre) ** 2
+        if clear_of_rounding:
+            is_clear = np.isfinite(own + other) & (np.abs(own - other) > _CANCELLED * np.abs(own))
+            return np.where(is_clear, squares, 0.0)
+        return squares
 
-    variance = truth.integrate(squared_deviation, breaks_of(rule, forecast.law, rival.law))
+    breaks = breaks_of(rule, forecast.law, rival.law)
+    variance = truth.integrate(squared_deviation, breaks)
     known = np.isfinite(mean) & (variance.error <= _MOST_VARIANCE_ERROR * variance.value + noise**2)
+    known &= np.isfinite(variance.value)
+    # Of two infinite expected losses, the difference may yet have a variance.
+    infinite = np.isinf(mean)
+    if (diverges := np.isinf(variance.value)).any():
+        clear = truth.integrate(partial(squared_deviation, clear_of_rounding=True), breaks)
+        infinite = infinite | (diverges & np.isinf(clear.value))
+    otherwise = np.where(infinite, np.inf, NOT_FOUND)
     absent = np.isnan(ours.value) | np.isnan(theirs.value)
-    sd = np.where(absent, np.nan, np.where(known, np.sqrt(variance.value), np.inf))
+    sd = np.where(absent, np.nan, np.where(known, np.sqrt(variance.value), otherwise))
     return np.where(is_mean, mean, sd)
 
 

@@ -20,7 +20,7 @@ from forecastverify.forecasts import (
 )
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import Rules, as_named_rules, is_several
-from forecastverify.scoring._difference import MOMENT, difference_moments
+from forecastverify.scoring._difference import MOMENT, NOT_FOUND, difference_moments
 from forecastverify.scoring._expected import as_truth, side_by_side, tabulate_variables
 from forecastverify.scoring._models import ForecastLike, Models
 
@@ -68,7 +68,8 @@ def sample_size(
     coordinates start with the variable's name, as in `wind_difference`.
 
     The size is inf if the expected losses are equal, to the error of integration. It is NaN for a
-    missing case and, with a warning, where s or an expected loss is infinite.
+    missing case and, with a warning, where s or an expected loss is infinite. Where the tails are
+    too heavy to integrate s, both it and the size are NaN, with a warning.
 
     Examples
     --------
@@ -78,6 +79,13 @@ def sample_size(
     array([420., 508.,  inf])
     """
     distance = _standard_errors(level, power)
+    for owner, given in ("the forecast", forecast), ("the rival", rival):
+        if isinstance(given, Mapping | list | tuple) and not isinstance(given, xr.Dataset):
+            raise InputError(
+                f"Expected {owner} as one forecast object, such as Normal(0, 1), but got a "
+                f"{type(given).__name__}. sample_size compares two forecasts, so call it once for "
+                "each pair."
+            )
     models = {None: as_forecast(forecast), "rival": as_forecast(rival, "the rival")}
     table = partial(_table, several=is_several(rules))
     moments = tabulate_variables(table, models, as_truth(truth), as_named_rules(rules))
@@ -130,7 +138,7 @@ def _sizes(
     mean, sd = moments.transpose(MOMENT, ...)
     coords: dict[Hashable, xr.Variable] = {
         f"{prefix}difference": mean.variable,
-        f"{prefix}difference_sd": sd.variable,
+        f"{prefix}difference_sd": sd.where(sd != NOT_FOUND).variable,
     }
     taken = {*moments.dims, *moments.coords, *(among or ())}
     if clash := [name for name in coords if name in taken]:
@@ -147,7 +155,13 @@ def _count(distance: float, mean: Array, sd: Array) -> Array:
 
 
 def _count_or_warn(distance: float, mean: Array, sd: Array) -> Array:
-    if (np.isinf(sd) & (mean != 0)).any():
+    if (sd == NOT_FOUND).any():
+        warn(
+            "difference_sd is NaN where it could not be integrated, and so is the sample size "
+            "unless the expected losses are equal. Either both are infinite, or the truth's tails "
+            "are so heavy that rounding hides their difference. Cut those off with .truncate()."
+        )
+    if ((sd == np.inf) & (mean != 0)).any():
         warn(
             "The sample size is NaN where difference_sd is inf, because the formula needs a finite "
             "variance. A forecast rules out a possible outcome, or the truth's tails are too heavy "

@@ -82,6 +82,7 @@ def test_the_sign_shows_a_rule_that_favours_the_wrong_forecast():
     assert list(np.isfinite(result.values)) == [True, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("forecast", "rival", "truth", "rules"),
     [
@@ -111,6 +112,7 @@ def test_an_impossible_outcome_leaves_the_other_rules_their_answers():
     assert result.difference[0] == -np.inf
 
 
+@pytest.mark.slow
 def test_heavy_tails_give_a_size_only_if_the_variance_is_finite():
     df = np.array([1.5, 3, 4, 6])
     with pytest.warns(UserWarning, match="tails are too heavy"):
@@ -140,6 +142,7 @@ def test_categories_are_matched_by_label():
     check(event, *moments(np.log([0.6 / 0.3, 0.4 / 0.7]), [0.2, 0.8]))
 
 
+@pytest.mark.slow
 def test_the_components_of_vectors_are_matched_by_label():
     members = [labelled(seed=seed, member=range(5), v=["a", "b"]) for seed in range(3)]
     forecast, rival, truth = (fv.Ensemble(one, vector_dim="v") for one in members)
@@ -155,6 +158,7 @@ def test_a_list_of_thresholds_adds_its_dimension():
     check(result, -((q - p) ** 2), 2 * (q - p) * np.sqrt(p * (1 - p)))
 
 
+@pytest.mark.slow
 def test_each_variable_has_its_own_difference_and_dask_waits():
     bias = xr.Dataset({"a": labelled([1, 2], x=[1, 2]), "b": labelled([0.1, 0.2], x=[1, 2])})
     with nothing_computes():
@@ -273,3 +277,24 @@ def test_the_default_test_loses_the_power_that_its_degrees_of_freedom_imply():
     power = stats.nct.sf(stats.t.ppf(0.975, freedom), freedom, shift * np.sqrt(n))
     rejected = table.versus("truth", along="case").p_value <= 0.05
     assert float(rejected.mean()) == close(power, abs=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("df", "rule"), [(2.05, "squared_error"), (2.2, "squared_error"), (1, "absolute_error")]
+)
+def test_a_finite_deviation_that_cannot_be_found_is_not_called_infinite(df, rule):
+    with pytest.warns(UserWarning, match="could not be integrated"):
+        result = fv.sample_size(fv.Point(0), fv.Point(0.5), fv.StudentT(df, 0, 1), rule)
+    assert np.isnan([result, result.difference_sd]).all()
+
+
+@pytest.mark.slow
+def test_heavy_tails_that_leave_enough_digits_give_the_deviation():
+    truth = fv.StudentT(2.5, 0, 1)
+    check(fv.sample_size(truth, fv.Normal(0.5, 1), truth, "squared_error"), -0.25, 5**0.5, 1e-6)
+
+
+def test_several_rivals_are_refused():
+    with refused("the rival as one forecast object"):
+        fv.sample_size(TRUTH, {"a": TRUTH}, TRUTH, "crps")
