@@ -150,6 +150,7 @@ def test_the_squared_error_takes_the_mean_of_any_forecast(squared, forecast):
     assert_allclose(scores(forecast, 0, squared), forecast.mean() ** 2, rtol=1e-7)
 
 
+@slow
 def test_an_interval_score_with_half_the_penalty_takes_the_90_percent_interval():
     rule = fv.properise(lenient_interval, kind="quantiles", levels=[0.025, 0.975])
     y = np.array([0.0, 4, 30])
@@ -190,6 +191,7 @@ def test_a_target_may_be_two_numbers():
     assert_allclose(scores(fv.Gamma(2, 500), 0, rule), 2 * np.log(250_000) + 4, rtol=1e-7)
 
 
+@slow
 def test_a_weighted_likelihood_takes_the_moments_beyond_the_threshold(likelihood):
     loc, scale = np.array([0, 3, -9.0]), np.array([1, 2, 1.0])
     beyond = stats.truncnorm((1 - loc) / scale, np.inf, loc, scale)
@@ -251,6 +253,7 @@ def test_kinks_that_run_across_the_parameters_are_followed():
     assert_allclose(got, scores(forecast, y, fv.rules.interval(0.6)), rtol=1e-9)
 
 
+@slow
 def test_labelled_cases_with_gaps_are_scored_as_each_is_alone(mape, likelihood):
     coords = {"day": [1, 2, 3], "site": ["a", "b"]}
     shape = xr.DataArray([[2, np.nan], [30, 2], [1.2, 5]], coords)
@@ -300,6 +303,7 @@ def average_precision(p, y):
     return np.mean([y[p >= one].mean() for one in p[y == 1]]) if y.any() else np.nan
 
 
+@slow
 @pytest.mark.parametrize(
     ("metric", "values"),
     [
@@ -439,3 +443,10 @@ def test_no_point_of_a_fine_grid_beats_the_best_response_to_a_window(name, n_cas
     found = fv.expected_score(truth, truth, fv.properise(loss, kind="point")).values
     least = np.array([loss(grid, row).mean(axis=1).min() for row in members])
     assert (found <= least + 1e-12).all()
+
+
+@slow
+def test_a_family_whose_ends_must_cover_the_outcomes_finds_its_own_member():
+    forecast = fv.GPD([-0.37, -0.34], [20.2, -0.7], [0.53, 0.73])
+    y, rule = forecast.quantile(0.6), fv.properise("log", family=fv.GPD)
+    assert_allclose(scores(forecast, y, rule), scores(forecast, y, "log"), atol=1e-5)

@@ -22,6 +22,7 @@ _PARTS = (1, 4, 16)
 _SETTLED, _DOUBTFUL = 1e-9, 1e-7
 # If the outermost node holds this share of the expected loss, the integral does not converge.
 _MOST_IN_TAIL = 1e-4
+_ON_A_POLE = 1e-10
 
 
 class NumberResponse(Response):
@@ -145,7 +146,10 @@ class _Choice(Problem):
     def terms(self, cases: Array, reports: Array) -> Array:
         breaks = self.response.breaks(reports).T if self.outcomes.edges.size else reports
         y, weights = self.outcomes.nodes(cases, breaks, self.parts)
-        return weigh(weights, self.response.losses_at(reports[:, None], y))
+        terms = weigh(weights, self.response.losses_at(reports[:, None], y))
+        # A node may round onto a pole at the end of a report's density, which holds no probability.
+        is_node = np.arange(y.shape[1]) >= self.outcomes.atoms.shape[1]
+        return np.where((terms == -np.inf) & is_node & (weights < _ON_A_POLE), 0.0, terms)
 
     def noise(self, cases: Array, magnitude: Array) -> Array:
         centre, spread = self.outcomes.centre_and_spread

@@ -202,8 +202,25 @@ class _Descent:
             return
         turned = np.linalg.qr(np.random.default_rng(number).normal(size=(size, size)))[0]
         corners = np.vstack([np.zeros(size), 0.1 * turned])
-        steps = nelder_mead(lambda rows, x: self._try(at[rows], x)[1], corners, self.noise[at])
-        self._accept(at, *self._try(at, steps[:, None]))
+        stuck = at[~self._search_span(at, corners, np.eye(size))]
+        if size > 2 and len(stuck := stuck[self._are_walled(stuck)]):
+            # A report that must cover the outcomes at both ends is wedged between two walls.
+            # With one number held, the others can slide along the second wall.
+            for held in range(size):
+                free = np.delete(np.eye(size), held, axis=0)
+                self._search_span(stuck, corners[:-1] @ free.T, free)
+
+    def _search_span(self, at: Array, corners: Array, axes: Array) -> Array:
+        """By the method of Nelder and Mead, within the span of some axes. Says where it gained."""
+        steps = nelder_mead(lambda i, x: self._try(at[i], x @ axes)[1], corners, self.noise[at])
+        return self._accept(at, *self._try(at, (steps @ axes)[:, None]))
+
+    def _are_walled(self, at: Array) -> Array:
+        """Whether a short step makes the expected loss infinite."""
+        if not len(at):
+            return np.zeros(0, bool)
+        axes = 1e-3 * np.eye(self.problem.size)
+        return np.asarray(np.isinf(self._try(at, np.vstack([axes, -axes]))[1]).any(axis=1))
 
     def _are_coupled(self, at: Array) -> Array:
         """Whether steps along all the axes at once differ from the sum of the single ones."""
