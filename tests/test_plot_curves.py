@@ -43,6 +43,7 @@ def test_curves_are_sorted_and_show_the_minimum_and_the_cases_needed():
     assert not losses.collections
 
 
+@pytest.mark.slow
 def test_a_blind_rule_is_flat_and_an_improper_one_is_shaded_where_it_beats_the_truth():
     forecast = fv.Normal(0, along(spread=[0.25, 0.5, 1, 2, 4]))
     figure = fv.plot.expected_loss(forecast, TRUTH, ["squared_error", "linear"])
@@ -58,6 +59,7 @@ def test_a_blind_rule_is_flat_and_an_improper_one_is_shaded_where_it_beats_the_t
     assert cases.get_xlim() == close(blind.get_xlim())
 
 
+@pytest.mark.slow
 def test_each_dimension_has_a_row_and_a_model_keeps_its_colour():
     forecasts = {
         "biased": fv.Normal(along(bias=[0, 1]), 1),
@@ -72,6 +74,7 @@ def test_each_dimension_has_a_row_and_a_model_keeps_its_colour():
     )
 
 
+@pytest.mark.slow
 def test_infinite_losses_stand_at_the_edge():
     forecasts = {"p": fv.Binary(along(p=[0, 0.5, 1])), "sure": fv.Binary(1)}
     figure = fv.plot.expected_loss(forecasts, fv.Binary(0.3), "log")
@@ -82,6 +85,7 @@ def test_infinite_losses_stand_at_the_edge():
     assert np.log(2) < top < 1
 
 
+@pytest.mark.slow
 def test_the_truth_may_vary_and_is_matched_by_label():
     dates = pd.date_range("2020-01-01", periods=3)
     truth = fv.Normal(0, labelled([3, 2, 1], time=dates[::-1]))
@@ -101,6 +105,7 @@ def test_quantiles_are_set_against_the_truths_quantiles():
     assert list(np.isfinite(heights(cases, "wis"))) == [False, True]
 
 
+@pytest.mark.slow
 def test_text_is_not_joined_by_lines_or_read_as_a_formula():
     name = r"_$\oops$"
     forecast = fv.Normal(0, xr.DataArray([2, 0.5], {name: ["wide", name]})).chunk()
