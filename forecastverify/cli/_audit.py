@@ -13,19 +13,13 @@ from forecastverify._laws import Kind
 from forecastverify.cli import _output
 from forecastverify.cli._console import IMPROPER, cautions
 from forecastverify.cli._output import Output, as_csv, as_json, with_options
-from forecastverify.cli._rules import file_of, parse_rule
+from forecastverify.cli._rules import file_of, parse_rule, parse_target
 from forecastverify.forecasts import parametric_families
 from forecastverify.propriety import brief_form
 
 
 def _levels(text: str) -> list[float]:
     return [float(level) for level in text.split(",")]
-
-
-def _target(text: str) -> Any:
-    parts = [part.partition(":") for part in text.split(",")]
-    targets = [(name, float(number)) if number else name for name, _, number in parts]
-    return targets[0] if len(targets) == 1 else targets
 
 
 def _family(name: str) -> type[fv.Forecast]:
@@ -46,7 +40,7 @@ def _family(name: str) -> type[fv.Forecast]:
 @click.option("--levels", type=_levels, metavar="LIST", help="For quantiles: as 0.1,0.5,0.9.")
 @click.option(
     "--target",
-    type=_target,
+    type=parse_target,
     metavar="NAME",
     help="For point: mean, median, mode, quantile:0.9 and so on, or a list of those.",
 )

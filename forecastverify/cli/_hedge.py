@@ -12,10 +12,9 @@ from forecastverify._checks import InputError
 from forecastverify.cli import _input, _output
 from forecastverify.cli._console import cautions, say
 from forecastverify.cli._output import Output, as_csv, as_json, with_options
-from forecastverify.cli._rules import parse_rule
+from forecastverify.cli._rules import parse_rule, parse_target
 from forecastverify.cli._scores import FILES, WEIGHTS_AND_JOIN, read_for, spare_inputs
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import scoring_rule
 
 
 @click.command()
@@ -29,6 +28,12 @@ from forecastverify.rules.internal import scoring_rule
 )
 @click.option("--higher-is-better", is_flag=True, help="Your function is a reward, not a loss.")
 @click.option("--whole-sample", is_flag=True, help="It gives one number for a sample, as F1 does.")
+@click.option(
+    "--target",
+    type=parse_target,
+    metavar="NAME",
+    help="It scores a point: the forecast's mean, median, mode, quantile:0.9 and so on.",
+)
 @with_options(WEIGHTS_AND_JOIN)
 @click.option(
     "--cases",
@@ -46,6 +51,7 @@ def hedge(
     rule: str,
     higher_is_better: bool,
     whole_sample: bool,
+    target: Any,
     weights: str | None,
     join: Any,
     cases: Any,
@@ -70,21 +76,18 @@ def hedge(
     # A user's rule may print, which must not end up among the results.
     with cautions() as warned, contextlib.redirect_stdout(sys.stderr):
         parsed = parse_rule(rule)
-        if isinstance(parsed, Rule) and (higher_is_better or whole_sample):
+        if isinstance(parsed, Rule) and (higher_is_better or whole_sample or target is not None):
             raise InputError(
-                f"--higher-is-better and --whole-sample describe a bare function, and "
-                f"{parsed.name!r} is a rule that declares both. Leave them out."
+                "--higher-is-better, --whole-sample and --target describe a bare function, and "
+                f"{parsed.name!r} is a rule that declares them. Leave them out."
             )
         contents, area = read_for(out, files, obs, [parsed], weights, reading)
+        options: dict[str, Any] = {"weights": area, "cases": cases, "join": join, "rng": seed}
         if not isinstance(parsed, Rule):
-            kind = next(iter(contents.forecasts.values())).kind
-            parsed = scoring_rule(
-                parsed, kind=kind, higher_is_better=higher_is_better, per_case=not whole_sample
-            )
+            options |= {"higher_is_better": higher_is_better, "per_case": not whole_sample}
+            options |= {} if target is None else {"target": target}
         say("Searching for distortions.")
-        result = propriety.hedge(
-            contents.forecasts, parsed, contents.obs, weights=area, cases=cases, join=join, rng=seed
-        )
+        result = propriety.hedge(contents.forecasts, parsed, contents.obs, **options)
         text = _as_form(result, out.form)
     out.write(text, lambda: _report.hedge_page(result, warned, contents.description))
 

@@ -25,6 +25,12 @@ def file_of(text: str) -> Path | None:
     return Path(match[1]).expanduser() if match else None
 
 
+def parse_target(text: str) -> Any:
+    parts = [part.partition(":") for part in text.split(",")]
+    targets = [(name, float(number)) if number else name for name, _, number in parts]
+    return targets[0] if len(targets) == 1 else targets
+
+
 def parse_rule(text: str) -> Rule | Metric:
     if match := _IN_FILE.fullmatch(text):
         return _from_file(Path(match[1]).expanduser(), match[2])

@@ -51,11 +51,11 @@ def draw_gains(ax: "Axes", account: Account) -> None:
         relative = "relative_honest" in rows
         pairs = rows[["relative_" * relative + name for name in ("honest", "hedged")]].to_numpy()
         title(ax, "Honest (open) and hedged (filled)", 0.7)
-        ax.set_xlabel(literal(f"{'relative' if relative else 'mean'} {account.rule}"))
+        ax.set_xlabel(literal(f"{'relative' if relative else 'mean'} loss under {account.rule}"))
     else:
         pairs = np.stack([np.zeros(len(rows)), rows["expected_gain"]], axis=1)
         title(ax, "Expected gain from hedging", 0.7)
-        ax.set_xlabel(literal(f"fall in mean {account.rule}"))
+        ax.set_xlabel(literal(f"fall in mean loss under {account.rule}"))
     for place, (name, (before, after)) in enumerate(zip(rows["model"], pairs, strict=True)):
         style = restyled(styles[name], linestyle="none", markersize=6)
         ax.plot([before, after], [place, place], color=style["color"], linewidth=1.2)

@@ -29,6 +29,7 @@ def files(run):
     )
 
 
+@pytest.mark.slow
 def test_rows_and_a_report(run, files):
     rows = run("hedge rain.csv -r metrics.py:absolute --format csv --report page.html").rows
     columns = ["expected_gain", "honest", "hedged", "n", "rank", "rank_if_alone"]
@@ -113,3 +114,12 @@ def believed(q, levels, u):
     knots = np.column_stack([np.maximum(q[:, 0] - 2 * low, 0), q])
     inside = np.column_stack([np.interp(u[:, 0], [0, *levels], row) for row in knots])
     return inside + high * np.maximum(np.log(0.01 / (1 - u)), 0)
+
+
+@pytest.mark.slow
+def test_a_metric_of_a_point_takes_a_target(run):
+    Path("point.py").write_text("def percentage(x, y):\n    return abs(x - y) / y\n")
+    Path("members.csv").write_text("day,member,predicted\n1,1,1\n1,2,3\n1,3,4\n")
+    [row] = run("hedge members.csv -r point.py:percentage --target median --format csv").rows
+    # The best report is 1, the median under weights of 1 / y.
+    assert float(row["expected_gain"]) == close((2 + 1 / 4 - 2 / 3 - 3 / 4) / 3, 0.005)

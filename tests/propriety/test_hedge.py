@@ -62,6 +62,7 @@ def test_nor_with_bounds_point_masses_and_mixtures(name, rule):
     assert_nothing_gained(EXAMPLES[name][0].isel(time=1, site=0), rule)
 
 
+@slow
 @pytest.mark.parametrize(
     "rule",
     [
@@ -75,6 +76,7 @@ def test_nor_quantiles_with_ties_and_gaps(rule):
     assert_nothing_gained(fv.Quantiles(values, levels=[0.05, 0.3, 0.5, 0.6, 0.99]), rule)
 
 
+@slow
 def test_a_declared_propriety_is_not_trusted():
     rule = fv.scoring_rule(absolute, kind="binary", propriety="strictly_proper")
     result = fv.hedge(fv.Binary(CHANCES), rule)
@@ -84,6 +86,7 @@ def test_a_declared_propriety_is_not_trusted():
     assert result.distortion == "report 1 where the probability is above 0.5, and 0 elsewhere"
 
 
+@slow
 def test_a_balanced_log_loss_shifts_the_log_odds():
     def balanced(p, y):
         return -5 * special.xlogy(y, p) - special.xlogy(1 - y, 1 - p)
@@ -175,6 +178,7 @@ def test_half_the_penalty_rewards_a_narrower_interval():
     assert result.expected_gain == close(integrate.quad(gain, 0, 1, points=levels)[0], 1e-6)
 
 
+@slow
 def test_members_are_believed_with_their_weights_and_gaps():
     members = np.array([[-1, 0.5, 4, np.nan], [2, 3, 9, 1]])
     weights = np.array([1, 2, 1, 3]) * ~np.isnan(members)
@@ -192,6 +196,7 @@ def test_members_are_believed_with_their_weights_and_gaps():
     assert np.isnan(hedged).tolist() == np.isnan(members).tolist()
 
 
+@slow
 def test_vectors():
     members = np.random.default_rng(0).normal(size=(6, 5, 2)).astype("f4")
 
@@ -230,6 +235,7 @@ def test_a_metric_of_the_mean_is_gamed_by_a_shift_alone():
     assert result.forecasts.mean() == close(skewed.mean() + 2, 0.01)
 
 
+@slow
 def test_amounts_stay_at_or_above_zero():
     members = np.random.default_rng(0).gamma(1, size=(10, 8))
     result = fv.hedge(fv.Ensemble(members), lambda x, y: mean_distance(x, y - 2))
@@ -271,6 +277,7 @@ def test_of_many_cases_a_sample_gives_the_gain_within_its_error():
     assert "random sample of the cases" in repr(result)
 
 
+@slow
 def test_weights_decide_which_cases_matter():
     result = fv.hedge(fv.Binary([0.2, 0.9, 0.6, np.nan]), absolute, weights=[1, 3, 0, 5])
     assert result.expected_gain == close((0.12 + 3 * 0.08) / 4)
@@ -419,3 +426,26 @@ def test_finding_nothing_on_a_sample_says_so():
     assert result.expected_gain == 0
     assert "random sample of the cases" in repr(result)
     assert "sample" not in repr(fv.hedge(fv.Normal(means[:5], 1), "crps"))
+
+
+def percentage(x, y):
+    return abs(x - y) / y
+
+
+@slow
+@pytest.mark.parametrize("options", [{}, {"kind": "point"}])
+@pytest.mark.parametrize("forecast", [fv.LogNormal(0, 1), fv.Ensemble([1, 2, 4])])
+def test_a_metric_of_a_point_is_told_to_name_its_target(forecast, options):
+    with refused('target="median"'):
+        fv.hedge(forecast, percentage, **options)
+    assert fv.hedge(forecast, percentage, target="median", **options).expected_gain > 0
+
+
+@slow
+def test_the_reason_that_no_case_can_be_searched_is_given():
+    with refused("infinite at the outcome 0,"):
+        fv.hedge(fv.Poisson([3, 10.0]), percentage, target="median")
+    absent = fv.Normal([np.nan, np.nan], 1)
+    with refused("Every case is missing"):
+        fv.hedge(absent, "crps")
+    assert "Every case is missing" in repr(fv.hedge({"a": absent, "b": fv.Normal(0, 1)}, "crps"))

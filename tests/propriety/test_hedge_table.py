@@ -80,6 +80,7 @@ def test_a_whole_sample_is_scored_on_the_common_cases():
     assert (hedged != late).any()
 
 
+@pytest.mark.slow
 def test_one_forecast_has_no_ranks_and_no_observations_no_table():
     alone = fv.hedge(MODELS["bold"], absolute, EVENTS)
     assert list(alone.table) == ["honest", "hedged", "n"]
@@ -90,6 +91,7 @@ def test_one_forecast_has_no_ranks_and_no_observations_no_table():
     assert repr(pickle.loads(pickle.dumps(alone))) == repr(alone)
 
 
+@pytest.mark.slow
 def test_a_dimension_of_models_is_a_dict():
     stacked = fv.Binary(labelled(list(CHANCES.values()), model=list(CHANCES), case=range(60)))
     result, expected = (fv.hedge(one, "brier", EVENTS) for one in (stacked, MODELS))
@@ -99,6 +101,7 @@ def test_a_dimension_of_models_is_a_dict():
         fv.hedge({"a": stacked}, absolute)
 
 
+@pytest.mark.slow
 def test_labels_ties_a_constant_and_a_model_without_cases():
     obs = labelled([1, 0, 1], day=[1, 2, 3])
     models = {
@@ -115,6 +118,7 @@ def test_labels_ties_a_constant_and_a_model_without_cases():
     assert "'a' and 'twin' would each take first place" in " ".join(repr(result).split())
 
 
+@pytest.mark.slow
 def test_a_point_is_ranked_as_it_stands():
     models = {"point": fv.Point([1.0, 2.0]), "members": fv.Ensemble([[0, 1, 5], [1, 2, 3]])}
     result = fv.hedge(models, lambda f, y: f.abs_error(y), [1.5, 2.0], kind="distribution")
@@ -164,6 +168,7 @@ def test_variables_of_which_only_one_leaves_its_family():
     assert [variances.low, variances.high] == close([0, 40], abs=0.02)
 
 
+@pytest.mark.slow
 def test_scores_that_cannot_be_ranked():
     apart = {"a": fv.Binary([0.2, np.nan]), "b": fv.Binary([np.nan, 0.2])}
     with refused('No case was forecast by every model. Pass cases="pairwise"'):
@@ -190,3 +195,19 @@ def test_the_figure_shows_the_table_and_names_stay_text(tmp_path):
     for page in (result._repr_html_(), (tmp_path / "page.html").read_text("utf-8")):
         assert "&lt;i&gt;$a$" in page
         assert "<i>" not in page
+
+
+@pytest.mark.slow
+def test_a_reward_is_shown_as_a_loss_and_is_not_sent_to_pairwise(caplog):
+    def hits(p, y):
+        return y * p / 3
+
+    models = {"a": fv.Binary([0.2, 0.7, np.nan]), "b": fv.Binary([0, 0, 0.5])}
+    with caplog.at_level("INFO", "forecastverify"):
+        text = repr(fv.hedge(models, hits, [0, 1, 1], higher_is_better=True))
+    assert "sign is flipped" in text
+    assert "-0.0000" not in text
+    assert "were dropped" in caplog.text
+    assert "pairwise" not in caplog.text
+    with refused("one is -0.1167. Use"):
+        fv.hedge(models, hits, [0, 1, 1], higher_is_better=True, cases="pairwise")

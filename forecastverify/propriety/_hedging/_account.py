@@ -33,6 +33,8 @@ class Study(NamedTuple):
     rule: Rule
     findings: Mapping[Any, Finding]
     table: xr.Dataset | None
+    # The rule is known to be the negative of a metric where higher is better.
+    is_reward: bool = False
 
 
 class Account(NamedTuple):
@@ -71,7 +73,7 @@ def account(variable: Hashable | None, study: Study) -> Account:
         _verdict(show(rule) + where, list(named.values())),
         {name: _advice(one) for name, one in named.items()},
         "" if table is None else _ranking(rows),
-        _notes(named, rows),
+        _sign(study, rows) + _notes(named, rows),
         rows,
         None if table is None else _cells(rows),
         {name: one.sketch for name, one in named.items() if one.sketch},
@@ -94,7 +96,7 @@ def _verdict(rule: str, findings: list[Finding]) -> str:
 def _advice(finding: Finding) -> str:
     gain = finding.gain
     if np.isnan(gain.value):
-        return "No case has a finite expected loss, so nothing was searched."
+        return f"Nothing was searched. {finding.obstacle}"
     if not finding.searched:
         return "A single value holds no belief, so it is left as it is."
     if not finding.words:
@@ -130,6 +132,17 @@ def _ranking(rows: pd.DataFrame) -> str:
     return together
 
 
+def _sign(study: Study, rows: pd.DataFrame) -> list[str]:
+    if study.is_reward:
+        return [
+            f"Higher is better for {show(study.rule.name)}, so its sign is flipped to make a loss."
+        ]
+    losses = [one.gain.honest for one in study.findings.values()] + list(rows.get("honest", ()))
+    if any(loss < 0 for loss in losses):
+        return ["Scores are losses, so a metric where higher is better has its sign flipped."]
+    return []
+
+
 def _notes(findings: Mapping[str, Finding], rows: pd.DataFrame) -> list[str]:
     notes = []
     if any(one.sampled and one.words for one in findings.values()):
@@ -162,7 +175,7 @@ def _cells(rows: pd.DataFrame) -> pd.DataFrame:
     sizes = np.abs(rows[["honest", "hedged"]].to_numpy())
     smallest = sizes[np.isfinite(sizes) & (sizes > 0)].min(initial=1e3)
     decimals = 3 - int(np.floor(np.log10(smallest)))
-    forms = dict.fromkeys(("honest", "hedged"), f".{decimals}f" if decimals <= 8 else ".3e")
+    forms = dict.fromkeys(("honest", "hedged"), f"z.{decimals}f" if decimals <= 8 else "z.3e")
     forms |= dict.fromkeys(("relative_honest", "relative_hedged"), ".3f")
     columns = {
         title: ["-" if np.isnan(x) else format(x, forms.get(name, ".0f")) for x in rows[name]]

@@ -90,7 +90,7 @@ def _in_batches(
 
 def figure(value: float, digits: int = 3) -> str:
     """So many significant digits, without an exponent for the usual sizes."""
-    return f"{float(f'{value:.{digits}g}'):,g}"
+    return f"{float(f'{value:.{digits}g}'):z,g}"
 
 
 def joined(phrases: Sequence[str]) -> str:

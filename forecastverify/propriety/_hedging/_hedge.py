@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext
 from typing import Any, Unpack
 
 import numpy as np
@@ -32,6 +31,7 @@ from forecastverify.rules.internal import (
     RuleOptions,
     as_rule,
     scoring_rule,
+    signature_of,
 )
 from forecastverify.scoring import (
     Forecasts,
@@ -44,6 +44,9 @@ from forecastverify.scoring import (
     split_models,
     warn_of_unequal_ensembles,
 )
+
+_SUMMARISED = ("distribution", "counts", "ensemble", "quantiles")
+_TARGET = 'say which summary of the forecast it scores, as in target="median" or --target median.'
 
 
 def hedge(
@@ -85,7 +88,8 @@ def hedge(
         A seed or a generator, for the draws of cases and outcomes.
     kind, options
         For a bare function, the keywords of `scoring_rule`, such as `per_case=False`. The kind is
-        that of the forecasts unless you say otherwise.
+        that of the forecasts unless you say otherwise. A metric of a point needs the summary to
+        report, as in `target="median"`.
 
     Returns
     -------
@@ -103,12 +107,22 @@ def hedge(
     require_choice("join", join, ("left", "inner"))
     require_flag("broadcast", broadcast)
     models = _by_model(as_models(forecasts))
-    rule = _as_rule(rule, kind, options, models)
+    given, rule = rule, _as_rule(rule, kind, options, models)
+    _require_target(rule, models)
+    is_guessed = rule is not given and kind is None and not options.keys() & OPTION_KINDS.keys()
     if weights is not None and not rule.traits.per_case:
         raise InputError(
             f"The rule {rule.name!r} scores a whole sample and cannot use weights. Leave them out."
         )
-    study = partial(_study, cases=cases, join=join, broadcast=broadcast, seed=as_seed(rng))
+    seed, is_reward = as_seed(rng), options.get("higher_is_better", False)
+
+    def study(models: Models, rule: Rule, obs: Data | None, weights: Data | None) -> Study:
+        with _suggesting_target(rule) if is_guessed else nullcontext():
+            found = _study(
+                models, rule, obs, weights, cases=cases, join=join, broadcast=broadcast, seed=seed
+            )
+        return found._replace(is_reward=is_reward)
+
     unobserved = xr.Dataset(dict.fromkeys(split_models(models) or (), np.nan))
     variables = split(models, unobserved if obs is None else obs)
     if variables is None:
@@ -162,11 +176,7 @@ def _study(
             with _searching(name):
                 findings[name] = find_hedge(model, population, rule, np.random.default_rng(seed))
     if all(np.isnan(finding.gain.value) for finding in findings.values()):
-        raise InputError(
-            f"No case has a finite expected loss under {rule.name!r}. Check that the forecasts "
-            "are not all missing, have the spread and the levels that the rule needs, and have "
-            "tails that are light enough for it."
-        )
+        raise InputError(" ".join(dict.fromkeys(one.obstacle for one in findings.values())))
     hedged = {name: finding.forecast for name, finding in findings.items()}
     return Study(rule, findings, None if observed is None else observed.table(pair(hedged)))
 
@@ -210,6 +220,29 @@ def _as_rule(rule: Any, kind: Kind | None, options: RuleOptions, models: Models)
             )
         kind = kinds[0]
     return scoring_rule(rule, kind=kind, **options)
+
+
+def _require_target(rule: Rule, models: Models) -> None:
+    if signature_of(rule).kind != "point" or rule.traits.target is not None:
+        return
+    for name, model in models.items():
+        if model.kind in _SUMMARISED:
+            raise InputError(
+                f"The rule {rule.name!r} scores a point, but {described(name)} is of kind "
+                f"{model.kind!r}. Where you give the function, {_TARGET}"
+            )
+
+
+@contextmanager
+def _suggesting_target(rule: Rule) -> Iterator[None]:
+    """A function that fails on whole forecasts may have been written for points."""
+    try:
+        yield
+    except InputError as error:
+        failures = (f"The rule {rule.name!r} {how}" for how in ("raised", "returned"))
+        if signature_of(rule).kind in _SUMMARISED and any(one in str(error) for one in failures):
+            error.args = (f"{error} If it is a metric of a point, {_TARGET}",)
+        raise
 
 
 def _require_in_order(forecast: Forecast, owner: str) -> None:

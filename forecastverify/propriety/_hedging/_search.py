@@ -28,8 +28,9 @@ from forecastverify.propriety._hedging._gains import (
 from forecastverify.propriety._hedging._of_numbers import distortions_of_numbers
 from forecastverify.propriety._hedging._of_probabilities import distortions_of_probabilities
 from forecastverify.propriety._hedging._sketch import Sketch, sketch_of
+from forecastverify.propriety._hedging._stakes import probes
 from forecastverify.rules import Rule
-from forecastverify.rules.internal import WITH_CATEGORIES, signature_of
+from forecastverify.rules.internal import WITH_CATEGORIES, losses_of, signature_of
 
 # How many numbers one trial of a report may touch, and one confirming sum.
 _TRIAL_SIZE, _CONFIRMING_SIZE = 2**18, 2**26
@@ -53,6 +54,8 @@ class Finding:
     at_limit: bool = False
     # The gain was measured on a sample of the cases or, if there is none, sought on one.
     sampled: bool = False
+    # Why no case could be searched, if the gain is NaN.
+    obstacle: str = ""
 
     @property
     def searched(self) -> bool:
@@ -86,7 +89,8 @@ def find_hedge(
 ) -> Finding:
     """The gain is NaN if there is no case to score."""
     if not len(population):
-        return Finding(forecast, Gain(np.nan, np.nan, np.nan))
+        obstacle = "Every case is missing or has no weight. Check the forecasts and any weights."
+        return Finding(forecast, Gain(np.nan, np.nan, np.nan), obstacle=obstacle)
     if not holds_belief(forecast):
         return Finding(forecast, Gain(0.0, 0.0, np.nan))
     # A function of members cannot be told to take them as exact, so it gets random ones.
@@ -97,12 +101,13 @@ def find_hedge(
         plan = _by_expectation(population, rng)
     nothing = Gain(0.0, 0.0, np.nan, plan.check.has_infinite)
     if not plan.check.has_cases:
-        return Finding(forecast, nothing._replace(value=np.nan, error=np.nan))
+        gain = nothing._replace(value=np.nan, error=np.nan)
+        return Finding(forecast, gain, obstacle=_obstacle(plan.sample, gain))
     for candidate in _candidates(plan):
         with warnings.catch_warnings(action="ignore"):
             gain = plan.confirm(candidate)
         if np.isnan(gain.honest):
-            return Finding(forecast, gain)
+            return Finding(forecast, gain, obstacle=_obstacle(plan.sample, gain))
         if gain.is_certain:
             distortion, point, _ = candidate
             return Finding(
@@ -117,6 +122,30 @@ def find_hedge(
         if gain.value + gain.error > nothing.error:
             nothing = gain._replace(value=0.0, error=gain.value + gain.error)
     return Finding(forecast, nothing, sampled=bool((plan.sample.inclusion < 1).any()))
+
+
+def _obstacle(sample: CaseSample, gain: Gain) -> str:
+    name = repr(sample.rule.name)
+    if not gain.has_infinite:
+        return (
+            f"No case has a score under {name}. Check that the levels and options it needs exist."
+        )
+    cause = "The forecasts' tails are too heavy for it, or it has a pole at a possible outcome."
+    if sample.rule.traits.per_case and sample.forecast.kind not in (
+        *WITH_CATEGORIES,
+        "multivariate",
+    ):
+        outcomes = probes(sample.belief, len(sample))[0]
+        with warnings.catch_warnings(action="ignore"):
+            poles = outcomes[np.isinf(losses_of(sample.rule, sample.honest, outcomes))]
+        if poles.size:
+            cause = f"It is infinite at the outcome {poles[0]:g}, which a forecast allows."
+    elif sample.forecast.kind in LISTED:
+        cause = "It is infinite at an outcome that the forecasts allow."
+    return (
+        f"No case has a finite expected loss under {name}. {cause} "
+        "Use a metric that stays finite there, or forecasts that rule such outcomes out."
+    )
 
 
 def _by_expectation(population: Population, rng: np.random.Generator) -> _Plan:

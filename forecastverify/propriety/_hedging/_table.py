@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, show
+from forecastverify._checks import InputError
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.alignment import Cases, Join
 from forecastverify._labels.blocks import Operand
@@ -90,8 +90,12 @@ class Observed:
         versions = [(self._pairs, self._honest), (hedged, scores)]
 
         def means(cases: xr.Variable) -> Array:
-            """By version and model."""
-            return np.array([self._means(*version, cases) for version in versions])
+            """By version and model. Adding 0 spares a flipped score of 0 its minus sign."""
+            return np.array([self._means(*version, cases) for version in versions]) + 0.0
+
+        def by_pair() -> Array:
+            """By version, model i's mean on the cases that it shares with model j."""
+            return np.stack([means(self._present[{_MODEL: j}]) for j in range(len(names))], axis=-1)
 
         used = xr.Variable((), True) if shared is None else shared
         overall, n = means(used), self._over.count(self._present & used).to_numpy()
@@ -104,15 +108,14 @@ class Observed:
         if names == [None]:
             return table.isel(model=0)
         if shared is None:
-            # Model i's mean on the cases that it shares with model j.
-            by_pair = np.stack([means(self._present[{_MODEL: j}]) for j in range(len(n))], axis=-1)
-            standings = [self._relative_skill(one) for one in _mixes(*by_pair)]
+            standings = [self._relative_skill(one) for one in _mixes(*by_pair())]
             table["relative_honest"] = "model", standings[0]
             table["relative_hedged"] = "model", standings[1]
         else:
             standings = _mixes(*overall)
             if note := dropped_note(dict(zip(names, self._counts - n, strict=True))):
-                notice(note)
+                # Its last sentence offers cases="pairwise", which not every score allows.
+                notice(note.rpartition(" To keep")[0] if _without_ratio(by_pair()).any() else note)
         honest, all_hedge, *alone = map(_ranks, standings)
         return table.assign(
             rank=("model", honest),
@@ -138,13 +141,17 @@ class Observed:
     def _relative_skill(self, means: Array) -> Array:
         """The geometric mean of a model's ratios to each rival that it met, itself included."""
         met = ~np.isnan(means)
-        if (unfit := met & ~((means > 0) & (means < np.inf))).any():
+        if (unfit := _without_ratio(means)).any():
             raise InputError(
                 f'cases="pairwise" ranks by ratios of mean scores, but under {self._rule.name!r} '
-                f'one is {show(means[unfit][0])}. Use cases="common".'
+                f'one is {means[unfit][0]:z.4g}. Use cases="common".'
             )
         logs = np.where(met, np.log(means / means.T), 0.0)
         return np.exp(logs.sum(axis=1) / np.where(met.any(axis=1), met.sum(axis=1), np.nan))
+
+
+def _without_ratio(means: Array) -> Array:
+    return (means <= 0) | (means == np.inf)
 
 
 def _mixes(honest: Array, hedged: Array) -> list[Array]:
