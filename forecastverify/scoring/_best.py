@@ -1,6 +1,7 @@
 """The report with the lowest expected loss."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,14 @@ from forecastverify.rules.internal import (
 from forecastverify.scoring._expected import as_truth
 from forecastverify.scoring._models import ForecastLike
 
-_CALLS_PER_PARAMETER = 1500
+_CALLS_PER_PARAMETER, _CALLS_AT_A_LIMIT = 1500, 30
 _MOST_SIMPLEX_STEPS = 3000
 _MOST_MIDPOINTS = 256
 # A truncation that keeps e to this power of a normal law is 14 deviations out. The tail has all but
 # reached its limiting shape there, and scores grow slow as they lose their digits.
 _LEAST_LOG_KEPT = -100.0
+# An exponential tail reaches its limit much sooner: its quantiles then agree to this share.
+_FAR_LOG_KEPT, _SAME_SHAPE = -10.0, 1e-5
 
 
 class _RanOff(Exception):
@@ -163,6 +166,7 @@ def _descend(
     step: Callable[[Any, Array], Any],
     law: Callable[[Any], Law],
     has_run_off: Callable[[Any, Any], bool] = lambda start, report: False,
+    calls_each: int = _CALLS_PER_PARAMETER,
 ) -> tuple[Any, bool]:
     """Minimise from the best start, or the first on a tie; `step` moves a report by a vector."""
 
@@ -192,10 +196,7 @@ def _descend(
                 raise _RanOff(report)
         return value
 
-    try:
-        found = minimise(loss_of_step, size, _CALLS_PER_PARAMETER * size)
-    except _RanOff as stop:
-        return stop.args[0], False
+    found = minimise(loss_of_step, size, calls_each * size)
     return step(start, found.point), found.converged
 
 
@@ -251,16 +252,36 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
         typical = Parameters.typical_of(family)
         starts = [one.moved_to(centre, width * spread) for width in (1, 8) for one in typical]
     _require_same_point_masses(rule, starts[0].law(), truth)
-    best, converged = _descend(
-        rule,
-        truth,
-        starts,
-        len(starts[0].roles),
-        lambda mixture, move: mixture.stepped(move, spread),
-        lambda mixture: mixture.law(),
-        lambda start, report: _log_kept(report) < _LEAST_LOG_KEPT + _log_kept(start),
-    )
+    descend, roles = partial(_descend, rule, truth, law=lambda one: one.law()), starts[0].roles
+    try:
+        best, converged = descend(
+            starts,
+            len(roles),
+            lambda one, move: one.stepped(move, spread),
+            has_run_off=_has_run_off,
+        )
+    except _RanOff as stop:
+        # The locations stay where they are, and the rest is fitted to them.
+        axes = np.eye(len(roles))[np.array(roles) != "location"]
+        best, _ = descend(
+            [*stop.args],
+            len(axes),
+            lambda one, move: one.stepped(move @ axes, spread),
+            calls_each=_CALLS_AT_A_LIMIT,
+        )
+        converged = False
     return best.forecast(), converged
+
+
+def _has_run_off(start: Parameters, report: Parameters) -> bool:
+    """Whether a truncation has come to keep only a far tail, where the location hardly matters."""
+    if (kept := _log_kept(report)) >= _FAR_LOG_KEPT:
+        return False
+    kept -= _log_kept(start)
+    centre, spread = centre_and_spread(report.law())
+    moved = centre_and_spread(report.rescaled(spread, 1.0).law())
+    is_same = np.allclose(moved, (centre, spread), rtol=0, atol=_SAME_SHAPE * spread)
+    return kept < (_FAR_LOG_KEPT if is_same else _LEAST_LOG_KEPT)
 
 
 def _log_kept(report: Parameters) -> float:

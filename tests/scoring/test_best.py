@@ -157,15 +157,18 @@ def test_families_on_an_interval():
 
 
 @pytest.mark.slow
-def test_a_truncated_family_that_runs_off_stops_near_its_limit():
-    """Ever further into the tail, a truncated normal law becomes an exponential one."""
+@pytest.mark.parametrize(
+    ("family", "rule", "rel"), [(fv.Normal, "crps", 1e-3), (fv.Logistic, "log", 1e-5)]
+)
+def test_a_truncated_family_that_runs_off_stops_near_its_limit(family, rule, rel):
+    """Ever further into the tail, the truncated law becomes an exponential one."""
     truth = fv.Gamma(0.5, 1)
     with pytest.warns(fv.AccuracyWarning, match="still falling"):
-        best = fv.best_forecast("crps", truth, family=fv.Normal(0, 1).truncate(lower=0))
+        best = fv.best_forecast(rule, truth, family=family(0, 1).truncate(lower=0))
     limit = optimize.minimize_scalar(
-        lambda scale: float(fv.expected_score(fv.Gamma(1, scale), truth, "crps")), bounds=(0.1, 2)
+        lambda scale: float(fv.expected_score(fv.Gamma(1, scale), truth, rule)), bounds=(0.1, 2)
     )
-    assert fv.expected_score(best, truth, "crps") == close(limit.fun, 1e-3)
+    assert fv.expected_score(best, truth, rule) == close(limit.fun, rel)
 
 
 @pytest.mark.slow
