@@ -85,7 +85,11 @@ def hedge(
         options: dict[str, Any] = {"weights": area, "cases": cases, "join": join, "rng": seed}
         if not isinstance(parsed, Rule):
             options |= {"higher_is_better": higher_is_better, "per_case": not whole_sample}
-            options |= {} if target is None else {"target": target}
+            kinds = [forecast.kind for forecast in contents.forecasts.values()]
+            if target is not None:
+                options["target"] = target
+            elif len(set(kinds)) > 1:
+                options["kind"] = kinds[0]
         say("Searching for distortions.")
         result = propriety.hedge(contents.forecasts, parsed, contents.obs, **options)
         text = _as_form(result, out.form)

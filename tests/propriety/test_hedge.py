@@ -358,7 +358,7 @@ def test_bad_input():
         fv.hedge(fv.Quantiles(table, levels=[0.1, 0.9], crossing="keep"), "wis")
     with refused("cannot use weights"):
         fv.hedge(events, lambda p, y: 0.0, per_case=False, weights=[1, 2])
-    with refused("No case has a finite"):
+    with refused("Every case is missing"):
         fv.hedge(fv.Binary([np.nan]), "brier")
     with refused("rng=-1"):
         fv.hedge(events, "brier", rng=-1)
