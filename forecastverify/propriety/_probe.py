@@ -175,7 +175,7 @@ class Precision:
 
     @classmethod
     def measure(cls, lines: Array, again: Array) -> "Precision":
-        """From losses of shape (step, ...) at `NOISE_STEPS`, computed twice."""
+        """From losses of shape (step, ...) at `NOISE_STEPS`, and the first steps once more."""
         finite = np.abs(lines[np.isfinite(lines)])
         if not finite.size:
             raise UnsuitableError(
@@ -183,7 +183,7 @@ class Precision:
                 "in some range, pass location and scale, or truths."
             )
         typical = float(finite.mean())
-        require_repeatable(lines, again)
+        require_repeatable(lines[: len(again)], again)
         return cls(typical, _ROUNDING + roughness(lines) / (typical or 1.0))
 
     def tolerance(self, magnitude: Array | float) -> Array:

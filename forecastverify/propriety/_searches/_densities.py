@@ -115,7 +115,7 @@ class DensitySearch(Search):
         line, bulk = _line_from(truth.parameters, truth), _bulk(truth)
         first = np.stack([self._losses(report, bulk) for report in line])
         again = np.stack([self._losses(report, bulk) for report in line[:3]])
-        return Precision.measure(first, np.vstack([again, first[3:]]))
+        return Precision.measure(first, again)
 
     def find_gain(self, *, worst: bool) -> Counterexample | None:
         beaten = (one for group in self._groups for one in islice(self._beaten(group), 1))

@@ -74,13 +74,15 @@ class SampleSearch(Search):
     @cached_property
     def precision(self) -> Precision:
         trial = self._screening(0)
-        likeliest = trial.samples[np.argsort(-trial.chances)[:12]]
+        likeliest = trial.samples[np.argsort(-trial.chances)[:8]]
         # Not the honest report itself, which may sit on a kink.
         way = self._game.neighbours(trial.honest[0], _FAR[:1])[-1] - trial.honest
         line = [trial.honest + (0.0137 + step) * way for step in NOISE_STEPS[:7]]
         if not len(likeliest):
             return Precision.measure(np.empty(0), np.empty(0))
-        first, again = (np.array([self._losses(r, likeliest) for r in line]) for _ in range(2))
+        first, again = (
+            np.array([self._losses(r, likeliest) for r in some]) for some in (line, line[:2])
+        )
         precision = Precision.measure(first, again)
         if not self._ignores_order(line[0], likeliest, first[0]):
             raise UnsuitableError("")
