@@ -395,14 +395,13 @@ def accuracy(p, y):
     return np.mean((p > 0.5) == y)
 
 
-UNEVEN = [fv.Categorical(p, ordered=True) for p in np.random.default_rng(7).dirichlet([1] * 7, 6)]
 GALLERY = {
     "accuracy": (accuracy, SAMPLE, None),
     "AUC": (auc, SAMPLE, None),
     **{name: (*METRICS[f"ws_{name}"], None) for name in ("f1", "sensitivity", "specificity")},
     "absolute error": (*METRICS["bin_absolute"], None),
     "linear": (CATEGORICAL["cat_linear"], {"kind": "categorical", "n_categories": 3}, None),
-    "multibin": (multibin, {"kind": "categorical", "n_categories": 7}, UNEVEN),
+    "multibin": (multibin, {"kind": "categorical", "n_categories": 7}, None),
     "percentage": (percentage, {"kind": "point"}, fv.LogNormal(3, 0.2)),
     "extremes": (DISTRIBUTION["den_outcome_weighted_crps"], {"family": fv.Normal}, fv.Normal(0, 1)),
 }

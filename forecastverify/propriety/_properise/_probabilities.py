@@ -16,6 +16,7 @@ from forecastverify.rules.internal import raw_losses
 
 _SHARES = np.array([0.3, 1e-2, 1e-4, 1e-7, 1e-11])[:, None]
 _N_SCATTERED, _N_REGIONS = 600, 4
+_RARE, _MOST_HANDED_OVER = 1e-4, 20
 _HUGE = 1e300
 
 
@@ -84,12 +85,19 @@ class _Choice(Problem):
 
     def leaps(self, cases: Array, reports: Callable[[], Array]) -> Iterator[Array]:
         """Give a category nothing, or a new share: factors cannot raise a probability from 0."""
+        chances = self._chances[cases, None]
+        has_rare = ((chances > 0) & (chances < _RARE)).any(axis=2, keepdims=True)
         for place, vertex in enumerate(np.eye(self.size + 1)):
             now = reports()[:, None]
             own = now[..., [place]]
             without = np.where(own > 0, _shares(now * (1 - vertex)), np.nan)
             raised = np.where(own < _SHARES / 3, now + _SHARES * (vertex - now), np.nan)
-            yield np.concatenate([without, raised], axis=1)
+            trials = [without, raised]
+            if has_rare.any() and self.size < _MOST_HANDED_OVER:
+                # Two categories may differ only in serving a rare outcome, which no slope shows.
+                handed_over = now * (1 - vertex) + own * np.eye(self.size + 1)
+                trials.append(np.where(has_rare & (own > 0), handed_over, np.nan))
+            yield np.concatenate(trials, axis=1)
 
 
 def _shares(rows: Array) -> Array:
