@@ -67,6 +67,16 @@ class Parameters(ABC):
         return [_Member(family, values) for values in product(*typical)]
 
     @staticmethod
+    def starts_in(family: type[Family]) -> list["Parameters"]:
+        """`typical_of`, for a search that must be able to reach every member."""
+        if any(parameter.whole for parameter in family._parameters.values()):
+            raise InputError(
+                f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
+                "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
+            )
+        return Parameters.typical_of(family)
+
+    @staticmethod
     def require_one_case(family: object) -> None:
         if isinstance(family, Forecast) and (family.dims or family._single_law().missing()):
             raise InputError(

@@ -6,7 +6,6 @@ from typing import Any, Unpack, get_args
 import numpy as np
 
 from forecastverify._checks import InputError, as_generator, require_flag, show_some
-from forecastverify._labels.inputs import as_cases, as_numbers
 from forecastverify._laws import CONVERSIONS, Kind
 from forecastverify.forecasts import (
     Forecast,
@@ -18,6 +17,7 @@ from forecastverify.forecasts import (
     variables_of,
 )
 from forecastverify.propriety._closed_forms import taking_a_distribution
+from forecastverify.propriety._options import implied_kinds
 from forecastverify.propriety._plans import MOST_CASES, PLANS, members_of
 from forecastverify.propriety._probe import Budget, Probe
 from forecastverify.propriety._question import Question, Setting
@@ -27,7 +27,6 @@ from forecastverify.propriety._searches._summary import Summary
 from forecastverify.propriety._verdict import judge
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
-    OPTION_KINDS,
     CustomRule,
     Metric,
     RuleLike,
@@ -125,10 +124,10 @@ def audit(
     from tqdm import tqdm
 
     cases = None if truths is None else _single_cases(truths)
-    setting = as_setting(location, scale, thresholds)
+    setting = Setting.of(location, scale, thresholds)
     members = None if family is None else _members(family, setting, cases)
     if members and kind is None and not isinstance(rule, Rule | str):
-        kind = [*_implied_kinds(options), members[0].forecast().kind][0]
+        kind = [*implied_kinds(options), members[0].forecast().kind][0]
     if members and kind in _OF_WHOLE_LAWS and not isinstance(rule, Rule | str):
         rule = taking_a_distribution(rule, list(members[0].named()))
     rule, kind = _rule_and_kind(
@@ -161,10 +160,6 @@ def audit(
     )
     with bar, np.errstate(all="ignore"):
         return judge(question)
-
-
-def _implied_kinds(options: RuleOptions) -> list[Any]:
-    return [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
 
 
 def _members(family: Any, setting: Setting, truths: list[Forecast] | None) -> list[Parameters]:
@@ -201,7 +196,7 @@ def _rule_and_kind(
     kind = kind or signature_of(rule).kind
     if kind is None:
         candidates: list[Any] = [
-            *_implied_kinds(options),
+            *implied_kinds(options),
             *(truth.kind for truth in truths or ()),
             *_DEFAULT_KINDS,
             *rule.kinds,
@@ -254,18 +249,6 @@ def _described(rule: Rule, kind: Kind, options: RuleOptions) -> dict[str, Any]:
             kind
         ),
     }
-
-
-def as_setting(location: Any, scale: Any, thresholds: Any) -> Setting:
-    values = as_numbers(
-        as_cases(np.hstack([location, scale, thresholds]), "the scale"), "the scale"
-    ).to_numpy()
-    if np.isnan(values).any() or np.ndim(location) or np.ndim(scale) or not values[1] > 0:
-        raise InputError(
-            f"location={location!r}, scale={scale!r} and thresholds={thresholds!r} are not all "
-            "valid. Use numbers, and a positive one for the scale."
-        )
-    return Setting(float(values[0]), float(values[1]), tuple(values[2:].tolist()))
 
 
 def _single_cases(truths: Any) -> list[Forecast]:

@@ -9,7 +9,7 @@ from forecastverify._labels.common_cases import notice
 from forecastverify._laws import CategoryLaw, PointLaw
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Point
-from forecastverify.propriety._audit import as_setting, audit
+from forecastverify.propriety._audit import audit
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._question import Setting
 from forecastverify.propriety._result import Audit
@@ -64,7 +64,7 @@ def elicits(loss: RuleLike | Metric, *, location: float = 0.0, scale: float = 1.
     rule = as_rule(loss) if isinstance(loss, Rule | str) else CustomRule(loss, kind="point")
     require_fit(rule, Point, "a point forecast")
     require_per_case(rule)
-    probe, setting = Probe(rule), as_setting(location, scale, ())
+    probe, setting = Probe(rule), Setting.of(location, scale, ())
     values = setting.placed(_VALUES)
     truth, near_miss = CategoryLaw(_CHANCES, values), ""
 

@@ -37,11 +37,11 @@ def _passes(question: Question, probe: Probe) -> bool:
         searches = PLANS[question.kind].searches(replace(question, probe=probe))
         n_usable = 0
         for search in [*searches.plausible, *searches.remote]:
-            if search.failure_on(probe) is None:
+            if (failure := search.failure_on(probe)) is None:
                 n_usable += 1
                 if search.find_gain(worst=False) or search.doubt:
                     return False
-            elif not n_usable and isinstance(search.failure_on(probe), InputError):
+            elif not n_usable and isinstance(failure, InputError):
                 return False
         probe.require_evidence()
     except (InconclusiveError, InputError):

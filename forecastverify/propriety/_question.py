@@ -1,16 +1,21 @@
 """A metric, and everything that is known of where it will be used."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from forecastverify._laws import Kind
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Forecast, Parameters
+from forecastverify.propriety._options import where_data_lie
 from forecastverify.propriety._probe import Probe
 from forecastverify.propriety._searches._rivals import Rivals
 from forecastverify.propriety._searches._summary import Summary
 from forecastverify.propriety._searches._truth import Truth
+
+# Outcomes on both sides of 0, in units of the scale.
+SIGNED_VALUES = [-3.1, -1.2, -0.3, 0.0, 0.45, 1.3, 2.9]
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,11 @@ class Setting:
     changes_in_report: tuple[float, ...] = ()
     needs_positive: bool = False
     takes_integrals: bool = False
+
+    @classmethod
+    def of(cls, location: Any, scale: Any, thresholds: Any) -> "Setting":
+        location, scale, thresholds = where_data_lie(location, scale, thresholds)
+        return cls(location, scale, tuple(thresholds.tolist()))
 
     @property
     def changes(self) -> list[float]:

@@ -20,13 +20,11 @@ from forecastverify._numerics.arrays import Array, ArrayFunction
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Parameters, parametric_families
 from forecastverify.propriety._probe import Probe
-from forecastverify.propriety._question import Question, Setting
+from forecastverify.propriety._question import SIGNED_VALUES, Question, Setting
 from forecastverify.propriety._scan import find_changes
 
 # Ordinary reports, one centred near each of some values of about a given size.
 Near: TypeAlias = Callable[[Question, Array, float], Law]
-
-_SIGNED = [-3.1, -1.2, -0.3, 0.0, 0.45, 1.3, 2.9]
 
 
 def surveyed(question: Question, near: Near) -> Setting:
@@ -45,7 +43,7 @@ def surveyed(question: Question, near: Near) -> Setting:
 
     is_cheap = question.per_case and not (question.family or setting.takes_integrals)
     in_report = find_changes(by_report, *where) if is_cheap and not is_whole else []
-    signed = setting.placed(_SIGNED)
+    signed = setting.placed(SIGNED_VALUES)
     is_defined = is_whole or np.isfinite(by_outcome(signed.max(), signed))
     return replace(
         setting,
@@ -131,5 +129,5 @@ def _takes_integrals(question: Question) -> bool:
     report = Rescaled(
         _WithoutIntegrals(), *map(np.array, (question.setting.location, question.setting.scale))
     )
-    probe(report, question.setting.placed(_SIGNED))
+    probe(report, question.setting.placed(SIGNED_VALUES))
     return isinstance(probe.first_failure, _IntegralTaken)

@@ -26,7 +26,6 @@ from forecastverify.forecasts import (
     form_of,
     from_dataset,
     law_of,
-    parameters_of,
     require_numbers,
     taken_as_exact,
     variables_of,
@@ -242,14 +241,9 @@ def _best_density(rule: Rule, truth: Law, family: Any) -> tuple[Forecast, bool]:
         given = Parameters.of(family, hold_points=has_points and reads_density(rule))
         free = given.off_the_bounds(spread)
         starts = [given, free.moved_to(centre, spread)]
-    elif any(parameter.whole for parameter in parameters_of(family).values()):
-        raise InputError(
-            f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
-            "Give it in a forecast to start from, as in family=Binomial(10, 0.5)."
-        )
     else:
         # A family with ends must start wide enough to cover the truth.
-        typical = Parameters.typical_of(family)
+        typical = Parameters.starts_in(family)
         starts = [one.moved_to(centre, width * spread) for width in (1, 8) for one in typical]
     _require_same_point_masses(rule, starts[0].law(), truth)
     descend, roles = partial(_descend, rule, truth, law=lambda one: one.law()), starts[0].roles

@@ -23,9 +23,9 @@ from forecastverify.propriety._hedging._cases import Population
 from forecastverify.propriety._hedging._result import Hedge
 from forecastverify.propriety._hedging._search import Finding, find_hedge
 from forecastverify.propriety._hedging._table import Observed
+from forecastverify.propriety._options import implied_kinds
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
-    OPTION_KINDS,
     Metric,
     RuleLike,
     RuleOptions,
@@ -109,7 +109,7 @@ def hedge(
     models = _by_model(as_models(forecasts))
     given, rule = rule, _as_rule(rule, kind, options, models)
     _require_target(rule, models)
-    is_guessed = rule is not given and kind is None and not options.keys() & OPTION_KINDS.keys()
+    is_guessed = rule is not given and kind is None and not implied_kinds(options)
     if weights is not None and not rule.traits.per_case:
         raise InputError(
             f"The rule {rule.name!r} scores a whole sample and cannot use weights. Leave them out."
@@ -211,8 +211,9 @@ def _as_rule(rule: Any, kind: Kind | None, options: RuleOptions, models: Models)
             )
         return found
     if kind is None:
-        implied = [OPTION_KINDS[name] for name in options if name in OPTION_KINDS]
-        kinds: list[Any] = implied[:1] or sorted({model.kind for model in models.values()})
+        kinds: list[Any] = implied_kinds(options)[:1] or sorted(
+            {model.kind for model in models.values()}
+        )
         if len(kinds) > 1:
             raise InputError(
                 f"The forecasts are of the kinds {show_some(kinds)}. Say which the function "

@@ -48,6 +48,14 @@ class Hedge:
         The name of the rule.
     """
 
+    rule: str
+    forecasts: Any
+    distortion: Any
+    parameters: Any
+    expected_gain: xr.DataArray
+    error: xr.DataArray
+    table: xr.Dataset | None
+
     def __init__(self, rule: str, models: Models, studies: Mapping[Hashable, Study]) -> None:
         def by_model(read: Callable[[Any], Any]) -> Any:
             values = {name: read(name) for name in models}

@@ -46,7 +46,11 @@ def in_samples_of_numbers(
     ties = [*exact.ties, *light, *[simulated] * bool(question.family)]
     if given:
         return Searches([simulated], marked_as_coarse(exact.plausible), ties)
-    two_valued = on_two_values(question, game_on(supports[0][[0, -1]])) if question.n_cases else []
+    two_valued = (
+        on_two_values(question, game_on(supports[0][[0, -1]]), question.n_cases)
+        if question.n_cases
+        else []
+    )
     return Searches(exact.plausible, [*light, *two_valued, simulated], ties)
 
 

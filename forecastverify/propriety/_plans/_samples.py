@@ -90,9 +90,9 @@ def swaps_and_ties(question: Question, game: Game) -> Search:
     return SampleSearch(question.probe, game, design, truths, only_swaps=True)
 
 
-def on_two_values(question: Question, game: Game) -> list[Search]:
+def on_two_values(question: Question, game: Game, n_cases: int) -> list[Search]:
     """With two outcomes, a sample of any size can be counted, so the smallest gain shows."""
-    design = Counted((question.n_cases or 100,), 2, question.rng)
+    design = Counted((n_cases,), 2, question.rng)
     levels = game.summary.crucial_levels if isinstance(game, ValueGame) else np.empty(0)
     beside = levels[:, None] + np.outer(np.minimum(levels, 1 - levels), [-0.01, 0.01])
     lower = np.append([0.83, 0.28], spread_over(list(beside), 2) if len(levels) else [])

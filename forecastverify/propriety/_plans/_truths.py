@@ -12,7 +12,6 @@ from forecastverify.propriety._searches._rivals import count_law
 
 # Values of discrete truths, in units of the scale.
 POSITIVE_VALUES = [1.0, 2, 4, 8, 16]
-SIGNED_VALUES = [-3.1, -1.2, -0.3, 0.0, 0.45, 1.3, 2.9]
 AROUND_A_BREAK = [-0.7, 0.0, 0.4]
 # Weights, means and standard deviations. Many defects show on no symmetric truth.
 _SHAPES = (

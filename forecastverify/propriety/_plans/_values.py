@@ -11,14 +11,13 @@ from forecastverify.propriety._plans._continuous import in_samples_of_numbers
 from forecastverify.propriety._plans._truths import (
     AROUND_A_BREAK,
     POSITIVE_VALUES,
-    SIGNED_VALUES,
     continuous_laws,
     given_or_family,
     positive_laws,
     scope_of_given,
 )
 from forecastverify.propriety._probe import Probe
-from forecastverify.propriety._question import Question
+from forecastverify.propriety._question import SIGNED_VALUES, Question
 from forecastverify.propriety._searches._base import Search, Searches
 from forecastverify.propriety._searches._games import ValueGame
 from forecastverify.propriety._searches._values import Summarised, ValueSearch, truths_on

@@ -9,7 +9,7 @@ import scipy
 from forecastverify._checks import InputError
 from forecastverify._laws import Law, Parametrised
 from forecastverify._numerics.arrays import Array, stack_in_front
-from forecastverify.forecasts import Forecast, Parameters, centre_and_spread, parameters_of
+from forecastverify.forecasts import Forecast, Parameters, centre_and_spread
 from forecastverify.propriety._properise._numbers import NumberResponse, changes_of
 from forecastverify.propriety._properise._outcomes import Outcomes
 from forecastverify.propriety._properise._problem import NoBestResponseError, Problem
@@ -30,13 +30,8 @@ def members_of(family: Any) -> list[Parameters]:
     Parameters.require_searchable(family)
     if isinstance(family, Forecast):
         members = [Parameters.of(family).off_the_bounds(1.0)]
-    elif any(parameter.whole for parameter in parameters_of(family).values()):
-        raise InputError(
-            f"{family.__name__} has a whole-number parameter, which the search holds fixed. "
-            "Give it in a forecast, as in family=Binomial(10, 0.5)."
-        )
     else:
-        members = Parameters.typical_of(family)
+        members = Parameters.starts_in(family)
     if "weight" in members[0].roles:
         raise InputError(
             f"family= is a mixture, {family!r}, among which a search cannot be sure to find the "

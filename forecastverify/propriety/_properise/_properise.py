@@ -10,6 +10,7 @@ from forecastverify._laws import Kind
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import Forecast, Parameters
 from forecastverify.propriety._closed_forms import taking_a_distribution
+from forecastverify.propriety._options import implied_kinds, where_data_lie
 from forecastverify.propriety._properise._members import MemberResponse, members_of
 from forecastverify.propriety._properise._probabilities import ProbabilityResponse
 from forecastverify.propriety._properise._rule import Properised, quietly
@@ -17,7 +18,6 @@ from forecastverify.propriety._properise._samples import properised_for_samples
 from forecastverify.propriety._properise._values import ValueResponse
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
-    OPTION_KINDS,
     WITH_CATEGORIES,
     CustomRule,
     Metric,
@@ -99,7 +99,7 @@ def properise(
     """
     if unknown := sorted(options.keys() - AuditOptions.__annotations__.keys()):
         raise TypeError(f"properise() got an unexpected keyword argument {unknown[0]!r}")
-    setting = _as_setting(location, scale, thresholds)
+    setting = where_data_lie(location, scale, thresholds)
     own: Any = {key: x for key, x in options.items() if key in RuleOptions.__annotations__}
     with quietly():
         members = None if family is None else members_of(family)
@@ -158,7 +158,7 @@ def _metric_and_kind(
 
 def _usual_kind(metric: Rule, options: RuleOptions) -> Kind:
     candidates: list[Any] = [
-        *(OPTION_KINDS[name] for name in options if name in OPTION_KINDS),
+        *implied_kinds(options),
         "point" if metric.traits.target else "quantiles" if metric.traits.levels else None,
         "distribution",
         "categorical",
@@ -200,16 +200,3 @@ def _require_possible(metric: Rule, kind: Kind, has_family: bool, dependent: boo
             + " This rule is declared proper already, so you can use it as it is."
             * (metric.propriety in ("proper", "strictly_proper"))
         )
-
-
-def _as_setting(location: Any, scale: Any, thresholds: Any) -> tuple[float, float, Array]:
-    try:
-        values = np.hstack([float(location), float(scale), thresholds]).astype(float)
-    except (TypeError, ValueError):
-        values = np.full(2, np.nan)
-    if not (np.isfinite(values).all() and values[1] > 0):
-        raise InputError(
-            f"location={location!r}, scale={scale!r} and thresholds={thresholds!r} are not all "
-            "valid. Use numbers, and a positive one for the scale."
-        )
-    return float(values[0]), float(values[1]), values[2:]

@@ -35,8 +35,8 @@ from forecastverify.propriety._searches._base import (
 )
 from forecastverify.propriety._searches._blends import Blend, tails_moved
 from forecastverify.propriety._searches._expectations import (
-    as_numbers,
     compare_by_quadrature,
+    integrated_comparison,
     without_infinite,
 )
 from forecastverify.propriety._searches._rivals import Rivals, plain_law
@@ -275,7 +275,7 @@ class DensitySearch(Search):
     ) -> Counterexample:
         pair = truth.parameters, report
         nearby = [[self._rough(truth, one) for one in _line_from(start, truth)] for start in pair]
-        numbers = as_numbers(
+        numbers = integrated_comparison(
             self._own_loss(truth),
             gain or self._gain(truth, report),
             self.precision,

@@ -63,7 +63,7 @@ def compare_by_quadrature(
     return Integral(total.value - offset, error, total.magnitude)
 
 
-def as_numbers(
+def integrated_comparison(
     own: Integral, gain: Integral, precision: Precision, noise: float
 ) -> tuple[float, float, float, float]:
     """A counterexample's two losses, its gain and its error."""

@@ -25,8 +25,8 @@ from forecastverify.propriety._searches._base import (
     shows,
 )
 from forecastverify.propriety._searches._expectations import (
-    as_numbers,
     compare_by_quadrature,
+    integrated_comparison,
     without_infinite,
 )
 from forecastverify.propriety._searches._games import ValueGame
@@ -264,7 +264,7 @@ class ValueSearch(Search):
             exact, pair = truth.exact, (self._loss_of(honest), self._loss_of(report))
             breaks = np.union1d(exact.breaks, report)
             gain = compare_by_quadrature(exact.law, exact.far_tails, pair, breaks, self.precision)
-            numbers = as_numbers(self._own_loss(truth), gain, self.precision, noise)
+            numbers = integrated_comparison(self._own_loss(truth), gain, self.precision, noise)
         found = Counterexample(
             truth.forecast(), summary.forecast(report), *numbers, honest=summary.forecast(honest)
         )
