@@ -140,10 +140,6 @@ class Law:
         """The integral of (F(x) - 1[y <= x])^2, which is finite for some laws with no mean."""
         return self._over_line(lambda below, above, x: np.where(x < y, below, above) ** 2, y)
 
-    def crps_marks_missing(self) -> bool:
-        """Whether `crps` is NaN exactly where a case is missing, so that nothing need check."""
-        return False
-
     def variogram(self, y: Array, order: float) -> Array:
         self._lacks("vector components")
 
@@ -228,6 +224,10 @@ class Law:
             return np.asarray(np.isnan(part).any(axis=core_axes) if core_axes else np.isnan(part))
 
         return any_of(*map(lacking, self._parts()))
+
+    def marks_missing(self) -> frozenset[str]:
+        """The primitives that are sure to be NaN wherever the case or their argument is missing."""
+        return frozenset()
 
     def incomplete(self) -> Array:
         """Which cases have a forecast that is enough for some rules and not for others."""

@@ -105,8 +105,8 @@ class EnsembleLaw(AtomLaw):
             return ensemble_crps(self.members, np.asarray(y), fair=self.fair)
         return self.abs_error(y) - self.abs_spread() / 2 if self.fair else super().crps(y)
 
-    def crps_marks_missing(self) -> bool:
-        return self.weights is None and not self.propagate
+    def marks_missing(self) -> frozenset[str]:
+        return frozenset({"crps"} if self.weights is None and not self.propagate else ())
 
     def quantile_range(self, level: Array) -> tuple[Array, Array]:
         if self.weights is not None:

@@ -243,7 +243,7 @@ class StackedMixtureLaw(MixtureLaw):
     def quantile(self, level: Array) -> Array:
         if not _is_normal(self.stacked):
             return super().quantile(level)
-        from forecastverify._numerics.mixture_kernel import normal_mixture_quantile
+        from forecastverify._numerics.kernels.mixture import normal_mixture_quantile
 
         normals, level = self.stacked, as_float64(level)
         bounds = self._quantile_bounds(level)

@@ -35,7 +35,7 @@ class StandardNormal(SymmetricLaw):
         return np.array(1.0)
 
     def abs_error(self, y: Array) -> Array:
-        from forecastverify._numerics.normal_kernel import normal_abs_error
+        from forecastverify._numerics.kernels.normal import normal_abs_error
 
         return normal_abs_error(y)
 

@@ -75,17 +75,17 @@ class VectorLaw(Law):
         return out.reshape(shape)
 
     def abs_error(self, y: Array) -> Array:
-        from forecastverify._numerics.vector_kernels import mean_distances
+        from forecastverify._numerics.kernels.vectors import mean_distances
 
         return self._against(mean_distances, y)
 
     def variogram(self, y: Array, order: float) -> Array:
-        from forecastverify._numerics.vector_kernels import variogram_scores
+        from forecastverify._numerics.kernels.vectors import variogram_scores
 
         return self._against(partial(variogram_scores, order), y)
 
     def abs_spread(self) -> Array:
-        from forecastverify._numerics.vector_kernels import mean_pair_distances
+        from forecastverify._numerics.kernels.vectors import mean_pair_distances
 
         members, chances = self._flat()
         out = np.empty(len(members))

@@ -20,6 +20,22 @@ def as_float64(values: npt.ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
+def over_cases(kernel: Callable[..., None], *arguments: npt.ArrayLike) -> Array:
+    """Call `kernel(result, *arguments)` on flat float64 arrays, so that it is compiled once."""
+    arrays = [as_float64(argument) for argument in arguments]
+    result = np.empty(np.broadcast(*arrays).shape)
+    kernel(result.reshape(-1), *(flat(array, result.shape) for array in arrays))
+    return result
+
+
+def flat(values: Array, shape: Shape) -> Array:
+    """Broadcast, contiguous and read-only: a view if it can be."""
+    values = values if values.shape == shape else np.broadcast_to(values, shape)
+    row = (values if values.flags.aligned else values.copy()).ravel()
+    row.flags.writeable = False
+    return row
+
+
 def weigh(weights: Any, values: Any) -> Array:
     """Multiply, such that a weight of zero cancels an infinite or undefined value."""
     with np.errstate(invalid="ignore"):

@@ -21,7 +21,7 @@ class PartialOrder(NamedTuple):
 
         The levels are positive. If there are more than `most` pairs, only some are found.
         """
-        from forecastverify._numerics.order_kernel import covering_pairs
+        from forecastverify._numerics.kernels.order import covering_pairs
 
         areas = (values * np.diff(levels, prepend=0).astype(np.int64)).sum(axis=-1)
         order = np.argsort(areas)
@@ -32,7 +32,7 @@ class PartialOrder(NamedTuple):
 
 def isotonic_crps(strata: Strata, x: Array, y: Array) -> Array:
     """The least mean CRPS of distributions that grow with x, in each stratum."""
-    from forecastverify._numerics.chain_kernel import chain_losses
+    from forecastverify._numerics.kernels.chain import chain_losses
 
     group, _, ties = strata.ties(x)
     rank = group - (np.cumsum(ties.sizes) - ties.sizes)[strata.index]
@@ -44,7 +44,7 @@ def isotonic_crps(strata: Strata, x: Array, y: Array) -> Array:
 
 def partially_isotonic_crps(order: PartialOrder, y: Array, weights: Array) -> float:
     """The least mean CRPS of distributions that keep a partial order."""
-    from forecastverify._numerics.cut_kernel import partial_order_loss
+    from forecastverify._numerics.kernels.cuts import partial_order_loss
 
     falling, shares = np.argsort(-y, kind="stable"), weights / weights.max()
     cases = order.node[falling], as_float64(y[falling]), shares[falling]

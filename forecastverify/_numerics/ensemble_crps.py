@@ -59,7 +59,7 @@ def _step(array: Array, axis: int) -> float:
 def _run_kernel(
     members: Array, sort: bool, fair: bool, scores: Array, start: int, stop: int
 ) -> None:
-    from forecastverify._numerics.ensemble_kernel import BLOCK, LANES, score_cases
+    from forecastverify._numerics.kernels.ensemble import BLOCK, LANES, score_cases
 
     memory, origin, strides = _flat_view(members)
     n_members = members.shape[-1]

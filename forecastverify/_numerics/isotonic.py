@@ -11,7 +11,7 @@ from forecastverify._numerics.strata import Strata
 
 def increasing_means(totals: Array, weights: Array, lengths: Array) -> Array:
     """The fit to runs of groups in order, from each one's weighted sum of outcomes and weight."""
-    from forecastverify._numerics.isotonic_kernel import pooled_means
+    from forecastverify._numerics.kernels.isotonic import pooled_means
 
     return pooled_means(as_float64(totals), as_float64(weights), lengths.astype(np.intp))
 
@@ -24,7 +24,7 @@ def isotonic_mean(strata: Strata, x: Array, y: Array) -> Array:
 
 def isotonic_quantile(strata: Strata, x: Array, y: Array, level: float) -> Array:
     """A non-decreasing function of x with the least pinball loss, at each x."""
-    from forecastverify._numerics.isotonic_kernel import pooled_quantiles
+    from forecastverify._numerics.kernels.isotonic import pooled_quantiles
 
     group, _, ties = strata.ties(x)
     order = np.argsort(group)

@@ -45,6 +45,8 @@ class Rule(ABC):
     propriety: Propriety
     traits: Traits = Traits()
 
+    # The primitives that it reads, if its loss is NaN wherever one of them or the observation is.
+    _reads: frozenset[str] = frozenset()
     # It takes observations as stored. Float32 ones can then be compared with a threshold as such.
     _keeps_precision = False
     # It has options, such as thresholds, that may need matching with the cases.
@@ -114,6 +116,8 @@ class Rule(ABC):
         """The loss: NaN where something is missing, and nowhere else."""
         points = y if self._keeps_precision else as_float64(forecast.as_points(y))
         losses = as_float64(self._loss(forecast, points))
+        if self._reads and self._reads <= forecast.marks_missing() and not np.isnan(losses).any():
+            return losses
         absent = any_of(forecast.missing(), forecast.unobserved(y), self._missing())
         failed = np.isnan(losses) & ~absent
         if failed.any() and (failed := failed & ~forecast.incomplete()).any():

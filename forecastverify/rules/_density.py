@@ -26,6 +26,7 @@ class _Log(_DensityRule):
 
     name = "log"
     traits = Traits(reads_density=True, negative_for=frozenset({"distribution"}))
+    _reads = frozenset({"logpdf"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return 0.0 - forecast.logpdf(y)  # a perfect score is 0.0, not -0.0

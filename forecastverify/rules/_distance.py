@@ -24,6 +24,7 @@ class _Crps(Rule):
     kinds = WITH_CDF
     propriety = "strictly_proper"
     traits = Traits(unit_power=1, has_fair_form=True, has_components=True)
+    _reads = frozenset({"crps"})
     _keeps_precision = True  # which spares the ensemble kernel a copy
 
     def _loss(self, forecast: Law, y: Array) -> Array:
@@ -35,14 +36,6 @@ class _Crps(Rule):
     def _takes_whole_blocks(self, forecast: Forecast) -> bool:
         """The kernel for members of equal weight shares out its own work."""
         return forecast.kind == "ensemble" and not form_of(forecast).weighted
-
-    def _score(self, forecast: Law, y: Array) -> Array:
-        # Another pass, to find the missing cases, would cost a third as much as the kernel.
-        return (
-            self._loss(forecast, y)
-            if forecast.crps_marks_missing()
-            else super()._score(forecast, y)
-        )
 
 
 class _ScaledCrps(Rule):

@@ -2,7 +2,7 @@ import mpmath
 import numpy as np
 from helpers import close
 
-from forecastverify._numerics.normal_kernel import normal_abs_error
+from forecastverify._numerics.kernels.normal import normal_abs_error
 
 
 def test_the_series_is_exact_to_rounding_even_midway_between_its_points():

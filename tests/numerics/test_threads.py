@@ -73,7 +73,7 @@ def test_an_installation_with_no_writable_place_for_a_cache(tmp_path):
     """A file stands where each folder would go, which stops a superuser too."""
     package = tmp_path / "forecastverify"
     shutil.copytree(ROOT / "forecastverify", package, ignore=shutil.ignore_patterns("__pycache__"))
-    (blocked := package / "_numerics/__pycache__").touch()
+    (blocked := package / "_numerics/kernels/__pycache__").touch()
     before = set(tmp_path.rglob("*"))
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     code = """

@@ -1,9 +1,9 @@
-"""Isotonic distributional regression under a total order. Importing this module imports numba."""
+"""Isotonic distributional regression under a total order."""
 
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled
 
 # Each node of the tree has 2 ** _BITS children.
 _BITS = 3

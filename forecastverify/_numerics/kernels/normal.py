@@ -1,4 +1,4 @@
-"""E|Z - y| for a standard normal Z, which is most of its CRPS. Importing this imports numba.
+"""E|Z - y| for a standard normal Z, which is most of its CRPS.
 
 A short Taylor series about the nearest point of a fine grid is exact to rounding, and several times
 as fast as the error function and the exponential of the formula.
@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled_sum
+from forecastverify._numerics.kernels.compilation import compiled_sum
 
 _POINTS_PER_UNIT = 32
 _N_TERMS = 8

@@ -1,4 +1,4 @@
-"""The compiled ensemble CRPS. Importing this module imports numba.
+"""The compiled ensemble CRPS.
 
 Cases are handled a tile at a time. A tile has a row for each member and a column (a lane) for
 each case, so one vector instruction does the same step for many cases. The vector operations share
@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled
 from forecastverify._numerics.sorting_network import sorting_network
 
 LANES = 64

@@ -1,11 +1,11 @@
-"""Quantiles of mixtures of normals, by bisection. Importing this imports numba."""
+"""Quantiles of mixtures of normals, by bisection."""
 
 import math
 
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled
 
 _SIGN = np.uint64(1 << 63)
 _ONE = np.uint64(1)

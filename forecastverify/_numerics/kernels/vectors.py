@@ -1,4 +1,4 @@
-"""Compiled sums over ensembles of vectors. Importing this module imports numba.
+"""Compiled sums over ensembles of vectors.
 
 `members` has shape (ensemble, member, component), and a member of probability zero may be NaN.
 Case i pairs the ensemble `which[i]` with the observation `y[i]`.
@@ -7,7 +7,7 @@ Case i pairs the ensemble `which[i]` with the observation `y[i]`.
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled, compiled_sum
+from forecastverify._numerics.kernels.compilation import compiled, compiled_sum
 
 
 @compiled_sum

@@ -1,4 +1,4 @@
-"""The compiled loops of isotonic regression. Importing this module imports numba.
+"""The compiled loops of isotonic regression.
 
 Groups of tied cases stand in order. `lengths` says how many of them each regression has.
 """
@@ -8,7 +8,7 @@ import heapq
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""Isotonic distributional regression under a partial order. Importing this module imports numba.
+"""Isotonic distributional regression under a partial order.
 
 The fit to an event is optimal if it keeps the order, and if within each block of equal fit the
 residuals can flow up the order from the nodes that have too much to those that have too little.
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled
 
 
 class Graph(NamedTuple):

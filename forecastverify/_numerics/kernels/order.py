@@ -1,4 +1,4 @@
-"""The compiled search for the stochastic order of forecasts. Importing this module imports numba.
+"""The compiled search for the stochastic order of forecasts.
 
 A row is a step function: it takes `values[k]` up to `levels[k]`. All rows end at the same level.
 """
@@ -6,7 +6,7 @@ A row is a step function: it takes `values[k]` up to `levels[k]`. All rows end a
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled
 
 
 @compiled

@@ -1,0 +1,1 @@
+"""Compiled loops. Each module here imports numba, so import it only where it is called."""
