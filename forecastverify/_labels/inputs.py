@@ -13,8 +13,9 @@ from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.frames import as_frame, column_labels, column_names, frame_values
 from forecastverify._labels.units import require_same_units, units_of
-from forecastverify._labels.validation import refuse
-from forecastverify._numerics.arrays import Array, copied
+from forecastverify._labels.validation import Domain, refuse
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.domains import Outside, holds_anywhere
 
 Data: TypeAlias = xr.DataArray | npt.ArrayLike
 Table: TypeAlias = Data | Mapping[Any, Any]
@@ -184,31 +185,42 @@ def without_unrelated_names(
 
 
 def as_numbers(
-    array: xr.DataArray, name: str, *, copy: bool = False, finite: bool = True
+    array: xr.DataArray,
+    name: str,
+    *,
+    copy: bool = False,
+    finite: bool = True,
+    within: Domain | None = None,
 ) -> xr.DataArray:
-    """Finite or missing float32 or float64 values, which cannot be changed through the result."""
+    """Finite or missing float32 or float64 values, which cannot be changed through the result.
+
+    In memory, one pass makes the copy and all the checks.
+    """
     array = _require_decoded(array, name)
-    if (
-        array.dtype.kind == "V" and array.dtype.name == "bfloat16"
-    ):  # from JAX; NumPy does not count it among the floats
+    # bfloat16 comes from JAX, and NumPy does not count it among the floats.
+    if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
         array = array.astype(np.float32)
     dtype = np.dtype(np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else float)
+    invalid = within.invalid if within else Outside()
     if array.chunks is None:
-        values = _to_float(array.to_numpy(), dtype, name, copy).view()
+        given = array.to_numpy()
+        floats = _to_float(given, dtype, name)
+        own = np.empty_like(floats) if copy and np.may_share_memory(floats, given) else None
+        suspect = holds_anywhere(invalid.or_infinite(dtype) if finite else invalid, floats, own)
+        values = (floats if own is None else own).view()
         values.flags.writeable = False
-    elif array.dtype == dtype:
-        values = array.data
     else:
-        values = array.data.map_blocks(_to_float, dtype, name, False, meta=np.empty(0, dtype))
+        values, suspect = array.data, True
+        if array.dtype != dtype:
+            values = values.map_blocks(_to_float, dtype, name, meta=np.empty(0, dtype))
     numbers = array.copy(deep=False, data=values)
-    if not finite:
-        return numbers
-    return refuse(
-        numbers, np.isinf, f"Values of {name} must be finite", "Use NaN for a missing value."
-    )
+    if suspect and finite:
+        problem, remedy = f"Values of {name} must be finite", "Use NaN for a missing value."
+        numbers = refuse(numbers, Outside().or_infinite(dtype), problem, remedy)
+    return refuse(numbers, *within) if suspect and within else numbers
 
 
-def _to_float(values: Array, dtype: np.dtype[Any], name: str, copy: bool) -> Array:
+def _to_float(values: Array, dtype: np.dtype[Any], name: str) -> Array:
     if values.dtype.kind == "O":
         values = np.where(pd.isna(values), np.nan, values)
         strays = (value for value in values.flat if not _is_number(value))
@@ -219,8 +231,7 @@ def _to_float(values: Array, dtype: np.dtype[Any], name: str, copy: bool) -> Arr
             f"Values of {name} must be real numbers, but found {show(stray)}. "
             "Convert them to numbers, with NaN for those that are missing."
         )
-    floats = np.ma.filled(values.astype(dtype, copy=False), np.nan)
-    return copied(floats) if copy and np.may_share_memory(floats, values) else floats
+    return np.ma.filled(values.astype(dtype, copy=False), np.nan)
 
 
 def _is_number(value: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,17 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show
 from forecastverify._labels.blocks import Operand, case_coords, case_sizes, with_whole_dims
-from forecastverify._numerics.arrays import Array, ArrayFunction, holds_anywhere
+from forecastverify._numerics.arrays import Array, ArrayFunction
+from forecastverify._numerics.domains import Outside, holds_anywhere
 from forecastverify._numerics.threads import single_threaded
+
+
+class Domain(NamedTuple):
+    """The values that are allowed, as the arguments of `refuse`."""
+
+    invalid: Outside
+    problem: str
+    remedy: str
 
 
 def refuse(

@@ -7,8 +7,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from forecastverify._numerics.threads import run_in_parts
-
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 ArrayFunction: TypeAlias = Callable[[Array], Array]
@@ -47,18 +45,6 @@ def any_of(*flags: Array) -> Array:
     """The elementwise "or". NumPy's is slow where one side is a single flag, so skip those."""
     telling = [flag for flag in flags if np.ndim(flag) or flag]
     return reduce(np.logical_or, telling) if telling else np.array(False)
-
-
-def copied(values: Array) -> Array:
-    """A copy made on all cores, since most of its cost is the first touch of new memory."""
-    if not values.flags.c_contiguous:
-        return values.copy(order="K")
-    copy = np.empty_like(values)
-    source, target = values.reshape(-1), copy.reshape(-1)
-    run_in_parts(
-        lambda start, stop: np.copyto(target[start:stop], source[start:stop]), source.size, 1
-    )
-    return copy
 
 
 def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:
@@ -108,19 +94,3 @@ def batches_of(count: int, elements_each: int) -> list[slice]:
     """Cut a range of items into runs that fit the processor's cache."""
     step = max(1, CACHE_SIZED_BLOCK // max(1, elements_each))
     return [slice(first, min(first + step, count)) for first in range(0, count, step)]
-
-
-def holds_anywhere(condition: ArrayFunction, values: Array) -> bool:
-    """Test an elementwise condition without a temporary as large as the input."""
-    if values.size <= CACHE_SIZED_BLOCK:
-        return bool(np.any(condition(values)))
-    found = []
-
-    def scan(start: int, stop: int) -> None:
-        flags: Any = ["external_loop", "buffered", "ranged", "refs_ok"]
-        blocks: Any = np.nditer(values, flags, buffersize=4 * CACHE_SIZED_BLOCK)
-        blocks.iterrange = start, stop
-        found.append(any(condition(block).any() for block in blocks))
-
-    run_in_parts(scan, values.size, 1)
-    return any(found)

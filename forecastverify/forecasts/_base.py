@@ -21,7 +21,7 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
 from forecastverify._labels.stacked_dims import levels_among
 from forecastverify._labels.units import raised_to, require_same_units, units_of
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.validation import Domain, refuse
 from forecastverify._labels.variables import VARIABLE, as_dataset
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
@@ -233,10 +233,12 @@ class Forecast(ABC):
             owner, [Operand(a, tuple(d for d in c if d not in vector)) for a, c in operands]
         )
 
-    def _as_points(self, values: xr.DataArray, name: str) -> xr.DataArray:
+    def _as_points(
+        self, values: xr.DataArray, name: str, within: Domain | None = None
+    ) -> xr.DataArray:
         """Values at which the law may be evaluated, as numbers."""
         require_same_units({"the forecast": self.units, name: units_of(values)})
-        return as_numbers(values, name)
+        return as_numbers(values, name, within=within)
 
     def _as_outcomes(self, obs: xr.DataArray) -> xr.DataArray:
         """Observations as the numbers that the law knows them by."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,9 +13,10 @@ from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of, units_of_law
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.validation import Domain
 from forecastverify._laws import Kind, Law
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.domains import Outside
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Recipe
 
@@ -35,12 +36,12 @@ class Parameter:
     includes_bounds: bool = False
     whole: bool = False
 
-    def excludes(self, values: Array) -> Array:
+    @cached_property
+    def excludes(self) -> Outside:
         if self.includes_bounds:
-            outside = (values < self.lower) | (values > self.upper)
-        else:
-            outside = (values <= self.lower) | (values >= self.upper)
-        return outside | (values % 1 > 0) if self.whole else outside
+            return Outside(self.lower, self.upper, self.whole)
+        ends = np.nextafter([self.lower, self.upper], [np.inf, -np.inf]).tolist()
+        return Outside(ends[0], ends[1], self.whole)
 
     def __str__(self) -> str:
         words = ("at least", "at most") if self.includes_bounds else ("above", "below")
@@ -90,11 +91,10 @@ class Family(Forecast):
 
     def _validated(self, name: str, values: Data) -> xr.DataArray:
         parameter, label = self._parameters[name], f"{type(self).__name__}'s {name}"
-        array = as_numbers(as_cases(values, label), label, copy=True)
-        if parameter is LOCATION:  # which may be any finite number
-            return array
         remedy = "Correct it, or use NaN where there is no forecast."
-        return refuse(array, parameter.excludes, f"{label} must be {parameter}", remedy)
+        domain = Domain(parameter.excludes, f"{label} must be {parameter}", remedy)
+        within = None if parameter is LOCATION else domain  # which may be any finite number
+        return as_numbers(as_cases(values, label), label, copy=True, within=within)
 
     def _units_of(self, role: str) -> dict[str, str]:
         names = [name for name, parameter in self._parameters.items() if parameter.role == role]

@@ -1,0 +1,74 @@
+"""Check many values at the speed of reading them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, ArrayFunction, flat
+from forecastverify._numerics.threads import run_in_parts
+
+
+class Outside(NamedTuple):
+    """The condition of lying outside a closed interval or, if `whole`, of having a fraction.
+
+    NaN never meets it.
+    """
+
+    lower: float = -np.inf
+    upper: float = np.inf
+    whole: bool = False
+
+    def __call__(self, values: Array) -> Array:
+        outside = (values < np.float64(self.lower)) | (values > np.float64(self.upper))
+        return outside | (np.floor(values) < values) if self.whole else outside
+
+    def or_infinite(self, dtype: np.dtype[Any]) -> "Outside":
+        largest = float(np.finfo(dtype).max)
+        return Outside(max(self.lower, -largest), min(self.upper, largest), self.whole)
+
+
+def holds_anywhere(condition: ArrayFunction, values: Array, copy: Array | None = None) -> bool:
+    """Test an elementwise condition without a temporary as large as the input.
+
+    The same pass fills `copy`, which is `numpy.empty_like(values)`.
+    """
+    if values.size > CACHE_SIZED_BLOCK and isinstance(condition, Outside) and _is_dense(values):
+        return _in_one_pass(condition, values, np.empty(0, values.dtype) if copy is None else copy)
+    if copy is not None:
+        np.copyto(copy, values)
+    if values.size <= CACHE_SIZED_BLOCK:
+        return bool(np.count_nonzero(condition(values)))
+    found = []
+
+    def scan(start: int, stop: int) -> None:
+        flags: Any = ["external_loop", "buffered", "ranged", "refs_ok"]
+        blocks: Any = np.nditer(values, flags, buffersize=4 * CACHE_SIZED_BLOCK)
+        blocks.iterrange = start, stop
+        found.append(any(condition(block).any() for block in blocks))
+
+    run_in_parts(scan, values.size, 1)
+    return any(found)
+
+
+def _in_memory_order(values: Array) -> Array:
+    return values.transpose(np.argsort(values.strides)[::-1])
+
+
+def _is_dense(values: Array) -> bool:
+    return values.dtype in (np.float32, np.float64) and _in_memory_order(values).flags.c_contiguous
+
+
+def _in_one_pass(outside: Outside, values: Array, copy: Array) -> bool:
+    from forecastverify._numerics.kernels.domain import any_outside
+
+    source, target = _in_memory_order(values), _in_memory_order(copy).reshape(-1)
+    source, found = flat(source, source.shape), []
+    limits = float(outside.lower), float(outside.upper), outside.whole
+
+    def scan(start: int, stop: int) -> None:
+        # From the end, so that what stays in the cache is what the next step reads first.
+        part = slice(source.size - stop, source.size - start)
+        found.append(any_outside(source[part], *limits, target[part]))
+
+    run_in_parts(scan, source.size, 1)
+    return any(found)
