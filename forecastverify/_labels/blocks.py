@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.batches import in_batches
 from forecastverify._numerics.threads import single_threaded
 
+RESULT = "result for a case"
 _NO_COORDS = xr.Coordinates()
 _MANY_COORDS = 30
 
@@ -62,9 +63,10 @@ def with_coords(variable: xr.Variable, coords: xr.Coordinates) -> xr.DataArray:
 
 
 def apply_to_cases(
-    function: Callable[..., Array],
+    function: Callable[..., Any],
     operands: Sequence[Operand],
     *,
+    count: int | None = None,
     sample_dims: Sequence[Hashable] = (),
     undivided: bool = False,
 ) -> xr.DataArray:
@@ -72,6 +74,7 @@ def apply_to_cases(
 
     `sample_dims` stand whole before every block's core dimensions, and `function` reduces them.
     An `undivided` function, such as a user's, gets each block whole and on the calling thread.
+    Given a `count`, it gives that many results for each case, which then lie along `RESULT`.
     """
     sizes = case_sizes(operands)
     sample_sizes = {dim: sizes.pop(dim) for dim in sample_dims}
@@ -88,14 +91,18 @@ def apply_to_cases(
         )
         n_core_dims.append(len(whole))
     lazy = any(array.chunks is not None for array, _ in operands)
-    run = partial(_run_block, function, n_core_dims, lazy, undivided)
-    result = _blockwise(run, arrays, n_core_dims, len(sizes)) if lazy else run(*arrays)
+    run = partial(_run_block, function, n_core_dims, count, lazy, undivided)
+    result = _blockwise(run, arrays, n_core_dims, len(sizes), count) if lazy else run(*arrays)
     coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])
-    return with_coords(xr.Variable(list(sizes), result), coords)
+    return with_coords(xr.Variable([*[RESULT] * bool(count), *sizes], result), coords)
 
 
 def _blockwise(
-    run: Callable[..., Array], arrays: list[Any], n_core_dims: list[int], ndim: int
+    run: Callable[..., Array],
+    arrays: list[Any],
+    n_core_dims: list[int],
+    ndim: int,
+    count: int | None,
 ) -> Any:
     """Dask's `apply_gufunc` would copy each block, once for every rule."""
     import dask.array as da
@@ -106,7 +113,11 @@ def _blockwise(
         first = ndim + sum(n_core_dims[:number])
         axes = [*range(ndim - array.ndim + n_core, ndim), *range(first, first + n_core)]
         pairs += [array if isinstance(array, da.Array) else da.from_array(array, -1), tuple(axes)]
-    return da.blockwise(run, tuple(range(ndim)), *pairs, token="cases", meta=np.empty((0,) * ndim))
+    new = {-1: count} if count else {}
+    own = (*new, *range(ndim))
+    return da.blockwise(
+        run, own, *pairs, new_axes=new, token="cases", meta=np.empty((0,) * len(own))
+    )
 
 
 def _unwrapped(block: Any) -> Array:
@@ -136,8 +147,9 @@ def finished(result: xr.Dataset) -> xr.Dataset:
 
 
 def _run_block(
-    function: Callable[..., Array],
+    function: Callable[..., Any],
     n_core_dims: list[int],
+    count: int | None,
     lazy: bool,
     undivided: bool,
     *blocks: Array,
@@ -146,10 +158,21 @@ def _run_block(
     shapes = [a.shape[: a.ndim - n] for a, n in zip(arrays, n_core_dims, strict=True)]
     shape = np.broadcast_shapes(*shapes)
     if 0 in shape:
-        return np.empty(shape)
+        return np.empty((count, *shape) if count else shape)
+    each = function if count else lambda *parts: [function(*parts)]
     # Formulas pass through infinities on purpose, and the callers check what comes out.
     with np.errstate(all="ignore"), single_threaded(lazy):
-        values = function(*arrays) if undivided else in_batches(function, arrays, shapes)
+        results = each(*arrays) if undivided else in_batches(each, arrays, shapes, count or 1)
+    if not count:
+        return _in_full(results[0], shape)
+    return (
+        results
+        if isinstance(results, np.ndarray)
+        else np.array([_in_full(r, shape) for r in results])
+    )
+
+
+def _in_full(values: Array, shape: Shape) -> Array:
     result = np.asarray(values, dtype=np.float64)
     if result.shape == shape and result.flags.writeable:
         return result

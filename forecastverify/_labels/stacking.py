@@ -46,7 +46,15 @@ def stack(parts: Mapping[str, xr.DataArray], dim: Hashable) -> xr.DataArray:
     arrays = [take(part) for take, part in zip(takes, parts.values(), strict=True)]
     cases = cases_of_all(arrays)
     variables = [array.variable.set_dims(cases.sizes) for array in arrays]
-    return with_coords(xr.Variable.concat(variables, dim, combine_attrs="drop"), cases.coords)
+    return with_coords(joined(variables, dim), cases.coords)
+
+
+def joined(variables: Sequence[xr.Variable], dim: Hashable) -> xr.Variable:
+    """Along a new first dimension. A lone variable is not copied."""
+    first, *others = variables
+    if others:
+        return xr.Variable.concat(variables, dim, combine_attrs="drop")
+    return xr.Variable((dim, *first.dims), first.data[None])
 
 
 def cases_of_all(arrays: Sequence[xr.DataArray]) -> Cases:

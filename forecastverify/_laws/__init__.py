@@ -1,6 +1,6 @@
 """The mathematics of distributions, on plain arrays: no labels, and no dask."""
 
-from forecastverify._laws._base import CONVERSIONS, Kind, Law
+from forecastverify._laws._base import CONVERSIONS, Kind, Law, Request
 from forecastverify._laws._bounded import censored, truncated
 from forecastverify._laws._categories import BinaryLaw, CategoryLaw, refuse_names, squared_miss
 from forecastverify._laws._continuous import ContinuousLaw, HazardLaw, LogTailLaw, SymmetricLaw
@@ -45,6 +45,7 @@ __all__ = [
     "Parametrised",
     "PointLaw",
     "QuantileLaw",
+    "Request",
     "Rescaled",
     "SciPyLaw",
     "StackedMixtureLaw",

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, Literal, NoReturn, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -44,6 +44,16 @@ CONVERSIONS: dict[Kind, str] = {
 }
 
 
+class Request(NamedTuple):
+    """What is about to be asked of a law: primitives by name, and the values to take them at."""
+
+    primitives: frozenset[str] = frozenset()
+    y: Array | None = None
+    # Where the probability is split, and the levels of quantiles.
+    points: tuple[Array, ...] = ()
+    levels: tuple[float, ...] = ()
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Law:
     """The distributions of a block of cases. Primitives broadcast their argument with the cases.
@@ -55,6 +65,10 @@ class Law:
     kind: ClassVar[Kind]
     # How many trailing axes of each array field belong to one case.
     core_ndim: ClassVar[int] = 0
+
+    def prepared(self, request: Request) -> Self:
+        """The same law. One with much data for each case may read it now, once for all answers."""
+        return self
 
     def cdf(self, x: Array) -> Array:
         """P(X <= x)."""
@@ -153,6 +167,10 @@ class Law:
 
     def stated_probabilities(self) -> Array:
         self._lacks("categories")
+
+    def sides(self, x: Array) -> Array:
+        """The number of members, or their weight, below x, on it and above it: a stack of three."""
+        self._lacks("members")
 
     def stated_members(self) -> Array:
         """Equally likely members, NaN where missing."""

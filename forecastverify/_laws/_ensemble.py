@@ -1,22 +1,33 @@
 """The law of an ensemble of numbers."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from forecastverify._checks import InputError
-from forecastverify._laws._atoms import TIE, AtomLaw
-from forecastverify._laws._base import Kind, Law
+from forecastverify._laws._atoms import AtomLaw
+from forecastverify._laws._base import Kind, Law, Request
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
+    Shape,
     as_float64,
+    broadcasts_to,
     pick,
     to_common_precision,
 )
-from forecastverify._numerics.ensemble_crps import ensemble_crps
+from forecastverify._numerics.members import OF_OBSERVATION, STATISTICS, TIE, Summary, summarise
+
+_FROM_KERNEL = frozenset({*STATISTICS, "quantile"})
+
+
+class _Answers(NamedTuple):
+    """What one pass over the members found, ahead of the questions."""
+
+    request: Request
+    summary: Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,24 +39,86 @@ class EnsembleLaw(AtomLaw):
     fair: bool = False
     propagate: bool = False
 
+    # It is no field, so that a law derived from this one never inherits it.
+    _answers: ClassVar[_Answers | None] = None
+
     def atoms(self) -> tuple[Array, Array]:
         weights = 1.0 if self.weights is None else as_float64(self.weights)
         return self.members, np.where(np.isnan(self.members), 0.0, weights)
 
-    @cached_property
-    def _size(self) -> Array:
-        return np.count_nonzero(self.members == self.members, axis=-1)
+    def prepared(self, request: Request) -> Self:
+        wanted = request.primitives & _FROM_KERNEL
+        shared = tuple(x for x in request.points if broadcasts_to(x.shape, self.shape))
+        request = request._replace(points=shared)
+        if not (wanted or request.points or request.levels):
+            return self
+        if "crps" in wanted and self._has_fair_weights():
+            wanted = wanted - {"crps"} | {"abs_error", "abs_spread"}
+        if request.points and self.fair:
+            wanted |= {"effective_size"}
+        y = request.y if wanted & OF_OBSERVATION else None
+        levels = np.array(request.levels)
+        summary = self._summary(wanted, y=y, points=request.points, levels=levels)
+        law = replace(self)
+        vars(law)["_answers"] = _Answers(request, summary)
+        return law
 
-    def _average(self, function: ArrayFunction) -> Array:
-        if self.weights is None and (self._size == self.members.shape[-1]).all():
-            return function(self.members).mean(axis=-1, dtype=np.float64)
-        return super()._average(function)
+    def _summary(self, statistics: Any = (), **arguments: Any) -> Summary:
+        options: dict[str, Any] = {"fair": self.fair, "propagate": self.propagate}
+        return summarise(self.members, self.weights, statistics, **arguments, **options)
 
-    def _share(self, comparison: np.ufunc, x: Array) -> Array:
-        if self.weights is not None:
-            return super()._share(comparison, x)
-        holds = comparison(*to_common_precision(self.members, np.asarray(x)[..., None]))
-        return np.where(np.isnan(x), np.nan, np.count_nonzero(holds, axis=-1) / self._size)
+    def _statistic(self, name: str, y: Array | None = None) -> Array:
+        known = self._answers
+        if known and name in known.summary.statistics and (y is None or _same(y, known.request.y)):
+            return known.summary.statistics[name]
+        return self._summary([name], y=None if y is None else np.asarray(y)).statistics[name]
+
+    def _has_fair_weights(self) -> bool:
+        return self.fair and self.weights is not None
+
+    def sides(self, x: Array) -> Array:
+        x, known = np.asarray(x), self._answers
+        for index, point in enumerate(known.request.points if known else ()):
+            if known and x.dtype == point.dtype and _same(x, point):
+                return known.summary.sides[index]
+        if x.size > math.prod(self.shape) ** 2:  # too few cases to fill the kernel's lanes
+            return self._summary(points=[x]).sides[0]
+        return self._at_each(x, lambda stack: self._summary(points=list(stack)).sides)
+
+    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
+        below, on, above = self.sides(threshold)
+        below, above = (below, on + above) if inclusive else (below + on, above)
+        return below / (total := below + above), above / total
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        return self.split_at(x, inclusive=False)
+
+    def cdf(self, x: Array) -> Array:
+        return self.tails(x)[0]
+
+    def sf(self, x: Array) -> Array:
+        return self.tails(x)[1]
+
+    def mass(self, x: Array) -> Array:
+        below, on, above = self.sides(x)
+        return on / (below + on + above)
+
+    def mean(self) -> Array:
+        return self._statistic("mean")
+
+    def var(self) -> Array:
+        return self._statistic("var")
+
+    def abs_error(self, y: Array) -> Array:
+        return self._statistic("abs_error", y)
+
+    def abs_spread(self) -> Array:
+        return self._statistic("abs_spread")
+
+    def crps(self, y: Array) -> Array:
+        if self._has_fair_weights():
+            return self.abs_error(y) - self.abs_spread() / 2
+        return self._statistic("crps", y)
 
     def stated_members(self) -> Array:
         if self.weights is not None:
@@ -56,18 +129,18 @@ class EnsembleLaw(AtomLaw):
         return self.members
 
     def missing(self) -> Array:
-        if self.weights is not None:
-            empty = self.atoms()[1].sum(axis=-1) == 0
-        else:
-            # Only a case whose first member is missing can be empty, which spares most of a pass.
-            empty = np.array(np.isnan(self.members[..., 0]))
-            empty[empty] = np.isnan(self.members[empty]).all(axis=-1)
-        if self.propagate:
-            return empty | np.isnan(np.einsum("...m->...", self.members))
+        if self._answers or self.weights is not None or self.propagate:
+            return np.asarray(np.isnan(self._statistic("size")))
+        # Only a case whose first member is missing can be empty, which spares most of a pass.
+        empty = np.array(np.isnan(self.members[..., 0]))
+        empty[empty] = np.isnan(self.members[empty]).all(axis=-1)
         return empty
 
+    def marks_missing(self) -> frozenset[str]:
+        return _FROM_KERNEL
+
     def incomplete(self) -> Array:
-        return self.fair & ((self.atoms()[1] > 0).sum(axis=-1) < 2)
+        return ~(self._statistic("size") > 1) if self.fair else np.array(False)
 
     def as_stored(self, x: Array) -> Array:
         return x.astype(self.members.dtype)
@@ -80,42 +153,43 @@ class EnsembleLaw(AtomLaw):
 
     def effective_size(self) -> Array:
         """The number of members or, with weights, the effective number."""
-        if self.weights is None:
-            return np.where(self._size > 0, self._size, np.nan)
-        weights = self.atoms()[1]
-        weights = weights / weights.max(axis=-1, keepdims=True)
-        return np.maximum(weights.sum(axis=-1) ** 2 / (weights**2).sum(axis=-1), 1.0)
+        return self._statistic("effective_size")
 
     def kernel_width(self) -> Array:
         """The smaller of the sample deviation and IQR / 1.34 (unless that is 0), over n^(1/5)."""
-        n = self.effective_size()
-        deviation = np.sqrt(np.where(np.less(*self.support()), self.var() * n / (n - 1), 0.0))
-        robust = (self.quantile(np.array(0.75)) - self.quantile(np.array(0.25))) / 1.34
+        law = self.prepared(Request(frozenset({"effective_size", "var"}), levels=(0.25, 0.75)))
+        n, variance = law.effective_size(), law.var()
+        deviation = np.sqrt(np.where(variance > 0, variance * n / (n - 1), 0.0))
+        robust = (law.quantile(np.array(0.75)) - law.quantile(np.array(0.25))) / 1.34
         return np.where(robust > 0, np.minimum(deviation, robust), deviation) * n**-0.2
 
-    def abs_spread(self) -> Array:
-        if not self.fair:
-            return super().abs_spread()
-        _, shares, _, above = self._ranked()
-        chance_of_two_members = 2 * (shares * above).sum(axis=-1)
-        return super().abs_spread() / chance_of_two_members
-
-    def crps(self, y: Array) -> Array:
-        if self.weights is None:
-            return ensemble_crps(self.members, np.asarray(y), fair=self.fair)
-        return self.abs_error(y) - self.abs_spread() / 2 if self.fair else super().crps(y)
-
-    def marks_missing(self) -> frozenset[str]:
-        return frozenset({"crps"} if self.weights is None and not self.propagate else ())
-
     def quantile_range(self, level: Array) -> tuple[Array, Array]:
-        if self.weights is not None:
-            return super().quantile_range(level)
-        values, size = np.sort(self.members), self._size
-        rank, last = np.nan_to_num(as_float64(level) * size), np.maximum(size - 1, 0)
-        lowest, highest = np.ceil(rank * (1 - TIE)) - 1, np.floor(rank * (1 + TIE))
-        ends = (pick(values, np.clip(end.astype(int), 0, last)) for end in (lowest, highest))
-        return as_float64(next(ends)), as_float64(next(ends))
+        level, known = as_float64(level), self._answers
+        if known and not level.ndim and float(level) in known.request.levels:
+            ends = known.summary.quantiles[known.request.levels.index(float(level))]
+        else:
+            ends = self._at_each(level, lambda stack: self._summary(levels=stack).quantiles)
+        return ends[0], ends[1]
+
+    def _at_each(self, x: Array, answer: ArrayFunction) -> Array:
+        """Serve with one pass all the values along the axes that the members lack.
+
+        `answer` takes those as a stack, and gives a stack of results for each.
+        """
+        if not x.ndim or x.shape == self.shape:
+            return answer(x[None])[0]
+        shape = np.broadcast_shapes(self.shape, x.shape)
+        x = x.reshape(_padded(x.shape, shape))
+        spare = [
+            axis for axis, size in enumerate(_padded(self.shape, shape)) if size != shape[axis]
+        ]
+        sizes, others = [shape[a] for a in spare], [a for a in range(x.ndim) if a not in spare]
+        stack = x.transpose(*spare, *others).reshape(
+            math.prod(sizes), *(x.shape[a] for a in others)
+        )
+        found = np.moveaxis(answer(np.expand_dims(stack, [1 + a for a in spare])), 1, 0)
+        found = found.reshape(len(found), *sizes, *(shape[a] for a in others))
+        return found.transpose(0, *(1 + np.argsort([*spare, *others])))
 
     def quantile(self, level: Array) -> Array:
         """The middle of the values that qualify, so that the median is the usual one."""
@@ -138,11 +212,32 @@ class PointLaw(EnsembleLaw):
     def at(cls, values: Array) -> "PointLaw":
         return cls(values[..., None])
 
+    def prepared(self, request: Request) -> Self:
+        return self
+
+    def missing(self) -> Array:
+        return np.asarray(np.isnan(self.mode()))
+
+    def sides(self, x: Array) -> Array:
+        value, x = to_common_precision(self.mode(), np.asarray(x))
+        return np.array([value < x, value == x, value > x], float)
+
     def crps(self, y: Array) -> Array:
         return np.abs(self.mean() - y)
+
+    def quantile(self, level: Array) -> Array:
+        return self.mean() + 0 * as_float64(level)
 
     def mean(self) -> Array:
         return as_float64(self.mode())
 
     def mode(self) -> Array:
         return self.members[..., 0]
+
+
+def _same(first: Array, second: Array | None) -> bool:
+    return first is second or (second is not None and np.array_equal(first, second, equal_nan=True))
+
+
+def _padded(own: Shape, shape: Shape) -> Shape:
+    return (1,) * (len(shape) - len(own)) + own

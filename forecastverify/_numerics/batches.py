@@ -7,18 +7,21 @@ from itertools import product
 import numpy as np
 
 from forecastverify._numerics.arrays import Array, Shape
-from forecastverify._numerics.threads import for_each, single_threaded
+from forecastverify._numerics.threads import for_each
 
 _MOST_CASES = 2**16
 _MOST_ELEMENTS = 2**20
 
 
 def in_batches(
-    function: Callable[..., Array], arrays: Sequence[Array], shapes: Sequence[Shape]
-) -> Array:
-    """`function(*arrays)`, where `shapes` are the leading parts of theirs that broadcast as cases.
+    function: Callable[..., Sequence[Array]],
+    arrays: Sequence[Array],
+    shapes: Sequence[Shape],
+    count: int,
+) -> Sequence[Array] | Array:
+    """The `count` results of `function(*arrays)`, where `shapes` are the cases' parts of theirs.
 
-    The batches depend on the arrays alone, so the result does not depend on the number of threads.
+    The batches depend on the arrays alone, so the results do not depend on the number of threads.
     """
     shape = np.broadcast_shapes(*shapes)
     per_case = max(math.prod(a.shape[len(own) :]) for a, own in zip(arrays, shapes, strict=True))
@@ -28,15 +31,16 @@ def in_batches(
 
     largest = max(range(len(arrays)), key=lambda number: arrays[number].size)
     order = _outermost_first(arrays[largest], shapes[largest], len(shape))
-    result = np.empty([shape[axis] for axis in order]).transpose(np.argsort(order))
+    results = np.empty([count, *(shape[axis] for axis in order)])
+    results = results.transpose(0, *(1 + np.argsort(order)))
 
     def evaluate(batch: tuple[slice, ...]) -> None:
         parts = [_part(array, own, batch) for array, own in zip(arrays, shapes, strict=True)]
-        with single_threaded():
-            result[batch] = function(*parts)
+        for result, values in zip(results, function(*parts), strict=True):
+            result[batch] = values
 
     for_each(evaluate, _cut(shape, order, size))
-    return result
+    return results
 
 
 def _outermost_first(array: Array, cases: Shape, ndim: int) -> list[int]:

@@ -55,7 +55,8 @@ def for_each(task: Callable[[_Item], None], items: Iterable[_Item]) -> None:
                     item = waiting.popleft()
                 except IndexError:
                     return
-                task(item)
+                with single_threaded():
+                    task(item)
         finally:
             waiting.clear()  # an error or an interrupt stops the other threads too
 

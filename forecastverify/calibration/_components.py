@@ -1,6 +1,5 @@
 """A score as the penalties for predicting too much, too little and too vaguely."""
 
-from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -56,7 +55,7 @@ def score_components(
     def diagnose(sample: PairedSample) -> xr.Dataset:
         score = sample.scores(found)
         of_quantiles = sample.forecast.kind == "quantiles"
-        parts = _wis_parts(sample) if of_quantiles else _crps_parts(sample, score)
+        parts = sample.per_case_each(_wis_parts, 3) if of_quantiles else _crps_parts(sample, score)
         means = sample.means(score=score, **dict(zip(_PARTS, parts, strict=True)))
         return sample.in_units(means, ["score", *_PARTS])
 
@@ -67,27 +66,24 @@ def score_components(
 
 
 def _crps_parts(sample: PairedSample, score: xr.DataArray) -> list[xr.DataArray]:
-    dispersion = sample.per_case(_crps_at_median)
-    too_high = sample.per_case(lambda law, y: y < law.quantile(np.array(0.5)))
+    dispersion, too_high = sample.per_case_each(_at_median, 2)
     excess = (score - dispersion).clip(min=0)
     return [excess * too_high, excess * (1 - too_high), dispersion]
 
 
-def _crps_at_median(law: Law, _: Array) -> Array:
-    dispersion = losses_of(crps, law, law.quantile(np.array(0.5)))
+def _at_median(law: Law, y: Array) -> tuple[Array, Array]:
+    """The CRPS there, and whether the observation is lower."""
+    median = law.quantile(np.array(0.5))
+    dispersion = losses_of(crps, law, median)
     if np.isinf(dispersion).any():
         raise InputError(
             "A forecast's CRPS is inf whatever is observed, so it has no components. "
             "Leave out the cases with such heavy tails."
         )
-    return dispersion
+    return dispersion, y < median
 
 
-def _wis_parts(sample: PairedSample) -> list[xr.DataArray]:
-    return [sample.per_case(partial(_wis_part, part)) for part in _PARTS]
-
-
-def _wis_part(part: str, law: Law, y: Array) -> Array:
+def _wis_parts(law: Law, y: Array) -> list[Array]:
     """The terms of Bracher et al. (2021), interval by interval; the median is half of one."""
     lower, levels = law.stated_quantiles()
     if not np.allclose(levels + levels[::-1], 1, rtol=0, atol=1e-6):
@@ -96,12 +92,6 @@ def _wis_part(part: str, law: Law, y: Array) -> Array:
             "Select levels that are symmetric about 0.5."
         )
     upper, y = lower[..., ::-1], y[..., None]
-    match part:
-        case "overprediction":
-            terms = np.maximum(lower - y, 0)
-        case "underprediction":
-            terms = np.maximum(y - upper, 0)
-        case _:
-            terms = levels * (upper - lower)
+    terms = np.maximum(lower - y, 0), np.maximum(y - upper, 0), levels * (upper - lower)
     from_middle = np.arange(len(levels)) - (len(levels) - 1) / 2
-    return (terms * (1 - np.sign(from_middle))).mean(axis=-1)
+    return [(one * (1 - np.sign(from_middle))).mean(axis=-1) for one in terms]

@@ -1,6 +1,5 @@
 """Hersbach's decomposition of an ensemble's CRPS."""
 
-from functools import partial
 from itertools import pairwise
 from typing import Unpack
 
@@ -12,7 +11,7 @@ from forecastverify._labels.aggregator import Dims
 from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, to_common_precision
+from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.strata import Strata
 from forecastverify.calibration._samples import Matching, Samples, require_plain
 from forecastverify.forecasts import form_of
@@ -54,10 +53,7 @@ def _diagnose(sample: PairedSample) -> xr.Dataset:
     require_plain(sample, "Build the Ensemble without fair=True.")
     if form.weighted:
         raise InputError("This decomposition is for members of equal weight. Drop the weights.")
-    y = sample.per_case(_observed_if_complete)
-    below, above = (
-        sample.per_case(partial(_is_outlier, side)) for side in (np.greater_equal, np.less)
-    )
+    y, below, above = sample.per_case_each(_observed_and_outliers, 3, ["sides"])
     members = form.values.variable
     members = xr.apply_ufunc(
         np.sort,
@@ -92,19 +88,17 @@ def _diagnose(sample: PairedSample) -> xr.Dataset:
     return sample.in_units(result, _PARTS).assign(n=outliers["n"])
 
 
-def _observed_if_complete(law: Law, y: Array) -> Array:
-    gaps = np.isnan(law.stated_members()).sum(axis=-1)
+def _observed_and_outliers(law: Law, y: Array) -> tuple[Array, Array, Array]:
+    """The observation, and whether it lies below all members or above them all."""
+    below, on, above = law.sides(y)
+    gaps = law.stated_members().shape[-1] - (below + on + above)
     if (ragged := (gaps > 0) & ~law.missing() & ~np.isnan(y)).any():
         raise InputError(
             f"This decomposition needs the same members in every case, but one lacks "
-            f"{np.broadcast_to(gaps, ragged.shape)[ragged][0]}. Drop those members, or pass "
+            f"{np.broadcast_to(gaps, ragged.shape)[ragged][0]:.0f}. Drop those members, or pass "
             'missing="propagate" to Ensemble to leave such cases out.'
         )
-    return y
-
-
-def _is_outlier(comparison: np.ufunc, law: Law, y: Array) -> Array:
-    return comparison(*to_common_precision(law.stated_members(), y[..., None])).all(axis=-1)
+    return y, below == 0, on + above == 0
 
 
 def _lengths(strata: Strata, y: Array, *members: Array) -> Array:

@@ -13,12 +13,7 @@ from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, to
 from forecastverify._numerics.preranks import PRERANKS
 from forecastverify._numerics.strata import Strata
 from forecastverify.forecasts import (
-    Recipe,
-    evaluate,
     form_of,
-    outcome_dims,
-    recipe_of,
-    where_present,
 )
 from forecastverify.scoring import PairedSample
 
@@ -27,8 +22,6 @@ DEFAULT_PRERANK = "average_rank"
 # In widths of a bin: the rounding error of a rank that is computed from probabilities.
 _ROUNDING = 1e-9
 _SAME_SUM = 1e-14
-# Three digits of this base fit a float exactly.
-_BASE = 2**17
 
 
 def pit_range(sample: PairedSample, prerank: Prerank = None) -> list[xr.DataArray]:
@@ -41,12 +34,10 @@ def pit_range(sample: PairedSample, prerank: Prerank = None) -> list[xr.DataArra
             f"{sample.forecast.kind!r}. Leave it out, or give the Ensemble a vector_dim."
         )
     if sample.forecast.kind == "quantiles":
-        return [sample.per_case(partial(_level_beside, end, sample.dtype)) for end in (False, True)]
-    ranked = sample.forecast.kind == "ensemble" and not form_of(sample.forecast).weighted
-    if ranked and count_of_members(sample) <= _BASE - 2:
-        return _unpacked(sample.per_case(_rank_of_number))
-    upper, width = (sample.per_case(partial(_pit_part, whole)) for whole in (True, False))
-    return [upper.copy(data=np.maximum(upper.data - width.data, 0.0)), upper]
+        return sample.per_case_each(partial(_levels_beside, sample.dtype), 2)
+    if sample.forecast.kind == "ensemble" and not form_of(sample.forecast).weighted:
+        return sample.per_case_each(lambda law, y: _of_ranks(*law.sides(y)), 2, ["sides"])
+    return sample.per_case_each(_of_cdf, 2, ["sides", "effective_size"])
 
 
 def require_equal_members(sample: PairedSample, remedy: str) -> None:
@@ -60,10 +51,16 @@ def as_rank(law: Law, share: Array) -> Array:
     return share if size is None else (size * share + 1) / (size + 1)
 
 
-def _pit_part(whole: bool, law: Law, y: Array) -> Array:
-    """P(X <= y), or else P(X = y)."""
+def _of_cdf(law: Law, y: Array) -> tuple[Array, Array]:
     x = law.as_points(y)
-    return np.clip(as_rank(law, law.cdf(x) if whole else law.mass(x)), 0.0, 1.0)
+    upper, width = (np.clip(as_rank(law, share), 0.0, 1.0) for share in (law.cdf(x), law.mass(x)))
+    return np.maximum(upper - width, 0.0), upper
+
+
+def _of_ranks(below: Array, on: Array, above: Array) -> tuple[Array, Array]:
+    """From the numbers of members on each side of the observation, which counts as one more."""
+    size = below + on + above + 1
+    return below / size, (below + on + 1) / size
 
 
 def places_among_quantiles(dtype: DTypeLike, law: Law, y: Array) -> tuple[Array, Array, Array]:
@@ -73,25 +70,17 @@ def places_among_quantiles(dtype: DTypeLike, law: Law, y: Array) -> tuple[Array,
     return (values < y).sum(axis=-1), (values <= y).sum(axis=-1), np.r_[0, levels, 1]
 
 
-def _level_beside(upper: bool, dtype: DTypeLike, law: Law, y: Array) -> Array:
+def _levels_beside(dtype: DTypeLike, law: Law, y: Array) -> list[Array]:
     below, reached, levels = places_among_quantiles(dtype, law, y)
-    return np.where(law.incomplete(), np.nan, levels[reached + 1 if upper else below])
+    incomplete = law.incomplete()
+    return [np.where(incomplete, np.nan, levels[place]) for place in (below, reached + 1)]
 
 
 def _range_of_vectors(sample: PairedSample, prerank: str | ArrayFunction) -> list[xr.DataArray]:
     if not callable(prerank):
         require_choice("prerank", prerank, PRERANKS)
-    if (size := count_of_members(sample)) > _BASE - 2:
-        raise InputError(f"{size:,} vectors are too many to rank. Select at most {_BASE - 2:,}.")
     function = prerank if callable(prerank) else PRERANKS[prerank]
-    return _unpacked(
-        evaluate(
-            partial(where_present, partial(_rank_of_vector, function)),
-            recipe_of(sample.forecast),
-            Recipe.of(sample.obs, outcome_dims(sample.forecast)),
-            undivided=callable(prerank),
-        )
-    )
+    return sample.per_case_each(partial(_of_vector, function), 2, undivided=callable(prerank))
 
 
 def count_of_members(sample: PairedSample) -> int:
@@ -100,28 +89,7 @@ def count_of_members(sample: PairedSample) -> int:
     return form.values.sizes[form.dim]
 
 
-def _packed(below: Array, reached: Array, size: Array) -> Array:
-    """Three counts as the digits of one number, so that the members are read once."""
-    return (below * _BASE + reached) * _BASE + size
-
-
-def _unpacked(packed: xr.DataArray) -> list[xr.DataArray]:
-    """From the values below the observation, those not above it, and all, counting itself."""
-    both = np.floor(packed.data / _BASE)
-    below, size = np.floor(both / _BASE), packed.data - both * _BASE
-    return [packed.copy(False, count / size) for count in (below, both - below * _BASE)]
-
-
-def _rank_of_number(law: Law, y: Array) -> Array:
-    members, y = to_common_precision(law.stated_members(), y[..., None])
-    below, reached, size = (
-        np.count_nonzero(flags, axis=-1)
-        for flags in (members < y, members <= y, members == members)
-    )
-    return _packed(below, reached + 1, size + 1)
-
-
-def _rank_of_vector(prerank: ArrayFunction, law: Law, y: Array) -> Array:
+def _of_vector(prerank: ArrayFunction, law: Law, y: Array) -> tuple[Array, Array]:
     members, y = to_common_precision(law.stated_vectors()[0], y[..., None, :])
     cases = np.broadcast_shapes(members.shape[:-2], y.shape[:-2])
     both = [np.broadcast_to(x, cases + x.shape[-2:]) for x in (y, members)]
@@ -143,8 +111,8 @@ def _rank_of_vector(prerank: ArrayFunction, law: Law, y: Array) -> Array:
         # A sum's rounding depends on its order, in which the observation always comes first.
         largest = np.abs(np.where(present, numbers, 0)).max(axis=-1, keepdims=True)
         numbers = np.where(np.abs(numbers - own) <= _SAME_SUM * largest, own, numbers)
-    below, reached = ((present & flags).sum(axis=-1) for flags in (numbers < own, numbers <= own))
-    return _packed(below, reached, present.sum(axis=-1))
+    sides = numbers < own, numbers == own, numbers > own
+    return _of_ranks(*((present & flags)[..., 1:].sum(axis=-1) for flags in sides))
 
 
 def _bins_met(bins: int, lower: Array, upper: Array) -> tuple[Array, Array, Array, Array]:

@@ -256,12 +256,12 @@ def _log_tails(sample: PairedSample, lower: xr.Variable, upper: xr.Variable) -> 
     if sample.forecast.kind in _RANKED:
         parts = (upper, upper - lower, 1 - upper)
         return [np.log(one.where(one != 0, 1)) + _LOG_ZERO * (one == 0) for one in parts]
-    names = ("logcdf", "log_mass", "logsf")
-    return [sample.per_case(partial(_log_part, name)).variable for name in names]
+    return [one.variable for one in sample.per_case_each(_log_parts, 3)]
 
 
-def _log_part(name: str, law: Law, y: Array) -> Array:
-    return np.maximum(getattr(law, name)(law.as_points(y)), _LOG_ZERO)
+def _log_parts(law: Law, y: Array) -> list[Array]:
+    x = law.as_points(y)
+    return [np.maximum(part(x), _LOG_ZERO) for part in (law.logcdf, law.log_mass, law.logsf)]
 
 
 def _test_berkowitz(seed: int, logs: list[xr.Variable], steps: Steps) -> Variables:

@@ -123,9 +123,8 @@ def spread_error(
         require_count("bins", bins, 1)
 
     def diagnose(sample: PairedSample) -> xr.Dataset:
-        spread = sample.per_case(_expected_squared_error)
-        spread = spread.where(spread != _UNDEFINED)
-        error = sample.per_case(lambda law, y: (law.mean() - y) ** 2)
+        spread, error = sample.per_case_each(_squared_errors, 2, ["mean", "var", "effective_size"])
+        spread = spread.copy(False, np.where(spread.data == _UNDEFINED, np.nan, spread.data))
         if bins is None:
             means = sample.means(spread=spread, error=error)
         else:
@@ -156,11 +155,12 @@ def _coverage(sample: PairedSample, lower: xr.Variable, upper: xr.Variable) -> x
     )
 
 
-def _expected_squared_error(law: Law, _: Array) -> Array:
-    size = law.effective_size()
-    if size is None:
-        return law.var()
-    return np.where(size > 1, law.var() * (size + 1) / (size - 1), _UNDEFINED)
+def _squared_errors(law: Law, y: Array) -> tuple[Array, Array]:
+    """That which the forecast expects of its mean, and that which it made."""
+    size, expected = law.effective_size(), law.var()
+    if size is not None:
+        expected = np.where(size > 1, expected * (size + 1) / (size - 1), _UNDEFINED)
+    return expected, (law.mean() - y) ** 2
 
 
 def _binned(bins: int, strata: Strata, variance: Array, error: Array) -> Array:

@@ -24,7 +24,7 @@ from forecastverify.comparison._findings import (
     summarise,
     tests_asked,
 )
-from forecastverify.comparison._union import OWN_DIMS, RESERVED, stack_columns
+from forecastverify.comparison._union import OWN_DIMS, RESERVED, stack_models
 from forecastverify.comparison._variables import has_variables, with_variables_as_rules
 
 __all__ = [
@@ -49,7 +49,7 @@ __all__ = [
     "has_variables",
     "model_names",
     "reliable_means",
-    "stack_columns",
+    "stack_models",
     "summarise",
     "tests_asked",
     "with_other_scores",

@@ -121,24 +121,22 @@ def _scored(
     require_comparable({described(name): one for name, one in models.items()}, rules.values())
     warn_of_unequal_ensembles(models, rules)
 
-    def column(rule: Rule) -> dict[str, xr.DataArray]:
-        return {name: paired.scores(rule) for name, paired in pairs.items()}
-
-    columns = {name: column(rule) for name, rule in rules.items()}
-    scores = stack_models(columns)
+    by_model, stacks = {}, {}
+    for model, paired in pairs.items():
+        each, stacks[model] = paired.scores_of_each(list(rules.values()))
+        by_model[model] = dict(zip(rules, each, strict=True))
+    scores = stack_models(by_model, stacks)
     if len(models) > 1 and all(model.kind == "distribution" for model in models.values()):
         for name, rule in rules.items():
             if reads_density(rule):
-                on_atom = stack_models({name: column(on_atom_under(rule))}).reindex(
-                    rule=list(rules)
-                )
+                atoms = {m: {name: one.scores(on_atom_under(rule))} for m, one in pairs.items()}
+                on_atom = stack_models(atoms).reindex(rule=list(rules))
                 declared = bool(rule.traits.reads_density)
                 scores = require_one_measure_per_case(scores, on_atom, declared)
-    units = [next(filter(None, map(units_of, one.values())), "") for one in columns.values()]
+    units = [next(filter(None, (units_of(own[n]) for own in by_model.values())), "") for n in rules]
     if any(units):
         scores = scores.assign_coords(units=("rule", units))
     events = Events.of(models, rules, [paired.obs for paired in pairs.values()])
-    by_model = {model: {name: columns[name][model] for name in rules} for model in pairs}
     takes_part = xr.Variable("model", [name in models for name in all_models])
     events = events.gathering(events.columns_of(pairs, by_model))
     bounds = {name: span_of(rule, models.values(), scores.dims) for name, rule in rules.items()}

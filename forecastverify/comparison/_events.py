@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import HoldsFunctions
-from forecastverify.comparison._union import ByModel, stack_columns
+from forecastverify.comparison._union import ByModel, stack_models
 from forecastverify.forecasts import Binary, Categorical, Forecast, form_of
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import in_region_of
@@ -83,7 +83,7 @@ class Events(HoldsFunctions):
         return columns
 
     def gathering(self, columns: ByModel) -> Self:
-        return self.holding(stack_columns(columns) if any(columns.values()) else None)
+        return self.holding(stack_models(columns) if any(columns.values()) else None)
 
     def holding(self, columns: xr.DataArray | None) -> Self:
         return replace(self, columns=columns)

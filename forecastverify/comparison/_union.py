@@ -10,7 +10,7 @@ import xarray as xr
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.blocks import with_coords
 from forecastverify._labels.matching import find_labels
-from forecastverify._labels.stacking import indexes_along, on_same_labels, stack
+from forecastverify._labels.stacking import indexes_along, joined, on_same_labels, stack
 
 ByModel: TypeAlias = Mapping[Any, Mapping[str, xr.DataArray]]
 
@@ -25,11 +25,14 @@ RESERVED = (
 )
 
 
-def stack_models(scores: Mapping[str, Mapping[str, xr.DataArray]]) -> xr.DataArray:
-    """From scores by rule and model, one array (model, rule, *cases) that is NaN in the gaps."""
-    rules, models = list(scores), list(next(iter(scores.values())))
+def stack_models(scores: ByModel, stacks: Mapping[Any, xr.Variable | None] = {}) -> xr.DataArray:
+    """From scores by model and rule, one array (model, rule, *cases) that is NaN in the gaps.
+
+    `stacks` has the scores of any model whose rules are in one array already.
+    """
+    models, rules = list(scores), list(next(iter(scores.values())))
     parts = {
-        f"the forecast {show(model)}": _join_rules({rule: scores[rule][model] for rule in rules})
+        f"the forecast {show(model)}": _join_rules(scores[model], stacks.get(model))
         for model in models
     }
     changes = on_same_labels(parts, "outer")
@@ -42,13 +45,7 @@ def stack_models(scores: Mapping[str, Mapping[str, xr.DataArray]]) -> xr.DataArr
     return stacked.assign_coords(model=models, rule=rules)["score"]
 
 
-def stack_columns(by_model: ByModel) -> xr.DataArray:
-    """`stack_models`, from arrays by model and then by rule."""
-    names = next(iter(by_model.values()))
-    return stack_models({n: {model: own[n] for model, own in by_model.items()} for n in names})
-
-
-def _join_rules(scores: dict[str, xr.DataArray]) -> xr.DataArray:
+def _join_rules(scores: Mapping[str, xr.DataArray], stack: xr.Variable | None) -> xr.DataArray:
     (first_rule, first), *others = scores.items()
     for rule, other in others:
         for dim in dict.fromkeys([*first.dims, *other.dims]):
@@ -63,7 +60,10 @@ def _join_rules(scores: dict[str, xr.DataArray]) -> xr.DataArray:
             f"The cases have a dimension {clash[0]!r}, a name that the comparison needs. Rename it "
             "or, if it holds the models, pass {name: forecast.sel(model=name) for name in names}."
         )
-    values = xr.Variable.concat([s.variable for s in scores.values()], "rule", combine_attrs="drop")
+    if stack is None:
+        values = joined([one.variable for one in scores.values()], "rule")
+    else:
+        values = xr.Variable(("rule", *stack.dims[1:]), stack.data)
     # A coordinate that one rule's options bring does not describe the others.
     indexes = first.xindexes
     unfit = [

@@ -25,7 +25,7 @@ from forecastverify.forecasts._bounded import as_interval
 from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._form import Form
-from forecastverify.forecasts._law import Recipe, evaluate, where_present
+from forecastverify.forecasts._law import Recipe, evaluate, marked_missing, where_present
 from forecastverify.forecasts._mixture import Mixture, as_shares
 from forecastverify.forecasts._parameters import Parameters, centre_and_spread
 from forecastverify.forecasts._point import Point
@@ -74,6 +74,7 @@ __all__ = [
     "is_stored_forecast",
     "labels_of",
     "law_of",
+    "marked_missing",
     "outcome_dims",
     "parameters_of",
     "parametric_families",

@@ -11,7 +11,7 @@ import xarray as xr
 from forecastverify._checks import InputError
 from forecastverify._labels.blocks import Operand, apply_to_cases
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, any_of
 
 
 class Recipe(NamedTuple):
@@ -36,14 +36,20 @@ class Recipe(NamedTuple):
 
 
 def evaluate(
-    function: Callable[..., Array],
+    function: Callable[..., Any],
     *recipes: Recipe,
+    count: int | None = None,
     sample_dims: Sequence[Hashable] = (),
     undivided: bool = False,
 ) -> xr.DataArray:
-    """Apply a function of laws and arrays to every case, and label the result."""
+    """Apply a function of laws and arrays to every case, and label the result.
+
+    The options are those of `apply_to_cases`.
+    """
     build, operands = Recipe.combine(function, recipes)
-    return apply_to_cases(build, operands, sample_dims=sample_dims, undivided=undivided)
+    return apply_to_cases(
+        build, operands, count=count, sample_dims=sample_dims, undivided=undivided
+    )
 
 
 def _unchanged(block: Array) -> Array:
@@ -58,9 +64,12 @@ def _build_all(
 
 
 def where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
-    absent, values = law.missing(), primitive(law, *points)
-    for x in points:
-        absent = absent | law.unobserved(x)
+    return marked_missing(primitive(law, *points), law, *points)
+
+
+def marked_missing(values: Array, law: Law, *points: Array) -> Array:
+    """NaN where the case or a point is missing. Any other NaN is refused."""
+    absent = any_of(law.missing(), *map(law.unobserved, points))
     failed = np.isnan(values) & ~absent
     if failed.any() and (failed := failed & ~law.incomplete()).any():
         raise InputError(

@@ -16,7 +16,7 @@ from forecastverify._labels.common_cases import common_cases
 from forecastverify._labels.groups import Groups
 from forecastverify._labels.weights import align_weights
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison import OWN_DIMS, Events, error_under_memory, stack_columns
+from forecastverify.comparison import OWN_DIMS, Events, error_under_memory, stack_models
 from forecastverify.risk._examples import Examples
 from forecastverify.risk._learners import Trainer
 from forecastverify.risk._splits import Fold
@@ -65,7 +65,7 @@ class HeldOut:
             forecasts = {name: one.forecast for name, one in pairs.items()}
             events.append(Events.of(forecasts, rules, [sample.obs]))
             of_events.append(events[-1].columns_of(pairs, scored[-1]))
-        scores = stack_columns(_joined(scored, along))
+        scores = stack_models(_joined(scored, along))
         # A classifier may not have met every category in some fold.
         alike = all(events[0].is_like(other) for other in events)
         columns = _joined(of_events, along) if alike else {}

@@ -13,7 +13,7 @@ from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, Shape, join_stacks
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Forecast, Recipe
-from forecastverify.rules._base import Rule, outcomes_of
+from forecastverify.rules._base import Rule, outcomes_of, request_of
 from forecastverify.rules._custom import CustomRule
 from forecastverify.rules._outcomes import Outcomes
 from forecastverify.rules._threshold import THRESHOLD_DIM
@@ -21,7 +21,13 @@ from forecastverify.rules._threshold import THRESHOLD_DIM
 
 def losses_of(rule: Rule, forecast: Law, y: Array) -> Array:
     """The loss of each case: NaN where something is missing, and nowhere else."""
-    return rule._score(forecast, y)
+    return losses_of_each([rule], forecast, y)[0]
+
+
+def losses_of_each(rules: Sequence[Rule], forecast: Law, y: Array) -> list[Array]:
+    """`losses_of`, for rules that share one reading of the forecast."""
+    forecast = forecast.prepared(request_of(rules, y))
+    return [rule._score(forecast, y) for rule in rules]
 
 
 def raw_losses(rule: Rule, forecast: Law, y: Array) -> Array:
@@ -112,9 +118,9 @@ def require_units(rule: Rule, units: str | None) -> None:
     rule._require_units(units)
 
 
-def takes_whole_blocks(rule: Rule, forecast: Forecast | None = None) -> bool:
-    """Whether to spare it the usual batches: when it scores `forecast`, or else at any time."""
-    return rule._runs_user_code if forecast is None else rule._takes_whole_blocks(forecast)
+def takes_whole_blocks(rule: Rule) -> bool:
+    """Whether to spare it the usual batches of cases, which run on several threads."""
+    return rule._runs_user_code
 
 
 def labelled_by(rule: Rule, losses: xr.DataArray, units: str | None) -> xr.DataArray:

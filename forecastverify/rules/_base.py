@@ -1,7 +1,7 @@
 """What a rule is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from forecastverify._checks import InputError, show
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
-from forecastverify._laws import Kind, Law
+from forecastverify._laws import Kind, Law, Request
 from forecastverify._numerics.arrays import Array, Shape, any_of, as_float64
 from forecastverify.forecasts import Forecast
 from forecastverify.rules._outcomes import Outcomes
@@ -100,9 +100,9 @@ class Rule(ABC):
         """The rule with the options of one variable, if they were given as Datasets."""
         return self
 
-    def _takes_whole_blocks(self, forecast: Forecast) -> bool:
-        """Whether to spare it the usual batches of cases, which run on several threads."""
-        return self._runs_user_code
+    def _points(self) -> tuple[Array, ...]:
+        """The values at which it splits the forecast's probability."""
+        return ()
 
     def _breaks(self, forecast: Law) -> Array:
         """A stack of the outcomes near which the loss may peak, bend or jump."""
@@ -129,6 +129,14 @@ class Rule(ABC):
                 "(0 * log(0) is a common cause), or mark those observations as missing."
             )
         return np.where(absent, np.nan, losses) if absent.any() else losses
+
+
+def request_of(rules: Sequence[Rule], y: Array) -> Request:
+    """What these rules will ask of a forecast."""
+    reads = frozenset().union(*(rule._reads for rule in rules))
+    points = tuple(point for rule in rules for point in rule._points())
+    levels = {level for r in rules if "quantile" in r._reads for level in r.traits.levels or ()}
+    return Request(reads, y, points, tuple(levels))
 
 
 def outcomes_of(forecast: Law, y: Array, shape: Shape) -> Array:

@@ -5,7 +5,6 @@ import numpy as np
 from forecastverify._checks import InputError
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array
-from forecastverify.forecasts import Forecast, form_of
 from forecastverify.rules._base import WITH_CDF, WITH_SPREAD, WITH_VECTORS, Rule
 from forecastverify.rules._outcomes import Outcomes
 from forecastverify.rules._traits import ALL_KINDS, Traits
@@ -33,10 +32,6 @@ class _Crps(Rule):
     def _span(self, outcomes: Outcomes) -> float:
         return outcomes.width
 
-    def _takes_whole_blocks(self, forecast: Forecast) -> bool:
-        """The kernel for members of equal weight shares out its own work."""
-        return forecast.kind == "ensemble" and not form_of(forecast).weighted
-
 
 class _ScaledCrps(Rule):
     """E|X - y| / g + ln(g) / 2 with g = E|X - X'|: cases count alike whatever their spread.
@@ -51,18 +46,20 @@ class _ScaledCrps(Rule):
     kinds = WITH_SPREAD
     propriety = "strictly_proper"
     traits = Traits(negative_for=ALL_KINDS)
+    _reads = frozenset({"abs_error", "abs_spread"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         spread = forecast.abs_spread()
-        return scaled_loss(forecast.abs_error(y), spread, 0.5)
+        return scaled_loss(forecast.abs_error(y), spread, 0.5, y)
 
 
-def scaled_loss(error: Array, spread: Array, log_weight: float) -> Array:
+def scaled_loss(error: Array, spread: Array, log_weight: float, y: Array) -> Array:
     """error / spread + log_weight * ln(spread), with its limits at a spread of 0 and inf."""
+    loss = error / spread + log_weight * np.log(spread)
+    if not np.isnan(loss).any():  # as it is at a spread of 0
+        return loss
     limit = np.where((spread == 0) & (error == 0), -np.inf, np.inf)
-    return np.where(
-        (spread == 0) | np.isinf(spread), limit, error / spread + log_weight * np.log(spread)
-    )
+    return np.where(((spread == 0) | np.isinf(spread)) & ~np.isnan(y), limit, loss)
 
 
 class _Energy(Rule):

@@ -14,7 +14,7 @@ from forecastverify._labels.blocks import Operand, case_sizes
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, join_stacks
-from forecastverify.rules._base import Rule
+from forecastverify.rules._base import Rule, request_of
 
 
 class RuleWithOptions(Rule):
@@ -72,7 +72,7 @@ class RuleWithOptions(Rule):
 
     def _inner_loss(self, forecast: Law, y: Array) -> Array:
         assert self._inner is not None
-        return self._inner._loss(forecast, y)
+        return self._inner._loss(forecast.prepared(request_of([self._inner], y)), y)
 
     def _require_units(self, units: str | None) -> None:
         stated = [units_of(array) for array, _ in self._options]

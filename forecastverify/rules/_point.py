@@ -21,6 +21,7 @@ class _SquaredError(Rule):
     kinds = WITH_CDF
     propriety = "proper"
     traits = Traits(unit_power=2, target="mean")
+    _reads = frozenset({"mean"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return (forecast.mean() - y) ** 2
@@ -40,6 +41,7 @@ class _AbsoluteError(Rule):
     kinds = WITH_QUANTILES
     propriety = "proper"
     traits = Traits(unit_power=1, target="median", levels=(0.5,))
+    _reads = frozenset({"quantile"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return np.abs(forecast.quantile(np.array(0.5)) - y)
@@ -84,9 +86,10 @@ class _DawidSebastiani(Rule):
     kinds = WITH_SPREAD
     propriety = "proper"
     traits = Traits(negative_for=ALL_KINDS)
+    _reads = frozenset({"mean", "var"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
-        return scaled_loss((y - forecast.mean()) ** 2, forecast.var(), 1.0)
+        return scaled_loss((y - forecast.mean()) ** 2, forecast.var(), 1.0, y)
 
 
 dawid_sebastiani: Rule = _DawidSebastiani()

@@ -41,6 +41,9 @@ class _ThresholdBrier(RuleWithOptions):
     def _loss(self, forecast: Law, y: Array) -> Array:
         return _event_error(forecast, y, self._value(), self._inclusive)
 
+    def _points(self) -> tuple[Array, ...]:
+        return (self._value(),)
+
     def _span(self, outcomes: Outcomes) -> float:
         return 1.0
 
@@ -98,6 +101,9 @@ class _BinnedRps(RuleWithOptions):
     def _breaks(self, forecast: Law) -> Array:
         return np.moveaxis(self._value(), -1, 0)
 
+    def _points(self) -> tuple[Array, ...]:
+        return tuple(map(np.asarray, np.moveaxis(self._value(), -1, 0)))
+
     def _missing(self) -> Array:
         return np.asarray(np.isnan(self._value()).any(axis=-1))
 
@@ -105,7 +111,7 @@ class _BinnedRps(RuleWithOptions):
         # The infinite ends of the outer bins are certain events, which add nothing.
         errors = (
             weigh(np.isfinite(edge), _event_error(forecast, y, edge, inclusive=True))
-            for edge in np.moveaxis(self._value(), -1, 0)
+            for edge in self._points()
         )
         return as_float64(sum(errors))
 

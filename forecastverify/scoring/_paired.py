@@ -1,6 +1,6 @@
 """A forecast and its observations on the same labels: the start of every analysis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -11,16 +11,17 @@ import xarray as xr
 from forecastverify._checks import InputError, require_choice, require_flag, show_some
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.alignment import OBSERVATIONS, Cases, Join
-from forecastverify._labels.blocks import Operand
+from forecastverify._labels.blocks import Operand, case_coords, case_sizes, with_coords
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.stacking import Change
 from forecastverify._labels.units import units_of
-from forecastverify._laws import Law
+from forecastverify._laws import Law, Request
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import (
     Forecast,
     Recipe,
     evaluate,
+    marked_missing,
     outcome_dims,
     rearranged,
     recipe_of,
@@ -34,6 +35,7 @@ from forecastverify.rules.internal import (
     bind,
     labelled_by,
     losses_of,
+    losses_of_each,
     sample_losses,
     summary_of,
     takes_whole_blocks,
@@ -87,10 +89,35 @@ class Paired:
         """The loss of each case."""
         recipes = self._recipes()
         bound = bind(rule, recipes, self.units, broadcast=self.broadcast)
-        undivided = takes_whole_blocks(rule, self.forecast)
-        return labelled_by(
-            rule, evaluate(_losses, *recipes, bound, undivided=undivided), self.units
-        )
+        losses = evaluate(_losses, *recipes, bound, undivided=takes_whole_blocks(rule))
+        return labelled_by(rule, losses, self.units)
+
+    def scores_of_each(
+        self, rules: Sequence[Rule]
+    ) -> tuple[list[xr.DataArray], xr.Variable | None]:
+        """`scores` for each rule, from one reading of each block for all that can share it.
+
+        If they all can, the second result is the one array that holds them, along `RESULT`.
+        """
+        recipes, sizes = self._recipes(), self.cases().sizes
+        bound = [bind(rule, recipes, self.units, broadcast=self.broadcast) for rule in rules]
+        sharing = [
+            number
+            for number, (rule, own) in enumerate(zip(rules, bound, strict=True))
+            if not takes_whole_blocks(rule) and case_sizes(own.operands).keys() <= sizes.keys()
+        ]
+        if len(sharing) < 2:
+            return [self.scores(rule) for rule in rules], None
+        shared = [bound[number] for number in sharing]
+        stack = evaluate(_losses_of_each, *recipes, *shared, count=len(shared)).variable
+        found = {}
+        for row, number in enumerate(sharing):
+            coords = case_coords(
+                [one for part in (*recipes, bound[number]) for one in part.operands]
+            )
+            found[number] = labelled_by(rules[number], with_coords(stack[row], coords), self.units)
+        scores = [found[n] if n in found else self.scores(rule) for n, rule in enumerate(rules)]
+        return scores, stack if len(sharing) == len(rules) else None
 
     def sample_scores(self, rule: Rule, over: Aggregator, skipna: bool) -> xr.DataArray:
         """The loss of each sample, under a rule that has none for single cases."""
@@ -105,6 +132,19 @@ class Paired:
     def per_case(self, function: Callable[[Law, Array], Array]) -> xr.DataArray:
         """A function of the law and the observation; NaN where either is missing."""
         return evaluate(partial(where_present, function), *self._recipes())
+
+    def per_case_each(
+        self,
+        function: Callable[[Law, Array], Sequence[Array]],
+        count: int,
+        reads: Collection[str] = (),
+        *,
+        undivided: bool = False,
+    ) -> list[xr.DataArray]:
+        """`per_case` for several results, from one reading of the primitives that it `reads`."""
+        each = partial(_each_where_present, function, frozenset(reads))
+        stack = evaluate(each, *self._recipes(), count=count, undivided=undivided)
+        return [with_coords(stack.variable[row], stack.coords) for row in range(count)]
 
     def complete(self) -> xr.DataArray:
         """1 for each case with an observation and a forecast that is enough for every rule."""
@@ -126,6 +166,17 @@ class Paired:
 
 def _losses(forecast: Law, y: Array, rule: Rule) -> Array:
     return losses_of(rule, forecast, y)
+
+
+def _losses_of_each(forecast: Law, y: Array, *rules: Rule) -> list[Array]:
+    return losses_of_each(rules, forecast, y)
+
+
+def _each_where_present(
+    function: Callable[[Law, Array], Sequence[Array]], reads: frozenset[str], law: Law, y: Array
+) -> list[Array]:
+    law = law.prepared(Request(reads, y, (y,) if "sides" in reads else ()))
+    return [marked_missing(values, law, y) for values in function(law, y)]
 
 
 def _is_complete(forecast: Law, y: Array) -> Array:

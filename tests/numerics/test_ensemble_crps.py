@@ -9,8 +9,12 @@ import xarray as xr
 from helpers import close, crps_by_definition, scored
 
 import forecastverify as fv
-from forecastverify._numerics.ensemble_crps import LARGEST_NETWORK, ensemble_crps
+from forecastverify._numerics.members import LARGEST_NETWORK, summarise
 from forecastverify._numerics.sorting_network import sorting_network
+
+
+def ensemble_crps(members, y, fair):
+    return summarise(members, None, ["crps"], y=y, fair=fair).statistics["crps"]
 
 
 def apply_network(rows):
@@ -40,7 +44,7 @@ def test_every_size_with_ties_and_gaps(dtype, fair):
 
 @pytest.mark.parametrize("n_members", [7, 11, 21])
 def test_every_memory_layout(n_members, monkeypatch):
-    monkeypatch.setattr("forecastverify._numerics.ensemble_crps.LARGEST_NETWORK", 20)
+    monkeypatch.setattr("forecastverify._numerics.members.LARGEST_NETWORK", 20)
     rng = np.random.default_rng(1)
     members, y = rng.normal(size=(3, 2, 135, n_members)), rng.normal(size=(3, 2, 135))
     expected = crps_by_definition(members, y)

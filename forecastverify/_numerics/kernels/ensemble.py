@@ -1,300 +1,262 @@
-"""The compiled ensemble CRPS.
+"""The statistics of ensembles, from one pass over their members.
 
-Cases are handled a tile at a time. A tile has a row for each member and a column (a lane) for
-each case, so one vector instruction does the same step for many cases. The vector operations share
-this file with the loops that use them, because numba's cache notices changes to no other.
+Sums are in float64. Those for distances have no negative term, so that nothing cancels however far
+from zero the data lie. `weights` is None for equal ones, and numba then drops their branches.
 """
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
-
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled
-from forecastverify._numerics.sorting_network import sorting_network
+from forecastverify._numerics.kernels.compilation import compiled, compiled_loop
+from forecastverify._numerics.kernels.lanes import (
+    LANES,
+    Lanes,
+    as_float32,
+    larger,
+    load,
+    repeated,
+    smaller,
+    store,
+    where,
+)
+from forecastverify._numerics.kernels.strips import (
+    Strided,
+    load_tile,
+    sort_strip,
+    sort_with_weights,
+)
+from forecastverify._numerics.members import STATISTICS, TIE
 
-LANES = 64
-# Rows are sorted in blocks of this many: two blocks fill sixteen vector registers.
-BLOCK = 8
-
-
-def _register_bytes(context: Any) -> int:
-    features = context.codegen().magic_tuple()[2].split(",")
-    return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
-
-
-def _vector_at(builder: Any, data: Any, offset: Any, element: Any, width: int) -> Any:
-    return builder.bitcast(builder.gep(data, [offset]), ir.VectorType(element, width).as_pointer())
-
-
-def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    """Like `_larger`, this gives b if either is NaN, and is one instruction."""
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-
-
-def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+_SIZE, _EFFECTIVE_SIZE, _MEAN, _VAR, _ABS_ERROR, _ABS_SPREAD, _CRPS = range(len(STATISTICS))
 
 
-def _emit_network(
-    context: Any, builder: Any, signature: Any, arguments: Any, pairs: Array, inputs: Sequence[int]
-) -> Any:
-    """Load the rows of some blocks, put `pairs` of them in order in registers, and store them.
+@compiled_loop
+def _weighted(weights: Array | None, row: int, x: Lanes, term: Lanes) -> Lanes:
+    """A member's term of a sum, which is 0 if the member `x` is missing."""
+    if weights is None:
+        return where(x == x, term, 0.0)
+    weight = load(weights, row)
+    return where(weight > 0, weight * term, 0.0)
 
-    Row i goes to place `inputs[i]` of the network. These are explicit vector operations because the
-    compiler cannot tell that two rows of one buffer do not overlap, and so leaves plain loops be.
+
+@compiled_loop
+def _first_look(strip: Array, weights: Array | None, propagate: bool) -> tuple[Lanes, Lanes, Lanes]:
+    """The number of members that count, their weight and their mean: NaN for a missing case.
+
+    A member that does not count is left with the weight 0 and, so that it sorts last, at inf.
     """
-    tile, (array, *blocks) = signature.args[0], arguments
-    data = context.make_array(tile)(context, builder, array).data
-    element = context.get_data_type(tile.dtype)
-    width = _register_bytes(context) * 8 // tile.dtype.bitwidth
-    with cgutils.for_range(builder, cgutils.intp_t(LANES // width)) as part:
-        lane = builder.mul(part.index, cgutils.intp_t(width))
-        starts = [builder.add(builder.mul(b, b.type(BLOCK * LANES)), lane) for b in blocks]
-        places = [
-            _vector_at(builder, data, builder.add(start, start.type(row * LANES)), element, width)
-            for start in starts
-            for row in range(BLOCK)
-        ]
-        rows = {i: builder.load(place, align=4) for i, place in zip(inputs, places, strict=True)}
-        if len(blocks) == 1:  # the first sight of these rows: make missing values sort last
-            infinity = ir.VectorType(element, width)([np.inf] * width)
-            rows = {i: _smaller(builder, row, infinity) for i, row in rows.items()}
-        for low, high in pairs:
-            a, b = rows[low], rows[high]
-            rows[low], rows[high] = _smaller(builder, a, b), _larger(builder, a, b)
-        for index, place in enumerate(places):
-            builder.store(rows[index], place, align=4)
-    return context.get_dummy_value()
+    present, size, total, terms = repeated(0), repeated(0), repeated(0), repeated(0)
+    lowest, highest = repeated(np.inf), repeated(-np.inf)
+    for row in range(len(strip)):
+        x = load(strip, row)
+        present += x == x
+        if weights is not None:
+            weight = where(x == x, load(weights, row), 0.0)
+            size, total, x = size + (weight > 0), total + weight, where(weight > 0, x, np.nan)
+            store(weights, row, weight)
+            store(strip, row, smaller(x, np.inf))
+        terms += _weighted(weights, row, x, x)
+        lowest, highest = smaller(x, lowest), larger(x, highest)
+    if weights is None:
+        size = total = present
+    scored = (size > 0) * (present > (len(strip) - 1 if propagate else 0))
+    size, total = where(scored, size, np.nan), where(scored, total, np.nan)
+    # Within the members' range, so that equal members have a variance of exactly 0.
+    return size, total, smaller(highest, larger(lowest, terms / total))
 
 
-def _generate_sort_block(typing_context: Any, tile: Any, block: Any) -> Any:
-    """Sort each lane of one block of rows."""
-    emit = partial(_emit_network, pairs=sorting_network(BLOCK), inputs=range(BLOCK))
-    return numba.void(tile, numba.intp), emit
+@compiled_loop
+def _effective_size(weights: Array) -> Lanes:
+    largest, total, squares = repeated(0), repeated(0), repeated(0)
+    for row in range(len(weights)):
+        largest = larger(load(weights, row), largest)
+    for row in range(len(weights)):
+        relative = load(weights, row) / largest
+        total, squares = total + relative, squares + relative * relative
+    return larger(total * total / squares, 1.0)
 
 
-def _generate_merge_blocks(typing_context: Any, tile: Any, low: Any, high: Any) -> Any:
-    """Of two sorted blocks, leave each lane's lower half in `low` and its upper half in `high`."""
-    # The network's last pass, of odd distances, merges its sorted even and odd places.
-    network = sorting_network(2 * BLOCK)
-    last_pass = network[(network[:, 1] - network[:, 0]) % 2 == 1]
-    interleaved = [*range(0, 2 * BLOCK, 2), *range(1, 2 * BLOCK, 2)]
-    emit = partial(_emit_network, pairs=last_pass, inputs=interleaved)
-    return numba.void(tile, numba.intp, numba.intp), emit
+@compiled_loop
+def _distance(strip: Array, weights: Array | None, centre: Lanes, squared: bool) -> Lanes:
+    terms = repeated(0)
+    for row in range(len(strip)):
+        x = load(strip, row)
+        gap = x - centre
+        terms += _weighted(weights, row, x, gap * gap if squared else larger(gap, 0 - gap))
+    return terms
 
 
-def _generate_transpose_square(
-    typing_context: Any, memory: Any, offsets: Any, tile: Any, member: Any, lane: Any
-) -> Any:
-    """Copy `BLOCK` adjacent members of `BLOCK` cases into the tile, by shuffles in registers."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, starts, target = (
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in zip(signature.args[:3], arguments, strict=False)
-        )
-        member, lane = arguments[3:]
-        element, half = context.get_data_type(tile.dtype), BLOCK // 2
-        rows = []
-        for case in range(BLOCK):
-            start = builder.load(builder.gep(starts, [builder.add(lane, lane.type(case))]))
-            place = _vector_at(builder, source, builder.add(start, member), element, BLOCK)
-            rows.append(builder.load(place, align=4))
-        zipped = [index + side for index in range(BLOCK) for side in (0, BLOCK)]
-        masks = [ir.VectorType(cgutils.int32_t, BLOCK)(zipped[i : i + BLOCK]) for i in (0, BLOCK)]
-        for _ in range(half.bit_length()):
-            rows = [
-                builder.shuffle_vector(rows[i], rows[i + half], mask)
-                for i in range(half)
-                for mask in masks
-            ]
-        corner = builder.add(builder.mul(member, member.type(LANES)), lane)
-        for index, row in enumerate(rows):
-            offset = builder.add(corner, corner.type(index * LANES))
-            builder.store(row, _vector_at(builder, target, offset, element, BLOCK), align=4)
-        return context.get_dummy_value()
-
-    return numba.void(memory, offsets, tile, numba.intp, numba.intp), generate
+@compiled_loop
+def _sides(
+    strip: Array, weights: Array | None, point: Lanes, in_float32: bool
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The weight of the members below a point, on it, and above it."""
+    below, on, above = repeated(0), repeated(0), repeated(0)
+    for row in range(len(strip)):
+        x = as_float32(load(strip, row)) if in_float32 else load(strip, row)
+        weight = repeated(1) if weights is None else load(weights, row)
+        below += where(x < point, weight, 0.0)
+        on += where(x == point, weight, 0.0)
+        above += where(x > point, weight, 0.0)
+    return below, on, above
 
 
-def _generate_sum_pinball_losses(
-    typing_context: Any, tile: Any, n_members: Any, sizes: Any, y: Any, shrink: Any, totals: Any
-) -> Any:
-    """For each lane, sum max(e * above, -e * below, 0) over its ranks, in float64.
+@compiled_loop
+def _abs_spread(strip: Array, shares: Array | None, size: Lanes, fair: bool) -> Lanes:
+    """From sorted members: twice the mean, over members, of their distance to those below."""
+    below, reach, terms, pairs = repeated(0), repeated(0), repeated(0), repeated(0)
+    previous = load(strip, 0)
+    for row in range(len(strip)):
+        x = where(size > row, load(strip, row), previous)
+        share = where(size > row, 1.0, 0.0) if shares is None else load(shares, row)
+        reach += below * (x - previous)
+        terms, pairs = terms + share * reach, pairs + share * below
+        below, previous = below + share, x
+    return terms / pairs if fair else 2 * terms / (below * below)
 
-    Here e = member - y, below = rank + (1 - shrink) / 2 and above = size - shrink - below. No term
-    is negative, so nothing cancels whatever the data's offset. A missing member adds nothing.
+
+@compiled_loop
+def _crps(strip: Array, size: Lanes, y: Lanes, fair: bool) -> Lanes:
+    """Twice the mean pinball loss of m sorted members, at the levels (i - 1/2) / m.
+
+    The fair CRPS is the same at the levels (i - 1) / (m - 1).
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        width = _register_bytes(context) // 4
-        vector = ir.VectorType(ir.DoubleType(), width)
-
-        def lanes(argument: int, offset: Any) -> Any:
-            kind = signature.args[argument]
-            data = context.make_array(kind)(context, builder, arguments[argument]).data
-            return _vector_at(builder, data, offset, context.get_data_type(kind.dtype), width)
-
-        def repeated(value: Any) -> Any:
-            one = builder.insert_element(vector(None), value, cgutils.int32_t(0))
-            return builder.shuffle_vector(one, one, ir.VectorType(cgutils.int32_t, width)(None))
-
-        one, shrinks = vector([1.0] * width), repeated(arguments[4])
-        first_below = builder.fmul(builder.fsub(one, shrinks), vector([0.5] * width))
-        for lane in map(cgutils.intp_t, range(0, LANES, width)):
-            size, observed = (builder.load(lanes(index, lane), align=8) for index in (2, 3))
-            top = builder.fsub(size, shrinks)
-            below = cgutils.alloca_once_value(builder, first_below)
-            total = cgutils.alloca_once_value(builder, vector(None))
-            with cgutils.for_range(builder, arguments[1]) as rank:
-                offset = builder.add(builder.mul(rank.index, lane.type(LANES)), lane)
-                member = builder.fpext(builder.load(lanes(0, offset), align=4), vector)
-                error, count = builder.fsub(member, observed), builder.load(below)
-                over = builder.fmul(error, builder.fsub(top, count))
-                under = builder.fmul(error, builder.fneg(count))
-                term = _larger(builder, _larger(builder, over, under), vector(None))
-                builder.store(builder.fadd(builder.load(total), term), total)
-                builder.store(builder.fadd(count, one), below)
-            builder.store(builder.load(total), lanes(5, lane), align=8)
-        return context.get_dummy_value()
-
-    return numba.void(tile, numba.intp, sizes, y, numba.float64, totals), generate
+    divisor = size - 1 if fair else size
+    level, terms = repeated(0.0 if fair else 0.5), repeated(0)
+    for row in range(len(strip)):
+        error = load(strip, row) - y
+        # For a missing member, at inf, neither product is positive.
+        terms += larger(larger(error * (divisor - level), (0 - level) * error), 0.0)
+        level = level + 1
+    return 2 * terms / (size * divisor)
 
 
-def _generate_prefetch(typing_context: Any, memory: Any, index: Any) -> Any:
-    """Ask for an element to be brought into the cache. An index past the end does no harm."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(memory)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, into every level, as data
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, *(f.type for f in flags)])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
-        builder.call(prefetch, [address, *flags])
-        return context.get_dummy_value()
-
-    return numba.void(memory, numba.intp), generate
-
-
-_sort_block = intrinsic(_generate_sort_block)
-_merge_blocks = intrinsic(_generate_merge_blocks)
-_transpose_square = intrinsic(_generate_transpose_square)
-_sum_pinball_losses = intrinsic(_generate_sum_pinball_losses)
-_prefetch = intrinsic(_generate_prefetch)
+@compiled_loop
+def _weighted_crps(strip: Array, shares: Array, y: Lanes) -> Lanes:
+    """Each side of y is summed from its own end, where a small share keeps its digits."""
+    below, above, terms = repeated(0), repeated(0), repeated(0)
+    for low in range(len(strip)):
+        high = len(strip) - 1 - low
+        under, over = larger(y - load(strip, low), 0.0), larger(load(strip, high) - y, 0.0)
+        of_low, of_high = load(shares, low), load(shares, high)
+        terms += where(of_low > 0, of_low * (2 * below + of_low) * under, 0.0)
+        terms += where(of_high > 0, of_high * (2 * above + of_high) * over, 0.0)
+        below, above = below + of_low, above + of_high
+    return terms
 
 
-@compiled
-def _locate_cases(
-    first: int, count: int, origin: int, shape: Array, strides: Array, offsets: Array
-) -> bool:
-    """Find where each lane's case starts in memory, and tell whether the cases are adjacent."""
-    lane = 0
-    while lane < count:
-        rest, offset = first + lane, origin
-        run = min(count - lane, shape[-1] - rest % shape[-1])
-        for axis in range(len(shape) - 1, -1, -1):
-            offset += rest % shape[axis] * strides[axis]
-            rest //= shape[axis]
-        for step in range(run):
-            offsets[lane + step] = offset + step * strides[-1]
-        lane += run
-    offsets[count:] = offsets[0]
-    return run == LANES and strides[-1] == 1
-
-
-@compiled
-def _load_tile(
-    memory: Array, offsets: Array, adjacent: bool, stride: int, n_members: int, tile: Array
-) -> None:
-    # Unsigned indices spare each load numba's test for a negative index.
-    if adjacent:
-        for member in range(n_members):
-            start = offsets[0] + member * stride
-            for lane in range(tile.shape[1]):
-                tile[member, lane] = memory[np.uint64(start + lane)]
-            for lane in range(0, LANES, 8):
-                _prefetch(memory, start + 2 * LANES + lane)
-    elif stride == 1 and n_members >= BLOCK:
-        for lane in range(0, LANES, BLOCK):
-            for member in range(0, n_members, BLOCK):
-                _transpose_square(memory, offsets, tile, min(member, n_members - BLOCK), lane)
-    else:
-        for lane in range(LANES):
-            for member in range(n_members):
-                tile[member, lane] = memory[np.uint64(offsets[lane] + member * stride)]
-
-
-@compiled
-def _sort_tile(tile: Array, network: Array, memory: Array, upcoming: int, length: int) -> None:
-    """Sort each lane, and meanwhile fetch the stretch of memory that is needed next."""
-    n_blocks = len(tile) // BLOCK
-    line = 64 // memory.itemsize
-    lines = -(-length // (line * (n_blocks + len(network))))
-    for step in range(n_blocks + len(network)):
-        for ahead in range(step * lines, (step + 1) * lines):
-            _prefetch(memory, upcoming + ahead * line)
-        if step < n_blocks:
-            _sort_block(tile, step)
+@compiled_loop
+def _ranks_at(level: float, size: int, cumulative: Array | None, lane: int) -> tuple[int, int]:
+    """The first and the last of the sorted members that are a quantile at this level."""
+    if cumulative is None:
+        first, last = int(np.ceil(level * size * (1 - TIE))) - 1, int(level * size * (1 + TIE))
+        return min(max(first, 0), size - 1), min(max(last, 0), size - 1)
+    target, first, last = level * cumulative[size - 1, lane], 0, size - 1
+    while first < last:
+        middle = (first + last) // 2
+        if cumulative[middle, lane] < target * (1 - TIE):
+            first = middle + 1
         else:
-            _merge_blocks(tile, network[step - n_blocks, 0], network[step - n_blocks, 1])
+            last = middle
+    while last < size - 1 and cumulative[last, lane] <= target * (1 + TIE):
+        last += 1
+    return first, last
 
 
-@compiled
-def _count_members(tile: Array, n_members: int, sizes: Array) -> None:
-    """Missing members have sorted last, so count down to the first row that has none."""
-    sizes[:] = n_members
-    for rank in range(n_members - 1, -1, -1):
-        n_missing = 0
-        for lane in range(tile.shape[1]):
-            missing = not tile[rank, lane] < np.inf
-            sizes[lane] -= missing
-            n_missing += missing
-        if n_missing == 0:
-            return
+@compiled_loop
+def _quantiles(
+    strip: Array, shares: Array | None, sizes: Array, levels: Array, ends: Array, first: int
+) -> None:
+    if shares is not None:
+        for row in range(1, len(shares)):
+            store(shares, row, load(shares, row - 1) + load(shares, row))
+    for index in range(len(levels)):
+        for lane in range(LANES):
+            case = first + lane
+            lowest = highest = levels[index, case] * sizes[case]
+            if lowest == lowest:
+                low, high = _ranks_at(levels[index, case], int(sizes[case]), shares, lane)
+                lowest, highest = strip[low, lane], strip[high, lane]
+            ends[index, 0, case], ends[index, 1, case] = lowest, highest
 
 
-@compiled
-def score_cases(
-    memory: Array,
-    origin: int,
-    shape: Array,
-    strides: Array,
-    member_stride: int,
-    n_members: int,
-    sort: bool,
+@compiled_loop
+def _summarise_strip(
+    padded: Array,
+    strip: Array,
+    weights: Array | None,
+    options: tuple[bool, bool, bool],
     network: Array,
-    fair: bool,
-    tile: Array,
-    scores: Array,
+    arguments: tuple[Array, Array, Array, Array, Array],
+    results: tuple[Array, Array, Array],
+    at: int,
+) -> None:
+    fair, propagate, is_sorted = options
+    places, observations, points, in_float32, levels = arguments
+    found, sides, ends = results
+    size, total, mean = _first_look(strip, weights, propagate)
+    y = load(observations, at) if len(observations) else size
+    # Added to a result, these are NaN for a missing case and change no other.
+    absent, unobserved = 0 * size, where(y == y, 0 * size, y)
+
+    store(found[places[_SIZE]], at, size)
+    if places[_EFFECTIVE_SIZE] >= 0:
+        effective = size if weights is None else _effective_size(weights) + absent
+        store(found[places[_EFFECTIVE_SIZE]], at, effective)
+    if places[_MEAN] >= 0:
+        store(found[places[_MEAN]], at, mean)
+    if places[_VAR] >= 0:
+        store(found[places[_VAR]], at, _distance(strip, weights, mean, True) / total)
+    if places[_ABS_ERROR] >= 0:
+        store(found[places[_ABS_ERROR]], at, _distance(strip, weights, y, False) / total)
+    for index in range(len(points)):
+        parts = _sides(strip, weights, load(points[index], at), in_float32[index])
+        for side in range(3):
+            store(sides[index, side], at, parts[side] + absent)
+
+    if places[_ABS_SPREAD] < 0 and places[_CRPS] < 0 and len(levels) == 0:
+        return
+    if weights is None:
+        if not is_sorted:
+            sort_strip(padded, network)
+    else:
+        for row in range(len(weights)):
+            store(weights, row, load(weights, row) / total)
+        sort_with_weights(strip, weights, network)
+    if places[_ABS_SPREAD] >= 0:
+        store(found[places[_ABS_SPREAD]], at, _abs_spread(strip, weights, size, fair) + absent)
+    if places[_CRPS] >= 0:
+        crps = _crps(strip, size, y, fair) if weights is None else _weighted_crps(strip, weights, y)
+        store(found[places[_CRPS]], at, crps + unobserved)
+    _quantiles(strip, weights, found[places[_SIZE]], levels, ends, at * LANES)
+
+
+@compiled
+def summarise_cases(
+    members: Strided,
+    weights: Strided | None,
+    shape: Array,
+    n_members: int,
+    options: tuple[bool, bool, bool],
+    network: Array,
+    arguments: tuple[Array, Array, Array, Array, Array],
+    results: tuple[Array, Array, Array],
+    scratch: tuple[Array, Array, Array],
     start: int,
     stop: int,
 ) -> None:
-    """Replace the observations in `scores[start:stop]` by their scores.
-
-    To sort, it merges the pairs of blocks in `network`.
-    """
-    offsets = np.empty(LANES, np.int64)
-    y, sizes, totals = np.zeros(LANES), np.empty(LANES), np.empty(LANES)
-    tile[n_members:] = np.inf  # rows that fill the last block sort last, and so stay as they are
-    shrink = 1.0 if fair else 0.0
-    for first in range(start, stop, LANES):
-        count = min(LANES, stop - first)
-        adjacent = _locate_cases(first, count, origin, shape, strides, offsets)
-        _load_tile(memory, offsets, adjacent, member_stride, n_members, tile)
-        if sort:
-            length = LANES * n_members if member_stride == 1 else 0
-            _sort_tile(tile, network, memory, offsets[count - 1] + n_members, length)
-        for lane in range(count):
-            y[lane] = scores[np.uint64(first + lane)]
-        _count_members(tile, n_members, sizes)
-        _sum_pinball_losses(tile, n_members, sizes, y, shrink, totals)
-        for lane in range(count):
-            score = 2 * totals[lane] / (sizes[lane] * (sizes[lane] - shrink))
-            scores[np.uint64(first + lane)] = score if y[lane] == y[lane] else np.nan
+    """The cases from `start`, a multiple of `LANES`, to `stop`. See `members.summarise`."""
+    starts, tile, weight_tile = scratch
+    for first in range(start, stop, len(starts)):
+        count = min(len(starts), stop - first)
+        load_tile(members, shape, n_members, first, count, starts, tile)
+        if weights is not None:
+            load_tile(weights, shape, n_members, first, count, starts, weight_tile)
+        for index in range(-(-count // LANES)):
+            padded, at = tile[index], first // LANES + index
+            strip = padded[:n_members]
+            if weights is None:
+                _summarise_strip(padded, strip, None, options, network, arguments, results, at)
+            else:
+                own = weight_tile[index]
+                _summarise_strip(padded, strip, own, options, network, arguments, results, at)
