@@ -57,6 +57,9 @@ class Reindexer:
         return array
 
 
+_AS_IT_IS = Reindexer({}, {})
+
+
 def align(
     left: Cases, right: Cases, *, join: Join = "left", broadcast: bool = False
 ) -> tuple[Reindexer, Reindexer]:
@@ -65,6 +68,8 @@ def align(
     If the right side's owner is `OBSERVATIONS`, `TRUTH` or `VALUES`, the left side is taken for a
     forecast, and the two must also agree on the valid time.
     """
+    if _match_by_position(left, right):
+        return _AS_IT_IS, _AS_IT_IS
     times = None
     if right.owner in (OBSERVATIONS, TRUTH, VALUES) and left.owner != FEATURES:
         variables = left.coords.variables, right.coords.variables
@@ -106,6 +111,13 @@ def align_parts(parts: Mapping[str, Sequence[Operand]]) -> list[Reindexer]:
         _, selections[owner] = align(so_far, Cases.of(owner, parts[owner]), join="exact")
         aligned += [Operand(selections[owner](array), core) for array, core in parts[owner]]
     return [selections[owner] for owner in parts]
+
+
+def _match_by_position(left: Cases, right: Cases) -> bool:
+    """Whether there are no labels to read, and one side's dimensions are among the other's."""
+    if left.coords.variables or right.coords.variables:
+        return False
+    return left.sizes.items() <= right.sizes.items() or right.sizes.items() <= left.sizes.items()
 
 
 def _check_crossing(crossing: Crossing, times: TimePairing | None, broadcast: bool) -> None:

@@ -13,7 +13,6 @@ from forecastverify._numerics.threads import single_threaded
 
 RESULT = "result for a case"
 _NO_COORDS = xr.Coordinates()
-_MANY_COORDS = 30
 
 
 class Operand(NamedTuple):
@@ -36,6 +35,8 @@ def case_coords(operands: Sequence[Operand]) -> xr.Coordinates:
     """The coordinates that describe cases. Where operands disagree, the first one holds."""
     variables: dict[Hashable, xr.Variable] = {}
     indexes = {}
+    if not any(operand.array.coords.variables for operand in operands):
+        return _NO_COORDS
     core_dims = {dim for operand in operands for dim in operand.core_dims}
     every_dim = core_dims.union(*(operand.array.dims for operand in operands))
     for array, _ in operands:
@@ -55,11 +56,15 @@ def case_coords(operands: Sequence[Operand]) -> xr.Coordinates:
     return xr.Coordinates(variables, indexes) if variables else _NO_COORDS
 
 
-def with_coords(variable: xr.Variable, coords: xr.Coordinates) -> xr.DataArray:
-    """DataArray's constructor takes a time quadratic in the number of coordinates."""
-    if len(coords) < _MANY_COORDS:
-        return xr.DataArray(variable, coords or None)
-    return coords.to_dataset().assign({" ": variable})[" "].rename(None)
+def with_coords(variable: xr.Variable, coords: xr.Coordinates = _NO_COORDS) -> xr.DataArray:
+    """For coordinates that are known to fit, and a variable that nothing else holds.
+
+    DataArray's checks would be most of a small call, and grow with the square of the coordinates.
+    """
+    if coords is _NO_COORDS:
+        return xr.DataArray(variable, {}, indexes={}, fastpath=True)
+    own = {name: one.copy(deep=False) for name, one in coords.variables.items()}
+    return xr.DataArray(variable, own, indexes=dict(coords.xindexes), fastpath=True)
 
 
 def apply_to_cases(
@@ -78,19 +83,20 @@ def apply_to_cases(
     """
     sizes = case_sizes(operands)
     sample_sizes = {dim: sizes.pop(dim) for dim in sample_dims}
-    arrays, n_core_dims = [], []
+    arrays, n_core_dims, lazy = [], [], False
     for array, core in operands:
         variable, whole = array.variable, (*sample_dims, *core)
         if sample_dims:
             variable = variable.set_dims({**sample_sizes, **array.sizes})
         own = [dim for dim in sizes if dim in variable.dims and dim not in whole]
-        data = with_whole_dims(variable, whole).transpose(*own, *whole).data
+        if not isinstance(data := variable.data, np.ndarray) and variable.chunks is not None:
+            data, lazy = with_whole_dims(variable, whole).data, True
+        data = data.transpose([variable.dims.index(dim) for dim in (*own, *whole)])
         leading = list(sizes).index(own[0]) if own else len(sizes)
         arrays.append(
             data[(*(slice(None) if d in own else None for d in list(sizes)[leading:]), ...)]
         )
         n_core_dims.append(len(whole))
-    lazy = any(array.chunks is not None for array, _ in operands)
     run = partial(_run_block, function, n_core_dims, count, lazy, undivided)
     result = _blockwise(run, arrays, n_core_dims, len(sizes), count) if lazy else run(*arrays)
     coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])

@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some, warn
 from forecastverify._labels.alignment import align_parts
-from forecastverify._labels.blocks import Operand
+from forecastverify._labels.blocks import Operand, with_coords
 from forecastverify._labels.frames import as_frame, column_labels, column_names, frame_values
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import Domain, refuse
@@ -33,10 +33,10 @@ def as_cases(data: Any, name: str) -> xr.DataArray:
             f"Cannot tell what the axes of {name}, of shape {values.shape}, stand for. "
             "Name them with xarray.DataArray(values, dims=[...])."
         )
-    coords = index_coords(CASE_DIM, data.index) if isinstance(data, pd.Series) else None
-    return xr.DataArray(
-        values, coords, dims=[CASE_DIM] * values.ndim, attrs=units_within(data, name)
-    )
+    variable = xr.Variable([CASE_DIM] * values.ndim, values, units_within(data, name))
+    if isinstance(data, pd.Series):
+        return with_coords(variable, index_coords(CASE_DIM, data.index))
+    return with_coords(variable)
 
 
 def as_table(
@@ -85,7 +85,7 @@ def _unless_frame(data: Any) -> Any:
 def named_table(
     values: Any, labels: Mapping[int, pd.Index], dims: Sequence[Hashable]
 ) -> xr.DataArray:
-    table = xr.DataArray(values, dims=dims)
+    table = with_coords(xr.Variable(dims, values))
     for axis, index in labels.items():
         table = table.assign_coords(index_coords(str(dims[axis]), index))
     return table
@@ -202,15 +202,15 @@ def as_numbers(
         array = array.astype(np.float32)
     dtype = np.dtype(np.float32 if array.dtype.kind == "f" and array.dtype.itemsize <= 4 else float)
     invalid = within.invalid if within else Outside()
-    if array.chunks is None:
-        given = array.to_numpy()
+    if isinstance(data := array.data, np.ndarray) or array.chunks is None:
+        given = np.asarray(data) if isinstance(data, np.ndarray) else array.to_numpy()
         floats = _to_float(given, dtype, name)
         own = np.empty_like(floats) if copy and np.may_share_memory(floats, given) else None
         suspect = holds_anywhere(invalid.or_infinite(dtype) if finite else invalid, floats, own)
         values = (floats if own is None else own).view()
         values.flags.writeable = False
     else:
-        values, suspect = array.data, True
+        values, suspect = data, True
         if array.dtype != dtype:
             values = values.map_blocks(_to_float, dtype, name, meta=np.empty(0, dtype))
     numbers = array.copy(deep=False, data=values)
@@ -221,6 +221,8 @@ def as_numbers(
 
 
 def _to_float(values: Array, dtype: np.dtype[Any], name: str) -> Array:
+    if values.dtype == dtype and type(values) is np.ndarray:
+        return values
     if values.dtype.kind == "O":
         values = np.where(pd.isna(values), np.nan, values)
         strays = (value for value in values.flat if not _is_number(value))
@@ -252,6 +254,8 @@ def _require_decoded(array: xr.DataArray, name: str) -> xr.DataArray:
 
 
 def _plain_values(data: Any, name: str) -> Any:
+    if type(data) is np.ndarray:
+        return data
     if isinstance(data, xr.Dataset):
         raise InputError(
             f"Expected one variable for {name}, but got a Dataset of {show_some(data.data_vars)}. "

@@ -66,7 +66,7 @@ class Law:
     # How many trailing axes of each array field belong to one case.
     core_ndim: ClassVar[int] = 0
 
-    def prepared(self, request: Request) -> Self:
+    def prepared(self, request: Request) -> "Law":
         """The same law. One with much data for each case may read it now, once for all answers."""
         return self
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -46,10 +46,12 @@ class EnsembleLaw(AtomLaw):
         weights = 1.0 if self.weights is None else as_float64(self.weights)
         return self.members, np.where(np.isnan(self.members), 0.0, weights)
 
-    def prepared(self, request: Request) -> Self:
+    def prepared(self, request: Request) -> Law:
         wanted = request.primitives & _FROM_KERNEL
-        shared = tuple(x for x in request.points if broadcasts_to(x.shape, self.shape))
-        request = request._replace(points=shared)
+        if request.points:  # those along other axes get a pass of their own
+            shape = self.shape
+            own = tuple(x for x in request.points if broadcasts_to(x.shape, shape))
+            request = request._replace(points=own)
         if not (wanted or request.points or request.levels):
             return self
         if "crps" in wanted and self._has_fair_weights():
@@ -59,7 +61,7 @@ class EnsembleLaw(AtomLaw):
         y = request.y if wanted & OF_OBSERVATION else None
         levels = np.array(request.levels)
         summary = self._summary(wanted, y=y, points=request.points, levels=levels)
-        law = replace(self)
+        law = EnsembleLaw(self.members, self.weights, self.fair, self.propagate)
         vars(law)["_answers"] = _Answers(request, summary)
         return law
 
@@ -212,7 +214,7 @@ class PointLaw(EnsembleLaw):
     def at(cls, values: Array) -> "PointLaw":
         return cls(values[..., None])
 
-    def prepared(self, request: Request) -> Self:
+    def prepared(self, request: Request) -> Law:
         return self
 
     def missing(self) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, ArrayFunction, flat
 from forecastverify._numerics.threads import run_in_parts
 
+_LARGEST = {4: float(np.finfo(np.float32).max), 8: float(np.finfo(np.float64).max)}
+
 
 class Outside(NamedTuple):
     """The condition of lying outside a closed interval or, if `whole`, of having a fraction.
@@ -23,7 +25,7 @@ class Outside(NamedTuple):
         return outside | (np.floor(values) < values) if self.whole else outside
 
     def or_infinite(self, dtype: np.dtype[Any]) -> "Outside":
-        largest = float(np.finfo(dtype).max)
+        largest = _LARGEST[dtype.itemsize]
         return Outside(max(self.lower, -largest), min(self.upper, largest), self.whole)
 
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from forecastverify._numerics.arrays import Array, Shape, as_float64, flat, stack_in_front
+from forecastverify._numerics.arrays import Array, stack_in_front
+from forecastverify._numerics.layouts import Visit, aligned_empty
 from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
 
@@ -22,7 +22,7 @@ LARGEST_NETWORK = 1024
 # If an ensemble serves this many cases, it is quicker to sort it once beforehand.
 _WIDELY_SHARED = 8
 _MOST_STRIPS, _MOST_ROWS = 8, 2**13
-_CACHE_LINE = 64
+_NO_LEVELS = np.empty(0)
 
 
 class Summary(NamedTuple):
@@ -42,7 +42,7 @@ def summarise(
     *,
     y: Array | None = None,
     points: Sequence[Array] = (),
-    levels: Array | None = None,
+    levels: Array = _NO_LEVELS,
     fair: bool = False,
     propagate: bool = False,
 ) -> Summary:
@@ -54,85 +54,64 @@ def summarise(
     from forecastverify._numerics.kernels.ensemble import summarise_cases
     from forecastverify._numerics.kernels.strips import BLOCK, LANES
 
-    names, places = _places(frozenset(statistics))
-    levels = np.empty(0) if levels is None else levels
-    arrays = [members if members.dtype == np.float32 else as_float64(members)]
-    arrays += [] if weights is None else [as_float64(weights)]
-    arrays = [a if a.flags.aligned else a.copy() for a in arrays]  # a packed record's field is not
-    observed = [] if y is None else [y]
-    shapes = [*(a.shape[:-1] for a in arrays), *(x.shape for x in (*observed, *points))]
-    cases = np.broadcast_shapes(*shapes, levels.shape[1:])
-    shape = cases or (1,)
-    n_cases, n_members = math.prod(shape), members.shape[-1]
+    members = _readable(members, np.float32 if members.dtype == np.float32 else np.float64)
+    weights = None if weights is None else _readable(weights, np.float64)
+    lists = [members] if weights is None else [members, weights]
+    shapes = {*(one.shape[:-1] for one in lists), *(x.shape for x in (*points, y) if x is not None)}
+    shapes |= {levels.shape[1:]} if len(levels) else set()
+    cases = np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop()
+    n_cases, n_members = math.prod(cases), members.shape[-1]
 
-    sorts = "crps" in names or "abs_spread" in names or len(levels) > 0
-    is_shared = n_cases * n_members >= _WIDELY_SHARED * max(array.size for array in arrays)
+    sorts = "crps" in statistics or "abs_spread" in statistics or len(levels) > 0
+    is_shared = n_cases * n_members >= _WIDELY_SHARED * max(one.size for one in lists)
     if is_sorted := sorts and (n_members > LARGEST_NETWORK or is_shared):
-        arrays = _sorted(*arrays)
-    n_blocks = -(-n_members // BLOCK)
-    n_sorted = 1 if is_sorted or not sorts else n_blocks if weights is None else n_members
+        lists = _sorted(*lists)
+    n_blocks, n_strips = -(-n_members // BLOCK), -(-n_cases // LANES)
+    n_inputs = 0 if is_sorted or not sorts else n_blocks if weights is None else n_members
+    network, visit = sorting_network(n_inputs), Visit.of(lists[0], cases)
+    sources = visit.strided(lists[0]), None if weights is None else visit.strided(lists[1])
 
-    # Visit the cases in the order in which they lie in memory.
-    strides = [_strides(array, len(shape) + 1) for array in arrays]
-    axes = sorted(range(len(shape)), key=lambda axis: -(abs(strides[0][axis]) or math.inf))
-    visited = tuple(shape[axis] for axis in axes)
-    sources = [
-        _strided(a, [*(s[i] for i in axes), s[-1]]) for a, s in zip(arrays, strides, strict=True)
-    ]
-    n_strips = -(-n_cases // LANES)
-
-    def by_case(rows: Array) -> Array:
-        values = rows[..., :n_cases].reshape(*rows.shape[:-1], *visited)
-        front = rows.ndim - 1
-        return values.transpose(*range(front), *(front + axes.index(a) for a in range(len(axes))))
-
-    def as_rows(values: Sequence[Array] | Array) -> Array:
-        rows = np.empty((len(values), n_strips * LANES))
-        rows[:, n_cases:] = np.nan
-        if isinstance(values, np.ndarray):
-            by_case(rows)[...] = stack_in_front(values, len(shape))
-        else:
-            for index, value in enumerate(values):
-                by_case(rows[index])[...] = value
-        return rows
-
-    narrow = members.dtype == np.float32
-    rounded = [x.astype(np.float32) for x in points] if narrow else points
-    in_float32 = np.array([x.dtype == np.float32 and not narrow for x in points], bool)
-    arguments = places, as_rows(observed).ravel(), as_rows(rounded), in_float32, as_rows(levels)
-    sizes = (len(names),), (len(points), 3), (len(levels), 2)
-    results = tuple(np.empty((*size, n_strips * LANES)) for size in sizes)
+    # The kernel's table has a column for each case. Its rows are y and the statistics, then each
+    # point with its three sides, and then each level with its two ends.
+    names, rows = _rows(frozenset(statistics))
+    first_point = 1 + len(names)
+    first_level = first_point + 4 * len(points)
+    table = np.empty((first_level + 3 * len(levels), n_strips * LANES))
+    table[:, n_cases:] = np.nan
+    found = visit.by_case(table)
+    sides = found[first_point:first_level].reshape(len(points), 4, *cases)
+    ends = found[first_level:].reshape(len(levels), 3, *cases)
+    if y is not None:
+        found[0] = y
+    for index, point in enumerate(points):
+        sides[index, 0] = point.astype(np.float32) if members.dtype == np.float32 else point
+    if len(levels):
+        ends[:, 0] = stack_in_front(levels, len(cases))
+    in_float32 = np.array([x.dtype == np.float32 != members.dtype for x in points], bool)
+    options = bool(fair), bool(propagate), is_sorted
 
     def run(start: int, stop: int) -> None:
         count = min(stop - start, _MOST_STRIPS, max(1, _MOST_ROWS // n_members))
-        tile = _aligned_empty((count, n_blocks * BLOCK, LANES), arrays[0].dtype)
-        tile[:, n_members:] = np.inf  # rows that fill the last block sort last, and stay so
-        weight_tile = np.empty((count * (weights is not None), n_members, LANES))
-        summarise_cases(
-            sources[0],
-            None if weights is None else sources[1],
-            np.array(visited),
-            n_members,
-            (bool(fair), bool(propagate), is_sorted),
-            sorting_network(n_sorted),
-            arguments,  # type: ignore[arg-type]
-            results,  # type: ignore[arg-type]
-            (np.empty(count * LANES, np.int64), tile, weight_tile),
-            start * LANES,
-            min(stop * LANES, n_cases),
-        )
+        tile = aligned_empty((count, n_blocks * BLOCK, LANES), members.dtype)
+        span = start * LANES, min(stop * LANES, n_cases)
+        layout = *sources, visit.lengths, n_members
+        summarise_cases(*layout, options, network, rows, in_float32, table, tile, *span)
 
     if n_cases:
         run_in_parts(run, n_strips, LANES * n_members)
-    found, sides, ends = (by_case(one).reshape(one.shape[:-1] + cases) for one in results)
-    return Summary(dict(zip(names, found, strict=True)), sides, ends)
+    return Summary(dict(zip(names, found[1:], strict=False)), sides[:, 1:], ends[:, 1:])
 
 
 @lru_cache
-def _places(wanted: frozenset[str]) -> tuple[list[str], Array]:
-    """The statistics to compute, and for each of all that there are its row of the result or -1."""
+def _rows(wanted: frozenset[str]) -> tuple[list[str], Array]:
+    """The statistics to compute, and for each of all that there are its row of the table, or 0."""
     names = [name for name in STATISTICS if name in wanted or name == "size"]
-    return names, np.array([names.index(name) if name in names else -1 for name in STATISTICS])
+    return names, np.array([1 + names.index(name) if name in names else 0 for name in STATISTICS])
+
+
+def _readable(values: Array, dtype: type[np.floating]) -> Array:
+    """A packed record's field, for one, is not aligned."""
+    return values if values.dtype == dtype and values.flags.aligned else np.array(values, dtype)
 
 
 def _sorted(members: Array, weights: Array | None = None) -> list[Array]:
@@ -142,26 +121,3 @@ def _sorted(members: Array, weights: Array | None = None) -> list[Array]:
     members, weights = np.broadcast_arrays(members, weights)
     order = np.argsort(np.where(weights > 0, members, np.nan))
     return [np.take_along_axis(array, order, -1) for array in (members, weights)]
-
-
-def _strides(array: Array, ndim: int) -> list[int]:
-    """In bytes, and 0 along the axes on which it is broadcast."""
-    own = [stride * (size > 1) for stride, size in zip(array.strides, array.shape, strict=True)]
-    return [0] * (ndim - array.ndim) + own
-
-
-def _strided(array: Array, strides: list[int]) -> tuple[Array, Array]:
-    """The memory that an array spans, and where the elements lie in it."""
-    steps = [stride // array.itemsize for stride in strides]
-    if array.flags.c_contiguous:
-        return flat(array, array.shape), np.array([0, *steps])
-    spans = np.array(array.strides) // array.itemsize * (np.array(array.shape) - 1)
-    lowest = np.flip(array, tuple(np.flatnonzero(spans < 0)))
-    memory = as_strided(lowest, (np.abs(spans).sum() + 1,), (array.itemsize,), writeable=False)
-    return memory, np.array([-spans[spans < 0].sum(), *steps])
-
-
-def _aligned_empty(shape: Shape, dtype: np.dtype[np.floating]) -> Array:
-    """An array that starts on a cache line; vectors that straddle two are half as fast."""
-    raw = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)

@@ -7,11 +7,11 @@ import numpy as np
 from forecastverify._numerics.arrays import Array
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def sorting_network(size: int) -> Array:
     """The pairs to compare in Batcher's merge exchange (Knuth, algorithm 5.2.2M)."""
     pairs: list[tuple[int, int]] = []
-    top = 1 << (size - 1).bit_length() >> 1
+    top = 1 << max(size - 1, 0).bit_length() >> 1
     bit = top
     while bit:
         limit, selected, distance = top, 0, bit

@@ -20,11 +20,11 @@ from forecastverify._numerics.kernels.lanes import (
     where,
 )
 from forecastverify._numerics.kernels.strips import (
-    Strided,
     load_tile,
     sort_strip,
     sort_with_weights,
 )
+from forecastverify._numerics.layouts import Strided
 from forecastverify._numerics.members import STATISTICS, TIE
 
 _SIZE, _EFFECTIVE_SIZE, _MEAN, _VAR, _ABS_ERROR, _ABS_SPREAD, _CRPS = range(len(STATISTICS))
@@ -164,71 +164,76 @@ def _ranks_at(level: float, size: int, cumulative: Array | None, lane: int) -> t
 
 
 @compiled_loop
-def _quantiles(
-    strip: Array, shares: Array | None, sizes: Array, levels: Array, ends: Array, first: int
-) -> None:
-    if shares is not None:
+def _quantiles(strip: Array, shares: Array | None, table: Array, first_row: int, at: int) -> None:
+    if shares is not None and first_row < len(table):
         for row in range(1, len(shares)):
             store(shares, row, load(shares, row - 1) + load(shares, row))
-    for index in range(len(levels)):
+    for row in range(first_row, len(table), 3):
         for lane in range(LANES):
-            case = first + lane
-            lowest = highest = levels[index, case] * sizes[case]
+            case = at * LANES + lane
+            level, size = table[row, case], table[1 + _SIZE, case]
+            lowest = highest = level * size
             if lowest == lowest:
-                low, high = _ranks_at(levels[index, case], int(sizes[case]), shares, lane)
+                low, high = _ranks_at(level, int(size), shares, lane)
                 lowest, highest = strip[low, lane], strip[high, lane]
-            ends[index, 0, case], ends[index, 1, case] = lowest, highest
+            table[row + 1, case], table[row + 2, case] = lowest, highest
+
+
+@compiled_loop
+def _put(table: Array, row: int, at: int, values: Lanes) -> None:
+    store(table, row * (table.shape[1] // LANES) + at, values)
 
 
 @compiled_loop
 def _summarise_strip(
     padded: Array,
-    strip: Array,
+    n_members: int,
     weights: Array | None,
     options: tuple[bool, bool, bool],
     network: Array,
-    arguments: tuple[Array, Array, Array, Array, Array],
-    results: tuple[Array, Array, Array],
+    rows: Array,
+    in_float32: Array,
+    table: Array,
     at: int,
 ) -> None:
     fair, propagate, is_sorted = options
-    places, observations, points, in_float32, levels = arguments
-    found, sides, ends = results
+    strip, y, next_row = padded[:n_members], load(table, at), 1
+    for row in rows:
+        next_row += row > 0
     size, total, mean = _first_look(strip, weights, propagate)
-    y = load(observations, at) if len(observations) else size
-    # Added to a result, these are NaN for a missing case and change no other.
-    absent, unobserved = 0 * size, where(y == y, 0 * size, y)
+    absent = 0 * size  # added to a result, this marks a missing case and changes no other
 
-    store(found[places[_SIZE]], at, size)
-    if places[_EFFECTIVE_SIZE] >= 0:
+    _put(table, rows[_SIZE], at, size)
+    if rows[_EFFECTIVE_SIZE]:
         effective = size if weights is None else _effective_size(weights) + absent
-        store(found[places[_EFFECTIVE_SIZE]], at, effective)
-    if places[_MEAN] >= 0:
-        store(found[places[_MEAN]], at, mean)
-    if places[_VAR] >= 0:
-        store(found[places[_VAR]], at, _distance(strip, weights, mean, True) / total)
-    if places[_ABS_ERROR] >= 0:
-        store(found[places[_ABS_ERROR]], at, _distance(strip, weights, y, False) / total)
-    for index in range(len(points)):
-        parts = _sides(strip, weights, load(points[index], at), in_float32[index])
+        _put(table, rows[_EFFECTIVE_SIZE], at, effective)
+    if rows[_MEAN]:
+        _put(table, rows[_MEAN], at, mean)
+    if rows[_VAR]:
+        _put(table, rows[_VAR], at, _distance(strip, weights, mean, np.bool_(1)) / total)
+    if rows[_ABS_ERROR]:
+        _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, np.bool_(0)) / total)
+    for narrow in in_float32:
+        sides = _sides(strip, weights, load(table[next_row], at), narrow)
         for side in range(3):
-            store(sides[index, side], at, parts[side] + absent)
+            _put(table, next_row + 1 + side, at, sides[side] + absent)
+        next_row += 4
 
-    if places[_ABS_SPREAD] < 0 and places[_CRPS] < 0 and len(levels) == 0:
+    if not (rows[_ABS_SPREAD] or rows[_CRPS] or next_row < len(table)):
         return
     if weights is None:
         if not is_sorted:
             sort_strip(padded, network)
     else:
-        for row in range(len(weights)):
+        for row in range(n_members):
             store(weights, row, load(weights, row) / total)
         sort_with_weights(strip, weights, network)
-    if places[_ABS_SPREAD] >= 0:
-        store(found[places[_ABS_SPREAD]], at, _abs_spread(strip, weights, size, fair) + absent)
-    if places[_CRPS] >= 0:
+    if rows[_ABS_SPREAD]:
+        _put(table, rows[_ABS_SPREAD], at, _abs_spread(strip, weights, size, fair) + absent)
+    if rows[_CRPS]:
         crps = _crps(strip, size, y, fair) if weights is None else _weighted_crps(strip, weights, y)
-        store(found[places[_CRPS]], at, crps + unobserved)
-    _quantiles(strip, weights, found[places[_SIZE]], levels, ends, at * LANES)
+        _put(table, rows[_CRPS], at, where(y == y, crps + absent, y))
+    _quantiles(strip, weights, table, next_row, at)
 
 
 @compiled
@@ -239,24 +244,28 @@ def summarise_cases(
     n_members: int,
     options: tuple[bool, bool, bool],
     network: Array,
-    arguments: tuple[Array, Array, Array, Array, Array],
-    results: tuple[Array, Array, Array],
-    scratch: tuple[Array, Array, Array],
+    rows: Array,
+    in_float32: Array,
+    table: Array,
+    tile: Array,
     start: int,
     stop: int,
 ) -> None:
-    """The cases from `start`, a multiple of `LANES`, to `stop`. See `members.summarise`."""
-    starts, tile, weight_tile = scratch
+    """Fill the table of `members.summarise` from `start`, a multiple of `LANES`, to `stop`."""
+    starts = np.empty(len(tile) * LANES, np.int64)
+    if weights is not None:
+        weight_tile = np.empty((len(tile), n_members, LANES))
+    for strip in range(len(tile)):
+        for row in range(n_members, tile.shape[1]):  # these fill the last block, and sort last
+            store(tile[strip], row, repeated(np.inf))
     for first in range(start, stop, len(starts)):
         count = min(len(starts), stop - first)
         load_tile(members, shape, n_members, first, count, starts, tile)
         if weights is not None:
             load_tile(weights, shape, n_members, first, count, starts, weight_tile)
-        for index in range(-(-count // LANES)):
-            padded, at = tile[index], first // LANES + index
-            strip = padded[:n_members]
+        for strip in range(-(-count // LANES)):
+            task = options, network, rows, in_float32, table, first // LANES + strip
             if weights is None:
-                _summarise_strip(padded, strip, None, options, network, arguments, results, at)
+                _summarise_strip(tile[strip], n_members, None, *task)
             else:
-                own = weight_tile[index]
-                _summarise_strip(padded, strip, own, options, network, arguments, results, at)
+                _summarise_strip(tile[strip], n_members, weight_tile[strip], *task)

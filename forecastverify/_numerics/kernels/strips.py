@@ -6,7 +6,7 @@ instruction does the same step for them all. A tile is a few strips.
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numba
 import numpy as np
@@ -25,16 +25,13 @@ from forecastverify._numerics.kernels.lanes import (
     vector_at,
     where,
 )
+from forecastverify._numerics.layouts import Strided
 from forecastverify._numerics.sorting_network import sorting_network
 
 # Rows are sorted in blocks of this many: two blocks fill sixteen vector registers.
 BLOCK = 8
 # The members that are transposed at once, and how many strips ahead memory is fetched.
 _RUN, _AHEAD = 4, 2
-
-# The memory that an array spans, and its layout: the place of the first element, the stride of each
-# axis of the cases, and that of the members.
-Strided: TypeAlias = tuple[Array, Array]
 
 
 def _register_bytes(context: Any) -> int:
