@@ -19,7 +19,7 @@ from forecastverify._labels.groups import By, Groups, groups_of, joint_groups
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.validation import refuse
 from forecastverify._labels.weights import align_weights
-from forecastverify._numerics.arrays import pick
+from forecastverify._numerics.arrays import count_along, pick
 
 Dims: TypeAlias = str | Iterable[Hashable] | EllipsisType
 _Result = TypeVar("_Result", xr.Variable, xr.Dataset)
@@ -95,6 +95,12 @@ class Aggregator:
             return values
         # Plain arrays, or dask's, spare a small call most of its time.
         values = self._in_full(values)
+        if self.weight is None and not self.groupings and isinstance(values.data, np.ndarray):
+            with np.errstate(invalid="ignore"):
+                total = values.data.sum(values.get_axis_num(self.dims), np.float64)
+            if values.size and not np.isnan(total).any():  # nothing is missing
+                kept = [dim for dim in values.dims if dim not in self.dims]
+                return xr.Variable(kept, total / (values.size // total.size))
         missing = np.isnan(values.data)
         if self.weight is None:
             terms, shares = np.where(missing, np.float64(0), values.data), ~missing
@@ -255,8 +261,16 @@ def selected(cases: Cases, selection: Reindexer) -> Cases:
 def _summed(values: xr.Variable, dims: Sequence[Hashable]) -> xr.Variable:
     if not dims:
         return values
+    data, axes = values.data, values.get_axis_num(dims)
     with np.errstate(invalid="ignore"):
-        total = values.data.sum(values.get_axis_num(dims))
+        if data.dtype != bool:
+            total = data.sum(axes)
+        elif isinstance(data, np.ndarray):
+            total = count_along(data, axes)
+        else:
+            import dask.array as da
+
+            total = da.reduction(data, count_along, np.sum, axes, dtype=int, name="count")
     return xr.Variable([dim for dim in values.dims if dim not in dims], total)
 
 

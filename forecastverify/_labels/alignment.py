@@ -107,9 +107,12 @@ def align_parts(parts: Mapping[str, Sequence[Operand]]) -> list[Reindexer]:
     aligned: list[Operand] = []
     # The widest part goes first, so that a mean by time and place can hold spreads by either.
     for owner in sorted(parts, key=lambda owner: -len(case_sizes(parts[owner]))):
-        so_far = Cases.of(" and ".join(selections), aligned)
-        _, selections[owner] = align(so_far, Cases.of(owner, parts[owner]), join="exact")
-        aligned += [Operand(selections[owner](array), core) for array, core in parts[owner]]
+        take = _AS_IT_IS
+        if aligned and any(array.ndim or array.coords.variables for array, _ in parts[owner]):
+            so_far = Cases.of(" and ".join(selections), aligned)
+            _, take = align(so_far, Cases.of(owner, parts[owner]), join="exact")
+        selections[owner] = take
+        aligned += [Operand(take(array), core) for array, core in parts[owner]]
     return [selections[owner] for owner in parts]
 
 

@@ -61,9 +61,9 @@ def with_coords(variable: xr.Variable, coords: xr.Coordinates = _NO_COORDS) -> x
 
     DataArray's checks would be most of a small call, and grow with the square of the coordinates.
     """
-    if coords is _NO_COORDS:
+    if not (variables := coords.variables):
         return xr.DataArray(variable, {}, indexes={}, fastpath=True)
-    own = {name: one.copy(deep=False) for name, one in coords.variables.items()}
+    own = {name: one.copy(deep=False) for name, one in variables.items()}
     return xr.DataArray(variable, own, indexes=dict(coords.xindexes), fastpath=True)
 
 
@@ -139,10 +139,13 @@ def with_whole_dims(variable: xr.Variable, dims: Sequence[Hashable]) -> xr.Varia
 
 
 def finished(result: xr.Dataset) -> xr.Dataset:
-    """End each lazy variable in a step that nothing else depends on.
+    """Chunk the lazy variables alike, and end each in a step that nothing else depends on.
 
     `dask.compute` fuses away, and then misses, a variable from which another one is derived.
     """
+    if all(variable.chunks is None for variable in result.variables.values()):
+        return result
+    result = result.unify_chunks()
     lazy = {name: array.variable for name, array in result.items() if array.chunks is not None}
     return result.assign(
         {

@@ -3,20 +3,18 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
 
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.groups import Groups, joint_groups
-from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, batches_of
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, any_of, batches_of
 from forecastverify._numerics.strata import Strata
 
 # From the strata and flat arrays of their complete cases, an array (stratum, ...).
 Statistic: TypeAlias = Callable[..., Array]
-
-_FIELD = "field of a case"
 
 
 def by_stratum(
@@ -33,24 +31,43 @@ def by_stratum(
     kept = [dim for dim in sizes if dim not in dims]
     groups = {name: len(one.labels) for name, one in groupings.items()}
     codes = [joint_groups(list(groupings.values()))] if groupings else []
-    fields = [one.set_dims(sizes).transpose(*kept, *dims) for one in (*values, weight, *codes)]
+    # A field keeps an axis of length 1 where it does not vary, so that dask does not repeat it.
+    fields = [one.set_dims([*kept, *dims]) for one in (*values, weight, *codes)]
     size = math.prod(shape.values())
     n_groups = math.prod(groups.values()) if groupings else None
     summary = _Summary(statistic, len(dims), n_groups, size, additive)
     if all(field.chunks is None for field in fields):
-        parts = summary([field.to_numpy() for field in fields])
+        parts = summary(*(field.to_numpy() for field in fields))
     else:
-        joined = xr.Variable.concat(fields, _FIELD)
-        data = with_whole_dims(joined, [_FIELD, *(() if additive else dims)]).data
-        ones = [(1,) * len(chunks) for chunks in data.chunks[1 + len(kept) :]]
-        chunks = (*data.chunks[1 : 1 + len(kept)], *ones, ((n_groups or 1) * size,))
-        parts = np.moveaxis(data, 0, -1).map_blocks(
-            summary.of_stacked, chunks=chunks, meta=np.empty((0,) * data.ndim)
-        )
+        parts = _by_block(summary, fields, [] if additive else dims)
     total = parts.sum(axis=tuple(range(len(kept), parts.ndim - 1)))
     return xr.Variable(
         [*kept, *groups, *shape],
         total.reshape((*total.shape[:-1], *groups.values(), *shape.values())),
+    )
+
+
+def _by_block(summary: "_Summary", fields: list[xr.Variable], whole: Sequence[Hashable]) -> Any:
+    """Each block is reduced where it lies. Along `whole`, the chunks are first joined."""
+    import dask.array as da
+
+    full, axes = fields[0], tuple(range(fields[0].ndim))
+    arrays = [one.data if one.chunks is not None else da.from_array(one.data, -1) for one in fields]
+    if whole:
+        alike = full.copy(False, da.broadcast_arrays(*arrays)[0])
+        joined = with_whole_dims(alike, whole).data.chunks
+        arrays = [
+            one.rechunk(tuple(c if n > 1 else -1 for c, n in zip(joined, one.shape, strict=True)))
+            for one in arrays
+        ]
+    return da.blockwise(
+        summary,
+        (*axes, -1),
+        *(part for one in arrays for part in (one, axes)),
+        new_axes={-1: summary.width},
+        adjust_chunks=dict.fromkeys(axes[len(axes) - summary.n_dims :], 1),
+        token="strata",
+        meta=np.empty((0,) * (len(axes) + 1)),
     )
 
 
@@ -64,13 +81,14 @@ class _Summary:
     size: int
     additive: bool
 
-    def of_stacked(self, block: Array) -> Array:
-        return self(list(np.moveaxis(block, -1, 0)))
+    @property
+    def width(self) -> int:
+        return (self.n_groups or 1) * self.size
 
-    def __call__(self, fields: Sequence[Array]) -> Array:
+    def __call__(self, *blocks: Array) -> Array:
+        fields, width = np.broadcast_arrays(*blocks), self.width
         kept = fields[0].shape[: fields[0].ndim - self.n_dims]
         length = math.prod(fields[0].shape[len(kept) :])
-        width = (self.n_groups or 1) * self.size
         result = np.full((math.prod(kept), width), 0.0 if self.additive else np.nan)
         for rows in batches_of(len(result) * bool(length), 4 * max(length, width)):
             count = rows.stop - rows.start
@@ -87,21 +105,21 @@ class _Summary:
 
     def _batches(
         self, flat: list[Array], n_rows: int, length: int
-    ) -> Iterator[tuple[Strata, Array]]:
+    ) -> Iterator[tuple[Strata, list[Array]]]:
         """The complete cases of positive weight: all at once or, if sums will do, in runs."""
         count, total = n_rows * (self.n_groups or 1), n_rows * length
         step = max(CACHE_SIZED_BLOCK // 4, count * self.size) if self.additive else total
         for start in range(0, total, step):
-            cases = np.array([field[start : start + step] for field in flat], float)
-            usable = ~np.isnan(cases).any(axis=0)
-            index = np.zeros(len(usable), np.intp)
+            cases = [np.array(field[start : start + step], float) for field in flat]
+            index = np.zeros(len(cases[0]), np.intp)
             if n_rows > 1:
-                index = np.arange(start, start + len(usable)) // length
+                index = np.arange(start, start + len(index)) // length
+            usable = ~any_of(*map(np.isnan, cases))
             if self.n_groups is not None:
-                cases, codes = cases[:-1], cases[-1].astype(np.intp)
+                codes = cases.pop().astype(np.intp)
                 index, usable = index * self.n_groups + codes, usable & (codes >= 0)
             usable &= cases[-1] > 0
             if not usable.all():
-                cases, index = cases[:, usable], index[usable]
+                cases, index = [field[usable] for field in cases], index[usable]
             if len(index):
                 yield Strata(index, count, cases[-1]), cases[:-1]

@@ -213,7 +213,10 @@ def as_numbers(
         values, suspect = data, True
         if array.dtype != dtype:
             values = values.map_blocks(_to_float, dtype, name, meta=np.empty(0, dtype))
-    numbers = array.copy(deep=False, data=values)
+    numbers = with_coords(
+        xr.Variable(array.dims, values, array.attrs, array.encoding), array.coords
+    )
+    numbers.name = array.name
     if suspect and finite:
         problem, remedy = f"Values of {name} must be finite", "Use NaN for a missing value."
         numbers = refuse(numbers, Outside().or_infinite(dtype), problem, remedy)

@@ -46,7 +46,7 @@ class EnsembleLaw(AtomLaw):
         weights = 1.0 if self.weights is None else as_float64(self.weights)
         return self.members, np.where(np.isnan(self.members), 0.0, weights)
 
-    def prepared(self, request: Request) -> Law:
+    def prepared(self, request: Request) -> "EnsembleLaw":
         wanted = request.primitives & _FROM_KERNEL
         if request.points:  # those along other axes get a pass of their own
             shape = self.shape
@@ -214,7 +214,7 @@ class PointLaw(EnsembleLaw):
     def at(cls, values: Array) -> "PointLaw":
         return cls(values[..., None])
 
-    def prepared(self, request: Request) -> Law:
+    def prepared(self, request: Request) -> EnsembleLaw:
         return self
 
     def missing(self) -> Array:

@@ -1,5 +1,6 @@
 """Array types, and small operations that several layers share."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ Shape: TypeAlias = tuple[int, ...]
 ArrayFunction: TypeAlias = Callable[[Array], Array]
 
 CACHE_SIZED_BLOCK = 2**16
+_LONG_ROW = 2**12
 
 
 def as_float64(values: npt.ArrayLike) -> Array:
@@ -45,6 +47,17 @@ def any_of(*flags: Array) -> Array:
     """The elementwise "or". NumPy's is slow where one side is a single flag, so skip those."""
     telling = [flag for flag in flags if np.ndim(flag) or flag]
     return reduce(np.logical_or, telling) if telling else np.array(False)
+
+
+def count_along(flags: Array, axis: tuple[int, ...], keepdims: bool = False) -> Array:
+    """`flags.sum`. NumPy counts a whole array many times as fast, so long rows go one by one."""
+    kept = [one for one in range(flags.ndim) if one not in axis]
+    rows = flags.transpose(*kept, *axis)
+    shape = rows.shape[: len(kept)]
+    if flags.size < _LONG_ROW * math.prod(shape) or not rows.flags.c_contiguous:
+        return flags.sum(axis, keepdims=keepdims)
+    counts = np.array([np.count_nonzero(rows[place]) for place in np.ndindex(shape)], int)
+    return np.expand_dims(counts.reshape(shape), axis if keepdims else ())
 
 
 def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:

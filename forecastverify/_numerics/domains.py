@@ -1,6 +1,7 @@
 """Check many values at the speed of reading them."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from forecastverify._numerics.threads import run_in_parts
 _LARGEST = {4: float(np.finfo(np.float32).max), 8: float(np.finfo(np.float64).max)}
 
 
-class Outside(NamedTuple):
+@dataclass(frozen=True)
+class Outside:
     """The condition of lying outside a closed interval or, if `whole`, of having a fraction.
 
     NaN never meets it.

@@ -52,7 +52,8 @@ def summarise(
     the members in the coarser of their two types. With weights, "crps" is never the fair one.
     """
     from forecastverify._numerics.kernels.ensemble import summarise_cases
-    from forecastverify._numerics.kernels.strips import BLOCK, LANES
+    from forecastverify._numerics.kernels.lanes import LANES
+    from forecastverify._numerics.kernels.strips import BLOCK
 
     members = _readable(members, np.float32 if members.dtype == np.float32 else np.float64)
     weights = None if weights is None else _readable(weights, np.float64)

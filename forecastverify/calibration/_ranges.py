@@ -9,7 +9,12 @@ from numpy.typing import DTypeLike
 
 from forecastverify._checks import InputError, require_choice
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, to_common_precision
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    to_common_precision,
+)
 from forecastverify._numerics.preranks import PRERANKS
 from forecastverify._numerics.strata import Strata
 from forecastverify.forecasts import (
@@ -115,16 +120,11 @@ def _of_vector(prerank: ArrayFunction, law: Law, y: Array) -> tuple[Array, Array
     return _of_ranks(*((present & flags)[..., 1:].sum(axis=-1) for flags in sides))
 
 
-def _bins_met(bins: int, lower: Array, upper: Array) -> tuple[Array, Array, Array, Array]:
-    """The ends of each range in widths of a bin, and the first and the last bin that it meets."""
-    start, stop = lower * bins, upper * bins
-    first = np.floor(np.minimum(start + _ROUNDING, bins - 1))
-    return start, stop, first, np.maximum(np.ceil(stop - _ROUNDING) - 1, first)
-
-
 def shares_of_bins(bins: int, lower: Array, upper: Array) -> Array:
     """Each case's share of each bin, along a last axis."""
-    start, stop, first, last = (x[..., None] for x in _bins_met(bins, lower, upper))
+    start, stop = lower[..., None] * bins, upper[..., None] * bins
+    first = np.floor(np.minimum(start + _ROUNDING, bins - 1))
+    last = np.maximum(np.ceil(stop - _ROUNDING) - 1, first)
     edge = np.arange(bins)
     within = first == last
     overlap = np.clip(stop - edge, 0, 1) - np.clip(start - edge, 0, 1)
@@ -136,33 +136,7 @@ def spread_over(bins: int, strata: Strata, lower: Array, upper: Array, ties: boo
 
     With `ties`, three more follow: of s - s^2, of s - s^3, and of s times the share before it.
     """
-    start, stop, first, last = _bins_met(bins, lower, upper)
-    first, last, spread = first.astype(int), last.astype(int), first != last
-    sums = np.zeros((strata.count, 4 if ties else 1, bins))
-    sums[:, 0] = strata.binned(first, strata.weights * ~spread, bins)
-    if spread.any():
-        wide = strata.where(spread)
-        first, last, start, stop = (values[spread] for values in (first, last, start, stop))
-        inner = 1 / (stop - start)
-        head, tail = inner * (first + 1 - start), inner * (stop - last)
-        shares = head, inner, tail
-        sums[:, 0] += _filled(wide, bins, first, last, *shares)
-        if ties:
-            sums[:, 1] = _filled(wide, bins, first, last, *(s - s * s for s in shares))
-            sums[:, 2] = _filled(wide, bins, first, last, *(s - s * s * s for s in shares))
-            long = last - first > 1
-            products = head * np.where(long, inner, tail), inner**2, long * inner * tail
-            sums[:, 3] = _filled(wide, bins, first + 1, last, *products)
-    return sums.reshape(strata.count, -1)
+    from forecastverify._numerics.kernels.histogram import binned_shares
 
-
-def _filled(
-    strata: Strata, bins: int, first: Array, last: Array, head: Array, inner: Array, tail: Array
-) -> Array:
-    """Weighted sums with `head` in the first bin, `tail` in the last, and `inner` between."""
-    weights = strata.weights
-    filling = np.where(last - first > 1, weights * inner, 0.0)
-    steps = strata.binned(np.minimum(first + 1, last), filling, bins)
-    steps -= strata.binned(last, filling, bins)
-    ends = strata.binned(first, weights * head, bins) + strata.binned(last, weights * tail, bins)
-    return ends + np.maximum(np.cumsum(steps, axis=-1), 0.0)
+    sums = binned_shares(strata, lower, upper, bins, _ROUNDING)
+    return sums[:, : 4 if ties else 1].reshape(strata.count, -1)

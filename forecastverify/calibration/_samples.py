@@ -98,7 +98,7 @@ class Samples:
 
     def each(self, diagnose: Callable[[PairedSample], xr.Dataset]) -> xr.Dataset:
         # Counts and statistics come by different routes, which may chunk the groups differently.
-        return finished(self._of_each(diagnose).unify_chunks())
+        return finished(self._of_each(diagnose))
 
     def _of_each(self, diagnose: Callable[[PairedSample], xr.Dataset]) -> xr.Dataset:
         if None in self.by_model:

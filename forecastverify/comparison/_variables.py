@@ -31,7 +31,7 @@ def as_table(by_variable: Mapping[Hashable, xr.Dataset]) -> xr.Dataset:
         table = table.assign(reliable=reliable(table.variables["doubt"], REASONS)).drop_vars(
             "doubt"
         )
-    return finished(table.unify_chunks())
+    return finished(table)
 
 
 def has_variables(result: xr.Dataset | xr.DataArray) -> bool:

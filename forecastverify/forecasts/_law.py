@@ -70,6 +70,8 @@ def where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> 
 def marked_missing(values: Array, law: Law, *points: Array) -> Array:
     """NaN where the case or a point is missing. Any other NaN is refused."""
     absent = any_of(law.missing(), *map(law.unobserved, points))
+    if not absent.any() and not np.isnan(values).any():
+        return values
     failed = np.isnan(values) & ~absent
     if failed.any() and (failed := failed & ~law.incomplete()).any():
         raise InputError(

@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
@@ -17,6 +18,8 @@ from forecastverify._labels.variables import as_dataset, naming, variable_of
 from forecastverify.forecasts._storage import is_forecast, is_stored_forecast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+# Every call looks for Datasets, and nearly always finds these.
+_PLAIN = frozenset({xr.DataArray, np.ndarray, str, bool, float, type(None)})
 
 
 def variable_names(value: Any) -> list[Hashable] | None:
@@ -107,11 +110,10 @@ def for_one_variable(method: _Function) -> _Function:
 def _datasets_in(value: Any) -> Iterator[xr.Dataset]:
     if isinstance(value, xr.Dataset):
         yield value
-    elif is_forecast(value):
-        yield from _datasets_in(vars(value))
-    elif isinstance(value, dict):
-        for item in value.values():
-            yield from _datasets_in(item)
+    elif isinstance(value, dict) or is_forecast(value):
+        for item in (value if isinstance(value, dict) else vars(value)).values():
+            if type(item) not in _PLAIN:
+                yield from _datasets_in(item)
     # A list of numbers may be long, and its types are quicker to check than its items.
     elif isinstance(value, list | tuple) and any(map(_is_labelled, set(map(type, value)))):
         for item in value:

@@ -77,18 +77,19 @@ def _effective_size(weights: Array) -> Lanes:
 
 
 @compiled_loop
-def _distance(strip: Array, weights: Array | None, centre: Lanes, squared: bool) -> Lanes:
+def _distance(strip: Array, weights: Array | None, centre: Lanes, power: float) -> Lanes:
+    """The weighted sum of |x - centre|, or of its square."""
     terms = repeated(0)
     for row in range(len(strip)):
         x = load(strip, row)
         gap = x - centre
-        terms += _weighted(weights, row, x, gap * gap if squared else larger(gap, 0 - gap))
+        terms += _weighted(weights, row, x, gap * gap if power == 2 else larger(gap, 0 - gap))
     return terms
 
 
 @compiled_loop
 def _sides(
-    strip: Array, weights: Array | None, point: Lanes, in_float32: bool
+    strip: Array, weights: Array | None, size: Lanes, point: Lanes, in_float32: bool
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The weight of the members below a point, on it, and above it."""
     below, on, above = repeated(0), repeated(0), repeated(0)
@@ -96,8 +97,11 @@ def _sides(
         x = as_float32(load(strip, row)) if in_float32 else load(strip, row)
         weight = repeated(1) if weights is None else load(weights, row)
         below += where(x < point, weight, 0.0)
-        on += where(x == point, weight, 0.0)
         above += where(x > point, weight, 0.0)
+        if weights is not None:
+            on += where(x == point, weight, 0.0)
+    if weights is None:  # counts are exact
+        on = where(point == point, size - below - above, 0.0)
     return below, on, above
 
 
@@ -210,11 +214,11 @@ def _summarise_strip(
     if rows[_MEAN]:
         _put(table, rows[_MEAN], at, mean)
     if rows[_VAR]:
-        _put(table, rows[_VAR], at, _distance(strip, weights, mean, np.bool_(1)) / total)
+        _put(table, rows[_VAR], at, _distance(strip, weights, mean, 2.0) / total)
     if rows[_ABS_ERROR]:
-        _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, np.bool_(0)) / total)
+        _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, 1.0) / total)
     for narrow in in_float32:
-        sides = _sides(strip, weights, load(table[next_row], at), narrow)
+        sides = _sides(strip, weights, size, load(table[next_row], at), narrow)
         for side in range(3):
             _put(table, next_row + 1 + side, at, sides[side] + absent)
         next_row += 4

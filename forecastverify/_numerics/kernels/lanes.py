@@ -36,7 +36,11 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 def compiled_as(generate: Callable[..., Any]) -> Callable[[_Function], _Function]:
     """A kernel calls the intrinsic that `generate` defines. Without the compiler, this runs."""
-    return lambda plain: plain if numba.config.DISABLE_JIT else cast(_Function, intrinsic(generate))
+
+    def choose(plain: _Function) -> _Function:
+        return plain if numba.config.DISABLE_JIT else cast(_Function, intrinsic(generate))
+
+    return choose
 
 
 def vector_at(

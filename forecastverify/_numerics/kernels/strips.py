@@ -91,7 +91,7 @@ def _generate_merge_blocks(typing_context: Any, strip: Any, low: Any, high: Any)
 def _merge_blocks(strip: Array, low: int, high: int) -> None:
     """Of two sorted blocks, leave each lane's lower half in `low` and its upper half in `high`."""
     blocks = strip.reshape(-1, BLOCK, LANES)
-    blocks[low], blocks[high] = np.split(np.sort(np.vstack(blocks[[low, high]]), axis=0), 2)
+    blocks[low], blocks[high] = np.split(np.sort(np.r_[blocks[low], blocks[high]], axis=0), 2)
 
 
 def _generate_transpose(typing_context: Any, memory: Any, starts: Any, strip: Any, at: Any) -> Any:

@@ -1,5 +1,6 @@
 """What parametric families share. A family declares its parameters once, and names its law."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of, units_of_law
 from forecastverify._labels.validation import Domain
 from forecastverify._laws import Kind, Law
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.domains import Outside
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Recipe
@@ -46,7 +47,7 @@ class Parameter:
     def __str__(self) -> str:
         words = ("at least", "at most") if self.includes_bounds else ("above", "below")
         bounds = zip(words, (self.lower, self.upper), strict=True)
-        limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds if np.isfinite(bound))
+        limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds if math.isfinite(bound))
         return f"a whole number, {limits}" if self.whole else limits
 
 
@@ -92,8 +93,9 @@ class Family(Forecast):
     def _validated(self, name: str, values: Data) -> xr.DataArray:
         parameter, label = self._parameters[name], f"{type(self).__name__}'s {name}"
         remedy = "Correct it, or use NaN where there is no forecast."
-        domain = Domain(parameter.excludes, f"{label} must be {parameter}", remedy)
-        within = None if parameter is LOCATION else domain  # which may be any finite number
+        within = None
+        if parameter is not LOCATION:  # which may be any finite number
+            within = Domain(parameter.excludes, f"{label} must be {parameter}", remedy)
         return as_numbers(as_cases(values, label), label, copy=True, within=within)
 
     def _units_of(self, role: str) -> dict[str, str]:
@@ -103,4 +105,4 @@ class Family(Forecast):
 
 def _build_law(law: Callable[..., Law], *blocks: Array) -> Law:
     # Adding zero turns -0.0, whose reciprocal is -inf, into 0.0.
-    return law(*(np.asarray(as_float64(block) + 0.0) for block in blocks))
+    return law(*(np.asarray(np.add(block, 0.0, dtype=np.float64)) for block in blocks))
