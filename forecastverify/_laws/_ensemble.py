@@ -46,6 +46,12 @@ class EnsembleLaw(AtomLaw):
         weights = 1.0 if self.weights is None else as_float64(self.weights)
         return self.members, np.where(np.isnan(self.members), 0.0, weights)
 
+    def sorted_atoms(self) -> tuple[Array, Array]:
+        if self.weights is not None:
+            return super().sorted_atoms()
+        values = np.sort(self.members)
+        return values, as_float64(values == values)
+
     def prepared(self, request: Request) -> "EnsembleLaw":
         wanted = request.primitives & _FROM_KERNEL
         if request.points:  # those along other axes get a pass of their own
