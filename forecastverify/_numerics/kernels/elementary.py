@@ -48,10 +48,6 @@ def polynomial(x: float, coefficients: tuple[float, ...]) -> float:
     return total
 
 
-type_callable(polynomial)(lambda _: lambda x, coefficients: numba.float64)
-
-
-@lower_builtin(polynomial, numba.float64, numba.types.UniTuple)
 def _unrolled_polynomial(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     x, coefficients = arguments
     total, *rest = numba.core.cgutils.unpack_tuple(builder, coefficients)[::-1]
@@ -59,6 +55,10 @@ def _unrolled_polynomial(_context: Any, builder: Any, _signature: Any, arguments
         product = builder.fmul(total, x, flags=["contract"])
         total = builder.fadd(product, coefficient, flags=["contract"])
     return total
+
+
+type_callable(polynomial)(lambda _: lambda x, coefficients: numba.float64)
+lower_builtin(polynomial, numba.float64, numba.types.UniTuple)(_unrolled_polynomial)
 
 
 @exact_part
@@ -103,7 +103,7 @@ def _log_plus(x: float, correction: float) -> float:
     k = biased - (2.0**52 + 1077 if subnormal else 2.0**52 + 1023)
     s, half_square = f / (2.0 + f), 0.5 * f * f
     rest = s * (half_square + s * s * polynomial(s * s, _ATANH_SERIES))
-    result = k * _LN2_HIGH + (f - (half_square - (rest + (k * _LN2_LOW + correction))))
+    result: float = k * _LN2_HIGH + (f - (half_square - (rest + (k * _LN2_LOW + correction))))
     result = result if x < np.inf else x
     result = -np.inf if x == 0 else result
     return np.nan if x < 0 else result
@@ -121,6 +121,14 @@ def log1p(x: float) -> float:
 
 
 @exact_part
+def log_of_ratio(ratio: float, excess: float) -> float:
+    """ln(ratio), with `excess` = ratio - 1 given apart so that it keeps its digits near 1."""
+    near = excess > -0.5
+    rounded = 1.0 + excess if near else ratio
+    return _log_plus(rounded, (excess - (rounded - 1.0)) / rounded if near else 0.0)
+
+
+@exact_part
 def stirling_remainder(x: float) -> float:
     """ln Gamma(x) - ((x - 1/2) ln x - x + ln(2 pi) / 2), for x of at least `STIRLING_FROM`."""
     inverse = 1.0 / x
@@ -128,7 +136,7 @@ def stirling_remainder(x: float) -> float:
 
 
 @exact_part
-def _rising(x: float) -> float:
+def rising_ten(x: float) -> float:
     """x (x + 1) ... (x + 9), with the factors paired from both ends."""
     u = x * (x + 9.0)
     return u * (u + 8.0) * (u + 14.0) * (u + 18.0) * (u + 20.0)
@@ -138,7 +146,7 @@ def _rising(x: float) -> float:
 def log_gamma(x: float) -> float:
     """For finite x > 0. Near the zeros at 1 and 2 the error is absolute, up to 1e-14."""
     small = x < STIRLING_FROM
-    z, steps = (x + 10.0, _rising(x)) if small else (x, 1.0)
+    z, steps = (x + 10.0, rising_ten(x)) if small else (x, 1.0)
     rest = stirling_remainder(z) + 0.5 * (math.log(2 * np.pi) - 1.0)
     return (z - 0.5) * (log(z) - 1.0) - log(steps) + rest
 
@@ -147,5 +155,5 @@ def log_gamma(x: float) -> float:
 def gamma_half_ratio(a: float) -> float:
     """Gamma(a + 1/2) / Gamma(a), for a >= 0."""
     small = a < STIRLING_FROM
-    w, steps = (a + 9.75, _rising(a) / _rising(a + 0.5)) if small else (a - 0.25, 1.0)
+    w, steps = (a + 9.75, rising_ten(a) / rising_ten(a + 0.5)) if small else (a - 0.25, 1.0)
     return steps * np.sqrt(w) * polynomial(1.0 / (w * w), _HALF_RATIO_SERIES)
