@@ -9,6 +9,7 @@ from forecastverify._laws._counts import CountLaw, average_over_angle
 from forecastverify._laws._ensemble import EnsembleLaw, PointLaw
 from forecastverify._laws._expectation import IntegrationError, focus_on, trusted
 from forecastverify._laws._exponentiated import Exponentiated
+from forecastverify._laws._fused import FusedLaw
 from forecastverify._laws._mapped import mapped
 from forecastverify._laws._mixture import StackedMixtureLaw, mix, normalised
 from forecastverify._laws._normal import StandardNormal, normal_law
@@ -37,6 +38,7 @@ __all__ = [
     "CountLaw",
     "EnsembleLaw",
     "Exponentiated",
+    "FusedLaw",
     "HazardLaw",
     "IntegrationError",
     "Kind",

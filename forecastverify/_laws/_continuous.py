@@ -1,5 +1,7 @@
 """Laws with a density, whose other primitives follow numerically from a few formulas."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy
 
@@ -102,6 +104,15 @@ class ContinuousLaw(Law):
         log_tail[lost] = peak + np.log(length * integrate(integrand, edges, start.shape).value)
         return log_tail
 
+    def unless_flagged(self, values: Array, careful: Callable[..., Array], x: Array) -> Array:
+        """A kernel's values or, where it left NaN for a complete case, `careful(law, x)`."""
+        if (flagged := np.isnan(values)).any():
+            flagged = flagged & ~(self.missing() | np.isnan(x))
+        if flagged.any():
+            points = np.broadcast_to(x, values.shape)[flagged]
+            values[flagged] = careful(self.select(values.shape, flagged), points)
+        return values
+
     def mass(self, x: Array) -> Array:
         return np.zeros(np.shape(x))
 
@@ -163,6 +174,9 @@ class LogTailLaw(ContinuousLaw):
 
 class HazardLaw(LogTailLaw):
     """Needs `logsf` and `from_logsf`, which give the lower tail too."""
+
+    def cdf(self, x: Array) -> Array:
+        return 0.0 - np.expm1(self.logsf(x))
 
     def logcdf(self, x: Array) -> Array:
         return log_one_minus_exp(self.logsf(x))

@@ -7,6 +7,7 @@ import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._continuous import LogTailLaw
+from forecastverify._laws._fused import FusedLaw
 from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import Array
 
@@ -15,7 +16,7 @@ from forecastverify._numerics.arrays import Array
 class Exponentiated(LogTailLaw):
     """The law of exp(spread * Z), for the standard law Z that a subclass names."""
 
-    standard: ClassVar[Law]
+    standard: ClassVar[FusedLaw]
 
     spread: Array
 
@@ -23,6 +24,8 @@ class Exponentiated(LogTailLaw):
     def scaled(cls, log_scale: Array, spread: Array) -> Law:
         """A spread of zero is a point mass, which `Rescaled` knows as a scale of zero."""
         median, flat = np.exp(log_scale), spread == 0
+        if not flat.any():
+            return Rescaled(cls(spread), np.array(0.0), np.asarray(median))
         law = cls(np.where(flat, 0.1, spread))
         return Rescaled(law, np.where(flat, median, 0.0), np.where(flat, 0.0, median))
 
@@ -30,8 +33,17 @@ class Exponentiated(LogTailLaw):
         return np.log(np.maximum(x, 0)) / self.spread
 
     def logpdf(self, x: Array) -> Array:
-        density = self.standard.logpdf(self.standardised(x)) - np.log(self.spread) - np.log(x)
-        return np.where(x <= 0, -np.inf, density)
+        log_x = np.log(x)
+        return np.where(x <= 0, -np.inf, self.standard.logpdf(log_x, scale=self.spread) - log_x)
+
+    def cdf(self, x: Array) -> Array:
+        return self.standard.cdf(self.standardised(x))
+
+    def sf(self, x: Array) -> Array:
+        return self.standard.sf(self.standardised(x))
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        return self.standard.tails(self.standardised(x))
 
     def logcdf(self, x: Array) -> Array:
         return self.standard.logcdf(self.standardised(x))

@@ -3,18 +3,19 @@
 import numpy as np
 import scipy
 
-from forecastverify._laws._continuous import SymmetricLaw
+from forecastverify._laws._fused import FusedLaw
 from forecastverify._laws._rescaled import Rescaled
-from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.arrays import Array, as_float64, over_cases
 from forecastverify._numerics.normal_scores import normal_density
 
 
-class StandardNormal(SymmetricLaw):
-    def logpdf(self, x: Array) -> Array:
-        return -0.5 * (x * x + np.log(2 * np.pi))
+class StandardNormal(FusedLaw):
+    family = "normal"
 
     def cdf(self, x: Array) -> Array:
-        return scipy.special.ndtr(x)
+        from forecastverify._numerics.kernels.normal import normal_cdf
+
+        return over_cases(normal_cdf, x)
 
     def logcdf(self, x: Array) -> Array:
         return scipy.special.log_ndtr(x)
@@ -34,16 +35,8 @@ class StandardNormal(SymmetricLaw):
     def var(self) -> Array:
         return np.array(1.0)
 
-    def abs_error(self, y: Array) -> Array:
-        from forecastverify._numerics.kernels.normal import normal_abs_error
-
-        return normal_abs_error(y)
-
     def abs_spread(self) -> Array:
         return 2 / np.sqrt(np.pi)
-
-    def crps(self, y: Array) -> Array:
-        return self.abs_error(y) - self.abs_spread() / 2
 
     def density_norm(self) -> Array:
         return 0.5 / np.sqrt(np.pi)

@@ -42,5 +42,18 @@ class StandardPareto(HazardLaw):
         return 1 / np.maximum(2 + self.xi, 0)
 
 
+class StandardExponential(StandardPareto):
+    """The case xi = 0, which needs no logarithms."""
+
+    def logpdf(self, x: Array) -> Array:
+        return np.where(x < 0, -np.inf, -x)
+
+    def logsf(self, x: Array) -> Array:
+        return -np.maximum(x, 0.0)
+
+    def crps(self, y: Array) -> Array:
+        return np.abs(y) + 2 * self.sf(y) - 1.5
+
+
 def exponential_law(scale: Array) -> Law:
-    return Rescaled(StandardPareto(np.array(0.0)), np.array(0.0), scale)
+    return Rescaled(StandardExponential(np.array(0.0)), np.array(0.0), scale)

@@ -6,6 +6,7 @@ import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS
+from forecastverify._laws._fused import FusedLaw
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -68,6 +69,11 @@ class Rescaled(Law):
     def logsf(self, x: Array) -> Array:
         return self.standard.logsf(self._standardise(x))
 
+    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
+        if self.standard.is_smooth and self.scale.all():  # so nothing lies on the threshold
+            return self.tails(self.as_points(threshold))
+        return super().split_at(threshold, inclusive)
+
     def mass(self, x: Array) -> Array:
         return np.where(self._on_atom(x), 1.0, self.standard.mass(self._standardise(x)))
 
@@ -75,6 +81,8 @@ class Rescaled(Law):
         return np.where(self._on_atom(x), 0.0, self.standard.log_mass(self._standardise(x)))
 
     def logpdf(self, x: Array) -> Array:
+        if isinstance(self.standard, FusedLaw):
+            return self.standard.logpdf(x, self.loc, self.scale)
         z = self._standardise(x)
         density = self.standard.logpdf(z) - self._log_stretch(z)
         if not np.isinf(z).any():
@@ -106,13 +114,21 @@ class Rescaled(Law):
         return weigh(self.scale, self.standard.std())
 
     def abs_error(self, y: Array) -> Array:
+        if isinstance(self.standard, FusedLaw):
+            return self.standard.abs_error(y, self.loc, self.scale)
         return self._distance(self.standard.abs_error, y)
 
     def abs_spread(self) -> Array:
         return weigh(self.scale, self.standard.abs_spread())
 
     def crps(self, y: Array) -> Array:
+        if isinstance(self.standard, FusedLaw):
+            return self.standard.crps(y, self.loc, self.scale)
         return self._distance(self.standard.crps, y)
+
+    def marks_missing(self) -> frozenset[str]:
+        """With any other standard law, a scale of zero would hide a missing shape."""
+        return self.standard.marks_missing() if isinstance(self.standard, FusedLaw) else frozenset()
 
     def landmarks(self) -> Array:
         return self._restore(stack_in_front(self.standard.landmarks(), len(self.shape)))

@@ -5,7 +5,7 @@ from helpers import close
 from forecastverify._numerics.kernels.normal import normal_abs_error
 
 
-def test_the_series_is_exact_to_rounding_even_midway_between_its_points():
+def test_the_absolute_error_is_exact_to_rounding():
     y = np.append(np.arange(-640, 640) / 64 * (1 - 1e-9), [0, 1e-300, 1e300])
     with mpmath.workdps(30):
         exact = [

@@ -157,3 +157,11 @@ def gamma_half_ratio(a: float) -> float:
     small = a < STIRLING_FROM
     w, steps = (a + 9.75, rising_ten(a) / rising_ten(a + 0.5)) if small else (a - 0.25, 1.0)
     return steps * np.sqrt(w) * polynomial(1.0 / (w * w), _HALF_RATIO_SERIES)
+
+
+@exact_part
+def unless_cancelled(first: float, second: float, third: float) -> float:
+    """The sum, or NaN if it is not finite or loses over four digits, as a law's formulas may."""
+    total = first + second + third
+    size = abs(first) + abs(second) + abs(third)
+    return total if (size <= 1e4 * abs(total)) & (size < np.inf) else np.nan

@@ -1,46 +1,57 @@
-"""E|Z - y| for a standard normal Z, which is most of its CRPS.
+"""The tail of the standard normal law, and what follows from it."""
 
-A short Taylor series about the nearest point of a fine grid is exact to rounding, and several times
-as fast as the error function and the exponential of the formula.
-"""
+import math
 
 import numpy as np
-import scipy
 
-from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled_sum
+from forecastverify._numerics.arrays import Array, over_cases
+from forecastverify._numerics.kernels.compilation import compiled
+from forecastverify._numerics.kernels.elementary import exact_part, exp, polynomial
 
-_POINTS_PER_UNIT = 32
-_N_TERMS = 8
-# From here on the result is |y|, to 1e-18.
-_END = 8.5
+# A ratio of polynomials fitted to `scaled_tail` for the least relative error on the whole half
+# line, which is 1e-17. No coefficient is negative, so nothing cancels.
+_NUMERATOR = (
+    *(0.5, 0.8575720715400037, 0.7266730056325745, 0.39422501952074035, 0.1504092496945963),
+    *(0.042013930938529565, 0.008696293158850739, 0.0013197862538649073),
+    *(0.00014124405786884397, 9.710377679751257e-06, 3.3082603350135273e-07),
+)
+_DENOMINATOR = (
+    *(1.0, 2.513028703882874, 2.958452814947674, 2.158401032279007, 1.0871158861465788),
+    *(0.39811865149598863, 0.10857284016269504, 0.02215076214947109, 0.0033325538476592247),
+    *(0.0003548756069672066, 2.43403072494103e-05, 8.292578895585134e-07),
+)
+# From here on the tail and the density are zero in floats.
+_END = 40.0
 
 
-def _taylor_coefficients() -> Array:
-    """The first derivative is erf(y / sqrt 2), and the second is twice the density."""
-    y = np.arange(_END * _POINTS_PER_UNIT + 1) / _POINTS_PER_UNIT
-    slope, curvature = scipy.special.erf(y / np.sqrt(2)), np.sqrt(2 / np.pi) * np.exp(-0.5 * y * y)
-    higher = [scipy.special.eval_hermitenorm(k, -y) * curvature for k in range(_N_TERMS - 2)]
-    derivatives = np.column_stack([y * slope + curvature, slope, *higher])
-    return derivatives / scipy.special.factorial(np.arange(_N_TERMS))
+@exact_part
+def scaled_tail(t: float) -> float:
+    """P(Z > t) exp(t^2 / 2) for t >= 0. Past 1e20 it stays at its value there."""
+    t = 1e20 if t > 1e20 else t
+    return polynomial(t, _NUMERATOR) / polynomial(t, _DENOMINATOR)
 
 
-_COEFFICIENTS = _taylor_coefficients()
+@exact_part
+def normal_excess(t: float) -> float:
+    """E|Z - t| - t, for finite t >= 0."""
+    return exp(-0.5 * t * t) * (math.sqrt(2 / np.pi) - 2 * t * scaled_tail(t))
+
+
+@compiled
+def normal_cdf(result: Array, x: Array) -> None:
+    for case in range(len(result)):
+        t = abs(x[case])
+        tail = exp(-0.5 * t * t) * scaled_tail(t)
+        result[case] = 1.0 - tail if x[case] > 0 else tail
+
+
+@compiled
+def _abs_error(result: Array, y: Array) -> None:
+    for case in range(len(result)):
+        t = abs(y[case])
+        result[case] = t + normal_excess(min(t, _END))
 
 
 def normal_abs_error(y: Array) -> Array:
-    result = np.abs(y, out=np.empty(np.shape(y)))
-    _in_place(result.reshape(-1), _COEFFICIENTS)
-    return result
-
-
-@compiled_sum
-def _in_place(distances: Array, coefficients: Array) -> None:
-    for case in range(len(distances)):
-        distance = distances[case]
-        if distance < _END:
-            point = np.uint32(distance * _POINTS_PER_UNIT + 0.5)
-            offset, total = distance - point / _POINTS_PER_UNIT, 0.0
-            for power in range(_N_TERMS - 1, -1, -1):
-                total = total * offset + coefficients[point, power]
-            distances[case] = total
+    """E|Z - y|."""
+    return over_cases(_abs_error, y)

@@ -8,15 +8,19 @@ import xarray as xr
 
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import ContinuousLaw, Law
-from forecastverify._numerics.arrays import Array, as_float64
-from forecastverify._numerics.special import (
-    log_beta_density,
-    log_central_binomial,
-)
+from forecastverify._numerics.arrays import Array, over_cases
+from forecastverify._numerics.special import log_beta_density
 from forecastverify.forecasts.families._family import (
     POSITIVE_SHAPE,
     Family,
 )
+
+
+def half_beta(a: Array) -> Array:
+    """B(1/2, a), for any size of a."""
+    from forecastverify._numerics.kernels.beta import beta_of_half
+
+    return over_cases(beta_of_half, a)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +29,25 @@ class BetaLaw(ContinuousLaw):
     b: Array
 
     def logpdf(self, x: Array) -> Array:
-        x = as_float64(x)
+        from forecastverify._numerics.kernels.beta import beta_logpdf
+
+        density = over_cases(beta_logpdf, self.a, self.b, x)
+        return self.unless_flagged(density, BetaLaw._logpdf_at_extremes, x)
+
+    def _logpdf_at_extremes(self, x: Array) -> Array:
         return np.where((x < 0) | (x > 1), -np.inf, log_beta_density(self.a, self.b, x, 1 - x))
 
     def cdf(self, x: Array) -> Array:
-        return scipy.special.betainc(self.a, self.b, np.clip(x, 0, 1))
+        from forecastverify._numerics.kernels.beta import beta_cdf
+
+        x = np.clip(x, 0, 1)
+        return beta_cdf(self.a, self.b, x, 1 - x)
 
     def sf(self, x: Array) -> Array:
-        return scipy.special.betaincc(self.a, self.b, np.clip(x, 0, 1))
+        from forecastverify._numerics.kernels.beta import beta_cdf
+
+        x = np.clip(x, 0, 1)
+        return beta_cdf(self.b, self.a, 1 - x, x)
 
     def quantile(self, level: Array) -> Array:
         return scipy.special.betaincinv(self.a, self.b, level)
@@ -49,14 +64,21 @@ class BetaLaw(ContinuousLaw):
 
     def _doubling_ratio(self) -> Array:
         """B(2a, 2b) / B(a, b)^2."""
-        a, b = self.a, self.b
-        logs = log_central_binomial(a) + log_central_binomial(b) - log_central_binomial(a + b)
-        return a * b / (2 * (a + b)) * np.exp(logs)
+        return half_beta(self.a + self.b) / half_beta(self.a) / half_beta(self.b) / 2
 
     def abs_spread(self) -> Array:
         return 4 * self._doubling_ratio() / (self.a + self.b)
 
     def crps(self, y: Array) -> Array:
+        from forecastverify._numerics.kernels.beta import beta_crps
+        from forecastverify._numerics.kernels.incomplete_beta import beta_fraction
+
+        x = np.clip(y, 0, 1)
+        fraction = over_cases(beta_fraction, self.a, self.b, x, 1 - x)
+        scores = over_cases(beta_crps, self.a, self.b, y, fraction, self.abs_spread())
+        return self.unless_flagged(scores, BetaLaw._crps_at_extremes, y)
+
+    def _crps_at_extremes(self, y: Array) -> Array:
         a, b, (below, above) = self.a, self.b, self.tails(y)
         offset = np.where(a < b, y - a / (a + b), (y - 1) + b / (a + b))
         inner = 2 * self.var() * BetaLaw(a + 1, b + 1).pdf(y)
@@ -67,6 +89,9 @@ class BetaLaw(ContinuousLaw):
         """Floats are dense near 0 and sparse near 1, so integrate the mirror image if need be."""
         a, b = self.a, self.b
         return Law.crps(BetaLaw(np.minimum(a, b), np.maximum(a, b)), np.where(a > b, 1 - y, y))
+
+    def marks_missing(self) -> frozenset[str]:
+        return frozenset({"abs_error", "cdf", "crps", "logpdf", "sf", "tails"})
 
     def density_norm(self) -> Array:
         a, b = self.a, self.b

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law, Rescaled, SymmetricLaw
+from forecastverify._laws import FusedLaw, Law, Rescaled
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.special import (
     log_one_minus_exp,
@@ -16,12 +16,12 @@ from forecastverify.forecasts.families._family import (
 )
 
 
-class StandardLaplace(SymmetricLaw):
-    def logpdf(self, x: Array) -> Array:
-        return -np.abs(x) - np.log(2)
+class StandardLaplace(FusedLaw):
+    family = "laplace"
 
     def cdf(self, x: Array) -> Array:
-        return np.exp(self.logcdf(x))
+        tail = np.exp(-np.abs(x)) / 2
+        return np.abs((x > 0) - tail)
 
     def logcdf(self, x: Array) -> Array:
         return np.where(x < 0, x - np.log(2), np.log1p(-np.exp(-x) / 2))
@@ -38,9 +38,6 @@ class StandardLaplace(SymmetricLaw):
 
     def abs_spread(self) -> Array:
         return np.array(1.5)
-
-    def crps(self, y: Array) -> Array:
-        return np.abs(y) + np.exp(-np.abs(y)) - 0.75
 
     def density_norm(self) -> Array:
         return np.array(0.25)

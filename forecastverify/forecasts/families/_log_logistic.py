@@ -22,8 +22,10 @@ class StandardLogLogistic(Exponentiated):
         return np.where(order * self.spread >= 1, np.inf, 1 / np.sinc(order * self.spread))
 
     def logpdf(self, x: Array) -> Array:
-        at_zero = scipy.special.xlogy(1 - self.spread, 0.0)
-        return np.where(x == 0, at_zero, super().logpdf(x))
+        density = super().logpdf(x)
+        if np.any(x == 0):
+            return np.where(x == 0, scipy.special.xlogy(1 - self.spread, 0.0), density)
+        return density
 
     def mean(self) -> Array:
         return self._moment(1)
@@ -36,13 +38,11 @@ class StandardLogLogistic(Exponentiated):
         return 2 * self.spread * self.mean()
 
     def crps(self, y: Array) -> Array:
+        from forecastverify._numerics.kernels.beta import beta_cdf
+
         s, (below, above) = self.spread, self.tails(y)
-        share = np.where(
-            below < above,
-            scipy.special.betainc(1 + s, 1 - s, below),
-            scipy.special.betaincc(1 - s, 1 + s, above),
-        )
-        terms = [y * (below - above), self.mean() * (1 - s), -2 * self.mean() * share]
+        mean, share = self.mean(), beta_cdf(1 + s, 1 - s, below, above)
+        terms = [y * (below - above), mean * (1 - s), -2 * mean * share]
         return self.unless_cancelled(terms, Law.crps, y, infinite=s >= 2)
 
     def density_norm(self) -> Array:

@@ -6,7 +6,7 @@ import xarray as xr
 
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import Exponentiated, Law, StandardNormal
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, over_cases
 from forecastverify.forecasts.families._family import (
     LOG_SCALE,
     LOG_SPREAD,
@@ -27,15 +27,9 @@ class StandardLogNormal(Exponentiated):
         return 2 * self.mean() * scipy.special.erf(self.spread / 2)
 
     def crps(self, y: Array) -> Array:
-        def twice_mean_times_cdf(x: Array) -> Array:
-            return 2 * np.exp(self.spread**2 / 2 + scipy.special.log_ndtr(x))
+        from forecastverify._numerics.kernels.log_normal import log_normal_crps
 
-        terms = [
-            y * (2 * self.cdf(y) - 1),
-            -twice_mean_times_cdf(self.standardised(y) - self.spread),
-            twice_mean_times_cdf(-self.spread / np.sqrt(2)),
-        ]
-        return self.unless_cancelled(terms, Law.crps, y)
+        return self.unless_flagged(over_cases(log_normal_crps, self.spread, y), Law.crps, y)
 
     def density_norm(self) -> Array:
         return np.exp(self.spread**2 / 4) / (2 * np.sqrt(np.pi) * self.spread)

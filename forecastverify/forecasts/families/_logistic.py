@@ -5,7 +5,7 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law, Rescaled, SymmetricLaw
+from forecastverify._laws import FusedLaw, Law, Rescaled
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.special import (
     log_one_minus_exp,
@@ -17,9 +17,8 @@ from forecastverify.forecasts.families._family import (
 )
 
 
-class StandardLogistic(SymmetricLaw):
-    def logpdf(self, x: Array) -> Array:
-        return self.logcdf(x) + self.logcdf(-x)
+class StandardLogistic(FusedLaw):
+    family = "logistic"
 
     def cdf(self, x: Array) -> Array:
         return scipy.special.expit(x)
@@ -38,9 +37,6 @@ class StandardLogistic(SymmetricLaw):
 
     def abs_spread(self) -> Array:
         return np.array(2.0)
-
-    def crps(self, y: Array) -> Array:
-        return -self.logpdf(y) - 1
 
     def density_norm(self) -> Array:
         return np.array(1 / 6)

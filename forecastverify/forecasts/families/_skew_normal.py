@@ -34,12 +34,14 @@ class StandardSkewNormal(LogTailLaw):
     def logpdf(self, x: Array) -> Array:
         return np.log(2 / np.pi) / 2 - x * x / 2 + scipy.special.log_ndtr(weigh(self.alpha, x))
 
-    def _log_small_cdf(self, x: Array) -> Array:
-        """By Owen's T; in the short tail, where that cancels, by the integral that is left over."""
+    def _skew_part(self, x: Array) -> Array:
+        """What the cdf falls short of the normal one, by Owen's T."""
+        return 2 * scipy.special.owens_t(x, self.alpha)
+
+    def _log_small_cdf(self, x: Array, skew_part: Array) -> Array:
+        """In the short tail, where the difference cancels, by the integral that is left over."""
         alpha, x = np.broadcast_arrays(self.alpha, x)
-        result = np.array(
-            np.log(np.maximum(scipy.special.ndtr(x) - 2 * scipy.special.owens_t(x, alpha), 0))
-        )
+        result = np.array(np.log(np.maximum(scipy.special.ndtr(x) - skew_part, 0)))
         far = (x < 0) & (np.abs(alpha) * x < -2)
         a, z = np.abs(alpha[far]), x[far]
         nodes, weights = _LAGUERRE
@@ -50,9 +52,21 @@ class StandardSkewNormal(LogTailLaw):
         result[far] = np.where(alpha[far] > 0, short, long)
         return np.where(np.isinf(x), np.minimum(x, 0), result)
 
+    def _log_smaller_tail(self, x: Array) -> tuple[Array, Array]:
+        """With whether it is the lower one."""
+        skew_part = self._skew_part(x)
+        side = np.where(scipy.special.ndtr(x) - skew_part < 0.5, 1.0, -1.0)
+        law = StandardSkewNormal(np.asarray(side * self.alpha))
+        return law._log_small_cdf(side * x, side * skew_part), side > 0
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        log_tail, is_lower = self._log_smaller_tail(x)
+        tail = np.exp(log_tail)
+        return np.where(is_lower, tail, 1 - tail), np.where(is_lower, 1 - tail, tail)
+
     def logcdf(self, x: Array) -> Array:
-        below, above = self._log_small_cdf(x), self._mirrored()._log_small_cdf(-x)
-        return np.where(below < above, below, log_one_minus_exp(np.minimum(above, 0)))
+        log_tail, is_lower = self._log_smaller_tail(x)
+        return np.where(is_lower, log_tail, log_one_minus_exp(log_tail))
 
     def logsf(self, x: Array) -> Array:
         return self._mirrored().logcdf(-x)
@@ -61,7 +75,7 @@ class StandardSkewNormal(LogTailLaw):
         """Newton's method, which cannot fail on the concave logarithm of the cdf."""
         x = self.mean() + self.std() * scipy.special.ndtri_exp(log_level)
         for _ in range(_MOST_NEWTON_STEPS):
-            reached = self._log_small_cdf(x)
+            reached = self._log_small_cdf(x, self._skew_part(x))
             step = np.nan_to_num(
                 (log_level - reached) * np.exp(reached - self.logpdf(x)), posinf=0, neginf=0
             )
@@ -85,8 +99,9 @@ class StandardSkewNormal(LogTailLaw):
         return 1 - self.mean() ** 2
 
     def abs_error(self, y: Array) -> Array:
-        skew_part = self.mean() * scipy.special.erf(np.hypot(1, self.alpha) * y / np.sqrt(2))
-        return y * (2 * self.cdf(y) - 1) + 2 * self.pdf(y) - skew_part
+        balance = scipy.special.erf(y / np.sqrt(2)) - 2 * self._skew_part(y)
+        shift = self.mean() * scipy.special.erf(np.hypot(1, self.alpha) * y / np.sqrt(2))
+        return y * balance + 2 * self.pdf(y) - shift
 
     def abs_spread(self) -> Array:
         angle = np.arctan(self.alpha / np.sqrt(2))

@@ -9,10 +9,8 @@ import xarray as xr
 from forecastverify._checks import InputError, show
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import Law, Rescaled, SymmetricLaw
-from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.special import (
-    log_central_binomial,
-)
+from forecastverify._numerics.arrays import Array, over_cases
+from forecastverify.forecasts.families._beta import half_beta
 from forecastverify.forecasts.families._family import (
     LOCATION,
     SCALE,
@@ -21,38 +19,38 @@ from forecastverify.forecasts.families._family import (
 )
 
 
-def _half_beta(a: Array) -> Array:
-    """B(1/2, a), for any size of a."""
-    return np.exp(-log_central_binomial(a)) / a
-
-
 @dataclass(frozen=True, eq=False)
 class StandardT(SymmetricLaw):
     """The formulas for the CRPS hold for df > 1/2, by continuation past their pole at 1."""
 
     df: Array
 
-    def _log_kernel(self, x: Array) -> Array:
-        """ln(1 + x^2 / df), also where x^2 overflows."""
-        ratio = np.abs(x) / np.sqrt(self.df)
-        return np.where(ratio < 1e100, np.log1p(ratio**2), 2 * np.log(ratio))
-
     def _peak(self) -> Array:
-        return 1 / (np.sqrt(self.df) * _half_beta(self.df / 2))
+        return 1 / (np.sqrt(self.df) * half_beta(self.df / 2))
 
     def _upper_moment(self, x: Array) -> Array:
         """E[X; X > x]."""
-        kernel = np.exp((1 - self.df) / 2 * self._log_kernel(x))
-        return self.df / (self.df - 1) * self._peak() * kernel
+        from forecastverify._numerics.kernels.student_t import t_upper_moment
+
+        return over_cases(t_upper_moment, self.df, x)
 
     def _half_spread(self) -> Array:
-        return 2 * self.df**1.5 / (self.df - 1) * _half_beta(self.df - 0.5) * self._peak() ** 2
+        df = self.df
+        return 2 * np.sqrt(df) / (df - 1) * half_beta(df - 0.5) / half_beta(df / 2) ** 2
 
     def logpdf(self, x: Array) -> Array:
-        return np.log(self._peak()) - (self.df + 1) / 2 * self._log_kernel(x)
+        from forecastverify._numerics.kernels.student_t import t_logpdf
+
+        return over_cases(t_logpdf, self.df, x)
 
     def cdf(self, x: Array) -> Array:
-        return scipy.special.stdtr(self.df, x)
+        from forecastverify._numerics.kernels.student_t import t_cdf
+
+        return over_cases(t_cdf, self.df, x)
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        smaller = self.cdf(-np.abs(x))
+        return np.abs((x > 0) - smaller), np.abs((x < 0) - smaller)
 
     def quantile(self, level: Array) -> Array:
         # Far out the tail is a power law to rounding, whereas SciPy's inverse gives up.
@@ -82,7 +80,7 @@ class StandardT(SymmetricLaw):
         return self.unless_cancelled(terms, Law.crps, y, infinite=self.df <= 0.5)
 
     def density_norm(self) -> Array:
-        return self._peak() ** 2 * np.sqrt(self.df) * _half_beta(self.df + 0.5)
+        return self._peak() ** 2 * np.sqrt(self.df) * half_beta(self.df + 0.5)
 
     def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
         level, moment, doubled = self.cdf(x), self._upper_moment(x), 2 * self.df - 1

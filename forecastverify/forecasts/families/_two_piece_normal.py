@@ -7,9 +7,8 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law, LogTailLaw, Rescaled
+from forecastverify._laws import Law, LogTailLaw, Rescaled, StandardNormal
 from forecastverify._numerics.arrays import Array, weigh
-from forecastverify._numerics.normal_scores import normal_density
 from forecastverify._numerics.special import (
     log_one_minus_exp,
 )
@@ -31,6 +30,9 @@ class StandardTwoPiece(LogTailLaw):
     def _mirrored(self) -> "StandardTwoPiece":
         return StandardTwoPiece(self.right, self.left)
 
+    def _cubes(self) -> Array:
+        return 1 - 3 * self.left * self.right
+
     def _own_side(self, x: Array) -> tuple[Array, Array]:
         """The scale on the side of x, and the distance from the mode in that scale."""
         scale = np.where(x < 0, self.left, self.right)
@@ -38,6 +40,16 @@ class StandardTwoPiece(LogTailLaw):
 
     def logpdf(self, x: Array) -> Array:
         return np.log(2 / np.pi) / 2 - self._own_side(x)[1] ** 2 / 2
+
+    def cdf(self, x: Array) -> Array:
+        scale, z = self._own_side(x)
+        beyond = 2 * scale * StandardNormal().sf(z)
+        below = np.where(x < 0, beyond, 1 - beyond)
+        cancelled = (x >= 0) & (below < 0.01)
+        return np.where(cancelled, super().cdf(x), below) if cancelled.any() else below
+
+    def sf(self, x: Array) -> Array:
+        return self._mirrored().cdf(-x)
 
     def logcdf(self, x: Array) -> Array:
         scale, z = self._own_side(x)
@@ -62,16 +74,16 @@ class StandardTwoPiece(LogTailLaw):
         return np.sqrt(2 / np.pi) * (self.right - self.left)
 
     def var(self) -> Array:
-        return self.left**3 + self.right**3 - self.mean() ** 2
+        return self._cubes() - self.mean() ** 2
 
     def abs_error(self, y: Array) -> Array:
         scale, z = self._own_side(y)
-        overshoot = weigh(2 * scale**2, normal_density(z) - z * scipy.special.ndtr(-z))
-        return np.where(y < 0, -1, 1) * (y - self.mean()) + 2 * overshoot
+        excess = weigh(2 * scale**2, StandardNormal().abs_error(z) - z)
+        return np.where(y < 0, -1, 1) * (y - self.mean()) + excess
 
     def abs_spread(self) -> Array:
-        squares, cubes = (self.left**power + self.right**power for power in (2, 3))
-        return 4 * (squares - (2 - np.sqrt(2)) * cubes) / np.sqrt(2 * np.pi)
+        squares = self.left**2 + self.right**2
+        return 4 * (squares - (2 - np.sqrt(2)) * self._cubes()) / np.sqrt(2 * np.pi)
 
     def crps(self, y: Array) -> Array:
         return self.abs_error(y) - self.abs_spread() / 2

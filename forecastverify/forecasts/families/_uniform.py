@@ -38,7 +38,7 @@ class StandardUniform(ContinuousLaw):
 
     def crps(self, y: Array) -> Array:
         inside = self.cdf(y)
-        return np.abs(y - inside) + (inside**3 + (1 - inside) ** 3) / 3
+        return np.abs(y - inside) + (1 / 3 - inside * (1 - inside))
 
     def density_norm(self) -> Array:
         return np.array(1.0)

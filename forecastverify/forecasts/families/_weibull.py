@@ -43,12 +43,9 @@ class StandardWeibull(HazardLaw):
         return -2 * self.mean() * np.expm1(-np.log(2) / self.k)
 
     def crps(self, y: Array) -> Array:
-        share = scipy.special.gammainc(1 + 1 / self.k, -self.logsf(y))
-        terms = [
-            y * (2 * self.cdf(y) - 1),
-            self.mean() * 2 ** (-1 / self.k),
-            -2 * self.mean() * share,
-        ]
+        mean, hazard = self.mean(), -self.logsf(y)
+        share = scipy.special.gammainc(1 + 1 / self.k, hazard)
+        terms = [y * (1 - 2 * np.exp(-hazard)), mean * np.exp2(-1 / self.k), -2 * mean * share]
         return self.unless_cancelled(terms, Law.crps, y)
 
     def density_norm(self) -> Array:
