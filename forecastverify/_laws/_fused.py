@@ -29,4 +29,4 @@ class FusedLaw(SymmetricLaw):
     def _kernel(self, primitive: str) -> Callable[..., None]:
         from forecastverify._numerics.kernels import location_scale
 
-        return getattr(location_scale, f"{self.family}_{primitive}")  # type: ignore[no-any-return]
+        return getattr(location_scale, f"{self.family}_{primitive}")
