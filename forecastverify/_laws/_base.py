@@ -161,6 +161,10 @@ class Law:
         """The squared error of each category's probability, or of each cumulative probability."""
         self._lacks("categories")
 
+    def total_event_error(self, y: Array, *, cumulative: bool = False) -> Array:
+        """The sum of `event_errors`."""
+        return self.event_errors(y, cumulative=cumulative).sum(axis=-1)
+
     def indicators(self, y: Array) -> Array:
         """True, along a last axis of categories, at the one that y stands for."""
         self._lacks("categories")
@@ -186,6 +190,10 @@ class Law:
 
     def stated_quantiles(self) -> tuple[Array, Array]:
         """Quantiles along a last axis, and their levels."""
+        self._lacks("levels of its own")
+
+    def mean_pinball(self, y: Array) -> Array:
+        """The mean pinball loss of the stated quantiles."""
         self._lacks("levels of its own")
 
     def with_parameters(self) -> tuple["Law", dict[str, Array]]:

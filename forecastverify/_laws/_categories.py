@@ -1,12 +1,13 @@
 """The laws of categories and of an event."""
 
-from dataclasses import dataclass
-from typing import ClassVar, NoReturn
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
 from forecastverify._checks import InputError
-from forecastverify._laws._atoms import AtomLaw
+from forecastverify._laws._atoms import TIE, AtomLaw
 from forecastverify._laws._base import Kind, Law
 from forecastverify._laws._ensemble import EnsembleLaw
 from forecastverify._laws._expectation import NO_BREAKS
@@ -14,10 +15,18 @@ from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
     as_float64,
-    pick,
+    flat,
+    over_cases,
     to_common_precision,
+    weigh,
 )
 from forecastverify._numerics.quadrature import Integral
+from forecastverify._numerics.rows import as_rows, has_gaps, over_rows
+
+_MARKING_MISSING = frozenset(
+    {"total_event_error", "pdf", "logpdf", "density_norm", "cdf", "sf", "mass", "split_at"}
+    | {"quantile", "mean", "var", "abs_error", "abs_spread", "crps"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +41,7 @@ class CategoryLaw(AtomLaw):
     names: str = ""
 
     def atoms(self) -> tuple[Array, Array]:
-        if self.names:
-            refuse_names(self.names)
-        return self.outcomes, self.probabilities
+        return self._numbers(), self.probabilities
 
     def stated_probabilities(self) -> Array:
         return self.probabilities
@@ -49,20 +56,46 @@ class CategoryLaw(AtomLaw):
         # The last cumulative event is certain, whatever rounding did to the probabilities' sum.
         return np.cumsum((self.probabilities - self.indicators(y))[..., :-1], axis=-1) ** 2
 
+    def total_event_error(self, y: Array, *, cumulative: bool = False) -> Array:
+        if cumulative:
+            self._require_order()
+        return self._run("rps" if cumulative else "brier", *self._comparable(y))
+
     def pdf(self, x: Array) -> Array:
-        return (self.probabilities * self.indicators(x)).sum(axis=-1)
+        return self._run("chance", *self._comparable(x))
 
     def logpdf(self, x: Array) -> Array:
         return np.log(self.pdf(x))
 
     def density_norm(self) -> Array:
-        return (self.probabilities**2).sum(axis=-1)
+        return np.einsum("...k,...k->...", self.probabilities, self.probabilities)
 
     def quantile(self, level: Array) -> Array:
-        return self.quantile_range(level)[0]
+        return self._run("quantile", level, self._numbers(), self._order, TIE)
 
     def mode(self) -> Array:
-        return pick(self.outcomes, np.argmax(self.probabilities, axis=-1))
+        return np.asarray(self.outcomes[np.argmax(self.probabilities, axis=-1)])
+
+    def mean(self) -> Array:
+        return self._run("moment", 0.0, self._numbers(), 1, True)
+
+    def var(self) -> Array:
+        return self._run("moment", self.mean(), self._numbers(), 2, True)
+
+    def abs_error(self, y: Array) -> Array:
+        return self._run("moment", y, self._numbers(), 1, False)
+
+    def abs_spread(self) -> Array:
+        return self._run("abs_spread", 0.0, self._numbers(), self._order)
+
+    def crps(self, y: Array) -> Array:
+        return self._run("crps", y, self._numbers(), self._order)
+
+    def missing(self) -> Array:
+        return has_gaps(self.probabilities)
+
+    def marks_missing(self) -> frozenset[str]:
+        return _MARKING_MISSING
 
     def mapped(self, function: ArrayFunction) -> Law:
         values, weights = self.atoms()
@@ -81,7 +114,30 @@ class CategoryLaw(AtomLaw):
     def _share(self, comparison: np.ufunc, x: Array) -> Array:
         if self.names:
             self._require_order()
-        return AtomLaw._share(self._by_position(), comparison, x)
+        sides = tuple(comparison((-1, 0, 1), 0).tolist())
+        return self._run("share", *self._comparable(x), sides)
+
+    def _run(self, kernel: str, x: Array | float, outcomes: Array, *options: Any) -> Array:
+        from forecastverify._numerics.kernels import categories
+
+        cases, outcomes = self.probabilities.shape[:-1], flat(as_float64(outcomes), outcomes.shape)
+        return over_rows(getattr(categories, kernel), cases, x, self._rows, outcomes, *options)
+
+    @cached_property
+    def _rows(self) -> Array:
+        return as_rows(as_float64(self.probabilities))
+
+    @cached_property
+    def _order(self) -> Array:
+        return self.outcomes.argsort()
+
+    def _comparable(self, x: Array) -> tuple[Array, Array]:
+        return to_common_precision(np.asarray(x), self.outcomes)
+
+    def _numbers(self) -> Array:
+        if self.names:
+            refuse_names(self.names)
+        return self.outcomes
 
     def _require_order(self) -> None:
         if not self.ordered:
@@ -93,31 +149,88 @@ class CategoryLaw(AtomLaw):
 
 @dataclass(frozen=True, eq=False)
 class BinaryLaw(CategoryLaw):
-    kind = "binary"
+    """It holds one probability, and makes a table of two categories only for those who ask."""
 
+    kind = "binary"
+    core_ndim = 0
+
+    # Declared like this, these two are no longer fields.
+    probabilities: ClassVar[Array]  # type: ignore[misc]
+    outcomes: ClassVar[Array] = flat(np.array([0.0, 1.0]), (2,))  # type: ignore[misc]
+
+    _: KW_ONLY
+    probability: Array
     n_members: Array | None = None
 
     @classmethod
     def of(cls, probability: Array, n_members: Array | None = None) -> "BinaryLaw":
-        p = as_float64(probability)
-        sizes = None if n_members is None else as_float64(n_members)[..., None]
-        return cls(np.stack([1 - p, p], axis=-1), np.array([0.0, 1.0]), n_members=sizes)
+        sizes = None if n_members is None else as_float64(n_members)
+        return cls(probability=as_float64(probability), n_members=sizes)
+
+    @cached_property  # type: ignore[no-redef]
+    def probabilities(self) -> Array:
+        return np.stack([1 - self.probability, self.probability], axis=-1)
 
     def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
         """There is one event, not two categories."""
-        return squared_miss(self.pdf(1 - y), self.sample_size())[..., None]
+        return self.crps(y)[..., None]
 
-    def sample_size(self) -> Array | None:
-        return None if self.n_members is None else self.n_members[..., 0]
+    def total_event_error(self, y: Array, *, cumulative: bool = False) -> Array:
+        return self.crps(y)
 
     def crps(self, y: Array) -> Array:
-        return self.event_errors(y)[..., 0]
+        if self.n_members is None:
+            return np.asarray((self.probability - y) ** 2)
+        return squared_miss(np.abs(self.probability - y), self.n_members)
+
+    def pdf(self, x: Array) -> Array:
+        from forecastverify._numerics.kernels.events import chance
+
+        return over_cases(chance, self.probability, x)
 
     def logpdf(self, x: Array) -> Array:
-        return np.where(x == 0, np.log1p(-self.probabilities[..., 1]), super().logpdf(x))
+        from forecastverify._numerics.kernels.events import log_chance
+
+        return over_cases(log_chance, self.probability, x)
+
+    def density_norm(self) -> Array:
+        return (1 - self.probability) ** 2 + self.probability**2
+
+    def quantile(self, level: Array) -> Array:
+        p, target = self.probability, as_float64(level) * (1 - TIE)
+        return np.where(np.isnan(p + target), np.nan, (1 - p < target) | (p == 1))
+
+    def mode(self) -> Array:
+        return as_float64(self.probability > 0.5)
+
+    def mean(self) -> Array:
+        return self.probability.copy()
+
+    def var(self) -> Array:
+        return self.probability * (1 - self.probability)
+
+    def abs_error(self, y: Array) -> Array:
+        y = as_float64(y)
+        return weigh(1 - self.probability, np.abs(y)) + weigh(self.probability, np.abs(1 - y))
+
+    def abs_spread(self) -> Array:
+        return 2 * self.var()
+
+    def _share(self, comparison: np.ufunc, x: Array) -> Array:
+        share = (1 - self.probability) * comparison(0, x) + self.probability * comparison(1, x)
+        return np.where(np.isnan(x), np.nan, share)
+
+    def sample_size(self) -> Array | None:
+        return self.n_members
+
+    def missing(self) -> Array:
+        return Law.missing(self)
+
+    def marks_missing(self) -> frozenset[str]:
+        return _MARKING_MISSING if self.n_members is None else frozenset({"total_event_error"})
 
     def incomplete(self) -> Array:
-        return np.array(False) if self.n_members is None else self.n_members[..., 0] <= 1
+        return np.array(False) if self.n_members is None else np.asarray(self.n_members <= 1)
 
 
 def squared_miss(miss: Array, sample_size: Array | None) -> Array:

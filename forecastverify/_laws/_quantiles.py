@@ -7,7 +7,8 @@ import numpy as np
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._laws._base import Law
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, pick
+from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, flat, pick
+from forecastverify._numerics.rows import as_rows, has_gaps, over_rows
 
 # Levels this close, relative to their tail probability, are spellings of one level.
 _SAME_LEVEL = 1e-6
@@ -30,15 +31,25 @@ class QuantileLaw(Law):
                 f"The forecast has no quantile at the level {show(level[absent][0])}, only at "
                 f"{show_some(self.levels, 25)}. Use one of those, or .interpolate()."
             )
-        return as_float64(pick(self.values, nearest))
+        if level.ndim == 0 and not np.isnan(level):
+            return self.values[..., nearest].astype(np.float64)
+        return np.where(np.isnan(level), np.nan, as_float64(pick(self.values, nearest)))
 
     def stated_quantiles(self) -> tuple[Array, Array]:
         return as_float64(self.values), self.levels
 
+    def mean_pinball(self, y: Array) -> Array:
+        from forecastverify._numerics.kernels.quantiles import mean_pinball
+
+        levels = flat(as_float64(self.levels), self.levels.shape)
+        return over_rows(mean_pinball, self.values.shape[:-1], y, as_rows(self.values), levels)
+
     def mapped(self, function: ArrayFunction) -> Law:
-        before, after = as_float64(self.values), function(as_float64(self.values))
-        changes = np.sign(np.diff(before, axis=-1)) * np.sign(np.diff(after, axis=-1))
-        if (changes < 0).any() or (function(before + 1e-6 * np.abs(before)) < after).any():
+        before = as_float64(self.values)
+        after, nudged = function(before), np.abs(before)
+        nudged *= 1e-6
+        nudged += before
+        if _turns_round(before, after) or (function(nudged) < after).any():
             raise InputError(
                 "Quantiles stay quantiles only under a function that never decreases, and this "
                 "one does. Use one that rises, such as -1 / x in place of 1 / x."
@@ -49,10 +60,23 @@ class QuantileLaw(Law):
         return np.moveaxis(as_float64(self.values), -1, 0)
 
     def missing(self) -> Array:
-        return np.asarray(np.isnan(self.values).all(axis=-1))
+        empty = np.array(np.isnan(self.values[..., 0]))
+        empty[empty] = np.isnan(self.values[empty]).all(axis=-1)
+        return empty
+
+    def marks_missing(self) -> frozenset[str]:
+        return frozenset({"quantile", "mean_pinball"})
 
     def incomplete(self) -> Array:
-        return np.asarray(np.isnan(self.values).any(axis=-1))
+        return has_gaps(self.values)
+
+
+def _turns_round(before: Array, after: Array) -> bool:
+    """Whether any two neighbours along the last axis have changed their order."""
+    return any(
+        (was(before[..., 1:], before[..., :-1]) & was(after[..., :-1], after[..., 1:])).any()
+        for was in (np.greater, np.less)
+    )
 
 
 def as_levels(labels: Sequence[float] | Array) -> Array:

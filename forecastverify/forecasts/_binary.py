@@ -2,20 +2,26 @@
 
 from typing import Self
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases, as_numbers
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.validation import Domain, refuse
 from forecastverify._laws import BinaryLaw
+from forecastverify._numerics.domains import Outside
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._categorical import restate_over
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_probabilities
+
+_ZERO_OR_ONE = Domain(
+    Outside(0, 1, whole=True),
+    "Observations of an event must be 0 or 1",
+    "For amounts, use (obs >= threshold).where(obs.notnull()), which keeps gaps missing.",
+)
 
 
 class Binary(Forecast):
@@ -64,12 +70,7 @@ class Binary(Forecast):
         return Form(self.probability, fair=self.n_members is not None)
 
     def _as_outcomes(self, obs: xr.DataArray) -> xr.DataArray:
-        return refuse(
-            super()._as_outcomes(obs),
-            lambda y: (y != 0) & (y != 1) & ~np.isnan(y),
-            "Observations of an event must be 0 or 1",
-            "For amounts, use (obs >= threshold).where(obs.notnull()), which keeps gaps missing.",
-        )
+        return self._as_points(obs, "the observations", _ZERO_OR_ONE)
 
     def _taken_as_exact(self) -> Self:
         return self._replace(n_members=None)

@@ -13,7 +13,7 @@ from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand, apply_to_cases
 from forecastverify._labels.inputs import Table, with_labels
 from forecastverify._labels.matching import find_labels, require_unique
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.validation import Domain, refuse
 from forecastverify._laws import (
     CategoryLaw,
     refuse_names,
@@ -22,10 +22,11 @@ from forecastverify._numerics.arrays import (
     Array,
     as_float64,
 )
+from forecastverify._numerics.domains import Outside, holds_anywhere
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
-from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
+from forecastverify.forecasts._probabilities import as_distributions
 
 
 class Categorical(Forecast):
@@ -74,7 +75,7 @@ class Categorical(Forecast):
         table = with_labels(table, category_dim, categories, "categories", probabilities)
         table = _with_valid_categories(table, category_dim, require_flag("ordered", ordered))
         super().__init__(
-            probabilities=require_unit_sum(as_probabilities(table, name), category_dim, name),
+            probabilities=as_distributions(table, category_dim, name),
             category_dim=category_dim,
             ordered=bool(ordered),
         )
@@ -91,20 +92,28 @@ class Categorical(Forecast):
     def _form(self) -> Form:
         return Form(dim=self.category_dim, categories=self.categories, ordered=self.ordered)
 
-    def _as_points(self, values: xr.DataArray, name: str) -> xr.DataArray:
+    def _as_points(
+        self, values: xr.DataArray, name: str, within: Domain | None = None
+    ) -> xr.DataArray:
         if _are_numbers(self.categories):
-            return super()._as_points(values, name)
+            return super()._as_points(values, name, within)
         return self._as_outcomes(values, name)
 
     def _as_outcomes(self, obs: xr.DataArray, name: str = "the observations") -> xr.DataArray:
         categories = self.categories
+        encode = partial(_encode, categories)
+        if obs.chunks is None:
+            outcomes = apply_to_cases(encode, [Operand(obs)], undivided=True)
+            gaps = np.isnan(outcomes.to_numpy())
+            if not gaps.any() or pd.isna(obs.to_numpy()[gaps]).all():
+                return outcomes
         known = refuse(
             obs,
             lambda labels: (_positions(categories, labels) < 0) & ~pd.isna(labels),
             f"Each of {name} must be one of the categories {show_some(categories, 12)}",
             "Use those labels, with NaN where missing, or relabel the forecast's categories.",
         )
-        return apply_to_cases(partial(_encode, categories), [Operand(known)])
+        return apply_to_cases(encode, [Operand(known)])
 
     def _taken_as_exact(self) -> Self:
         total = self.probabilities.sum(self.category_dim, skipna=False, dtype=float)
@@ -167,6 +176,8 @@ def _outcomes(categories: pd.Index) -> Array:
 
 
 def _positions(categories: pd.Index, labels: Array) -> Array:
+    if labels.dtype.kind in "OU" and categories.inferred_type == "string":
+        return _positions_of_names(categories, labels)
     wanted, available = pd.Index(labels.ravel()).infer_objects(), categories
     if _are_numbers(available) and "b" in (wanted.dtype.kind, available.dtype.kind):
         available = available.astype(float)  # pandas does not take True for 1
@@ -174,7 +185,33 @@ def _positions(categories: pd.Index, labels: Array) -> Array:
     return find_labels(wanted, available).reshape(labels.shape)
 
 
+def _positions_of_names(names: pd.Index, labels: Array) -> Array:
+    """This spares pandas the conversion of each label to a string of its own kind."""
+    if labels.dtype.kind == "O":
+        wanted = pd.Index(labels.ravel(), dtype=object)
+        return find_labels(wanted, names.astype(object)).reshape(labels.shape)
+    known = names.to_numpy(dtype=str)
+    order = known.argsort()
+    nearest = order.take(known[order].searchsorted(labels), mode="clip")
+    return np.where(known[nearest] == labels, nearest, -1)
+
+
+def _are_own_outcomes(categories: pd.Index, labels: Array) -> bool:
+    """A quick test for the usual categories, a run of whole numbers: is every label in it?"""
+    if labels.dtype.kind not in "biuf" or not _are_numbers(categories):
+        return False
+    run = np.sort(_outcomes(categories))
+    if not np.array_equal(run, np.rint(run[0]) + np.arange(len(run))) or abs(run[0]) > 2**52:
+        return False
+    if labels.dtype.kind == "f":
+        return not holds_anywhere(Outside(run[0], run[-1], whole=True), labels)
+    return bool(run[0] <= labels.min() and labels.max() <= run[-1])
+
+
 def _encode(categories: pd.Index, labels: Array) -> Array:
+    """NaN for a label that is missing or unknown."""
+    if _are_own_outcomes(categories, labels):
+        return labels.astype(np.float64)
     return np.append(_outcomes(categories), np.nan)[_positions(categories, labels)]
 
 

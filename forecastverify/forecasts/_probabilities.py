@@ -7,8 +7,10 @@ import xarray as xr
 
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.inputs import as_numbers
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.rows import copy_if_valid
+from forecastverify._labels.validation import Domain, refuse
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.domains import Outside
 
 # Even float64 probabilities have often been through float32, or a file with six decimals.
 _FLOAT_NOISE = 1e-6
@@ -21,13 +23,27 @@ _FLOAT16_UNDERFLOW = 2.0**-25
 
 
 def as_probabilities(array: xr.DataArray, name: str) -> xr.DataArray:
-    return refuse(
-        as_numbers(array, name, copy=True),
-        lambda p: (p < 0) | (p > 1),
+    domain = Domain(
+        Outside(0, 1),
         f"Values of {name} must lie from 0 to 1",
         "Divide percentages by 100, write missing values as NaN, "
         "and remove rounding errors with .clip(0, 1).",
     )
+    return as_numbers(array, name, copy=True, within=domain)
+
+
+def as_distributions(array: xr.DataArray, dim: str, name: str) -> xr.DataArray:
+    """Probabilities that sum to 1 along `dim`."""
+    valid = copy_if_valid(array, dim, name, _are_plainly_valid)
+    return require_unit_sum(as_probabilities(array, name), dim, name) if valid is None else valid
+
+
+def _are_plainly_valid(rows: Array) -> bool:
+    from forecastverify._numerics.kernels.row_checks import are_probabilities
+
+    count, decimals = rows.shape[-1], _DECIMALS[::-1]
+    gaps = np.array([_gap_in_decimals(count, one) for one in decimals])
+    return are_probabilities(rows, count * _FLOAT_NOISE, 10.0 ** np.array(decimals), gaps)
 
 
 def require_unit_sum(array: xr.DataArray, dim: str, name: str) -> xr.DataArray:

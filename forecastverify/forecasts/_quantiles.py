@@ -18,12 +18,14 @@ from forecastverify._labels.inputs import (
     units_within,
     with_labels,
 )
+from forecastverify._labels.rows import copy_if_valid
 from forecastverify._labels.stacking import stack
 from forecastverify._labels.units import units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._labels.variables import naming
 from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.rows import are_in_order, decreases
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
@@ -79,17 +81,7 @@ class Quantiles(Forecast):
         labels = as_levels(given)
         if given.dtype != float or (np.diff(labels) < 0).any() or level_dim not in table.xindexes:
             table = table.assign_coords({level_dim: labels}).isel({level_dim: np.argsort(labels)})
-        table = as_numbers(table, "the quantiles", copy=True)
-        if crossing == "sort":
-            table = _sorted_along(table, level_dim)
-        elif crossing == "raise":
-            table = refuse(
-                table,
-                _decreases,
-                "Quantiles must not decrease as the level rises",
-                'Pass crossing="sort" to put them in order, or "keep" to score them as they are.',
-                across=level_dim,
-            )
+        table = _as_quantiles(table, level_dim, crossing)
         super().__init__(values=table, level_dim=level_dim, crossing=crossing)
 
     @classmethod
@@ -185,8 +177,20 @@ def _stacked(bounds: Mapping[float, Any]) -> xr.DataArray:
     return stacked.transpose(..., "quantile").assign_attrs(units)
 
 
-def _decreases(values: Array) -> Array:
-    return np.asarray((values < np.fmax.accumulate(values, axis=-1)).any(axis=-1))
+def _as_quantiles(table: xr.DataArray, dim: str, crossing: str) -> xr.DataArray:
+    name, slack = "the quantiles", np.inf if crossing == "keep" else 0.0
+    if (valid := copy_if_valid(table, dim, name, partial(are_in_order, slack=slack))) is not None:
+        return valid
+    table = as_numbers(table, name, copy=True)
+    if crossing != "raise":
+        return _sorted_along(table, dim) if crossing == "sort" else table
+    return refuse(
+        table,
+        decreases,
+        "Quantiles must not decrease as the level rises",
+        'Pass crossing="sort" to put them in order, or "keep" to score them as they are.',
+        across=dim,
+    )
 
 
 def _sorted_along(table: xr.DataArray, dim: str) -> xr.DataArray:
@@ -205,6 +209,8 @@ def _sorted_along(table: xr.DataArray, dim: str) -> xr.DataArray:
 def _sort_present(values: Array) -> Array:
     """Sort along the last axis, leaving each missing value at its own level."""
     present, in_order = ~np.isnan(values), np.sort(values, axis=-1)
+    if present.all():
+        return in_order
     result = values.copy()
     result[present] = in_order[~np.isnan(in_order)]
     return result

@@ -15,7 +15,7 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Table, as_numbers, as_table, with_labels
 from forecastverify._labels.matching import require_unique
 from forecastverify._labels.units import units_of
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.validation import Domain, refuse
 from forecastverify._laws import (
     CDF_NOISE,
     law_from_bins,
@@ -23,12 +23,18 @@ from forecastverify._laws import (
     law_from_density,
 )
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.domains import Outside
+from forecastverify._numerics.rows import decreases
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Recipe
-from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
+from forecastverify.forecasts._probabilities import as_distributions
 
 # A grid may leave out this much probability: what rounding, or cutting off a far tail, explains.
 _MOST_LEFT_OUT = 0.01
+
+_OF_DENSITY = Domain(
+    Outside(0), "A density must not be negative", "Remove rounding errors with .clip(min=0)."
+)
 
 
 class _Gridded(Forecast):
@@ -66,16 +72,11 @@ class GriddedDensity(_Gridded):
     ) -> None:
         name = "the density"
         table, grid_dim = _on_grid(values, name, grid_dim, grid)
-        table = refuse(
-            as_numbers(table, name, copy=True),
-            lambda density: density < 0,
-            "A density must not be negative",
-            "Remove rounding errors with .clip(min=0).",
-        )
-        points = as_float64(table[grid_dim])
+        table = as_numbers(table, name, copy=True, within=_OF_DENSITY)
+        weights = np.convolve(np.diff(as_float64(table[grid_dim])), [0.5, 0.5])  # of trapezoids
         table = refuse(
             table,
-            lambda density: np.abs(np.trapezoid(density, points) - 1) > _MOST_LEFT_OUT,
+            lambda density: np.abs(np.einsum("...k,k", density, weights) - 1) > _MOST_LEFT_OUT,
             "The density must integrate to 1 over its grid",
             f"Widen the grid or, to keep only this part, divide by .integrate({grid_dim!r}).",
             across=grid_dim,
@@ -129,7 +130,7 @@ class GriddedCDF(_Gridded):
         )
         table = refuse(
             table,
-            lambda cdf: (cdf < np.fmax.accumulate(cdf, axis=-1) - CDF_NOISE).sum(axis=-1) > 0,
+            partial(decreases, slack=CDF_NOISE),
             "A cdf must not decrease",
             "For chances of exceeding each value, pass 1 - values.",
             across=grid_dim,
@@ -181,9 +182,7 @@ class Histogram(Forecast):
         if option.has_axes() and not isinstance(edges, xr.DataArray | xr.Variable):
             axis = 0 if table.dims[0] == bin_dim and table.ndim > 1 else -1
             edges, _ = as_table_along(edges, "the edges", DimOption("bin_dim", axis, edge_dim))
-        table = _lowest_bin_first(
-            require_unit_sum(as_probabilities(table, name), bin_dim, name), bin_dim
-        )
+        table = _lowest_bin_first(as_distributions(table, bin_dim, name), bin_dim)
         n_edges = table.sizes[bin_dim] + 1
         bounds = _as_edges(edges, edge_dim, n_edges, set(table.dims) - {bin_dim})
         keep, take = align_parts(

@@ -20,9 +20,10 @@ class _Brier(Rule):
     kinds = WITH_CATEGORIES
     propriety = "strictly_proper"
     traits = Traits(sums_categories=True, has_fair_form=True)
+    _reads = frozenset({"total_event_error"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
-        return forecast.event_errors(y).sum(axis=-1)
+        return forecast.total_event_error(y)
 
     def _span(self, outcomes: Outcomes) -> float:
         return 1.0 if outcomes.kind == "binary" else 2.0
@@ -41,9 +42,10 @@ class _Rps(Rule):
     kinds = WITH_CATEGORIES
     propriety = "strictly_proper"
     traits = Traits(reads_order=True, has_fair_form=True)
+    _reads = frozenset({"total_event_error"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
-        return forecast.event_errors(y, cumulative=True).sum(axis=-1)
+        return forecast.total_event_error(y, cumulative=True)
 
     def _span(self, outcomes: Outcomes) -> float:
         return outcomes.n_values - 1

@@ -10,13 +10,15 @@ from forecastverify.rules._outcomes import Outcomes
 from forecastverify.rules._traits import Traits
 
 
-def _pinball_loss(quantile: Array, level: Array | float, y: Array) -> Array:
-    return np.abs(quantile - y) * np.where(y < quantile, 1 - level, level)
+def _pinball_loss(quantile: Array, level: float, y: Array) -> Array:
+    error = y - quantile
+    return np.abs(error * (level - (error < 0)))  # a perfect score is 0.0, not -0.0
 
 
 class _Pinball(Rule):
     kinds = WITH_QUANTILES
     propriety = "proper"
+    _reads = frozenset({"quantile"})
 
     def __init__(self, level: float) -> None:
         self.name = f"pinball({level})"
@@ -46,6 +48,7 @@ def pinball(level: float) -> Rule:
 class _Interval(Rule):
     kinds = WITH_QUANTILES
     propriety = "proper"
+    _reads = frozenset({"quantile"})
 
     def __init__(self, coverage: float) -> None:
         self.name = f"interval({coverage})"
@@ -87,10 +90,10 @@ class _Wis(Rule):
     kinds = frozenset({"quantiles"})
     propriety = "proper"
     traits = Traits(unit_power=1, has_components=True)
+    _reads = frozenset({"mean_pinball"})
 
     def _loss(self, forecast: Law, y: Array) -> Array:
-        values, levels = forecast.stated_quantiles()
-        return 2 * _pinball_loss(values, levels, y[..., None]).mean(axis=-1)
+        return 2 * forecast.mean_pinball(y)
 
     def _span(self, outcomes: Outcomes) -> float:
         return 2 * outcomes.width * max(outcomes.mean_level, 1 - outcomes.mean_level)

@@ -1,0 +1,41 @@
+"""Copy a large table and check its rows in one pass."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.inputs import _require_decoded
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, batches_of
+from forecastverify._numerics.rows import as_rows
+from forecastverify._numerics.threads import run_in_parts
+
+
+def copy_if_valid(
+    table: xr.DataArray, dim: Hashable, name: str, are_valid: Callable[[Array], bool]
+) -> xr.DataArray | None:
+    """A read-only copy in which the rows along `dim` are contiguous, as kernels want them.
+
+    None leaves the table to the usual checks, which can say what is wrong: it is small, lazy or not
+    of floats, or `are_valid` has doubts about some rows.
+    """
+    is_large = table.size > CACHE_SIZED_BLOCK and table.chunks is None
+    if not is_large or table.dtype not in (np.float32, np.float64):
+        return None
+    axis = table.dims.index(dim)
+    given = np.moveaxis(_require_decoded(table, name).to_numpy(), axis, -1)
+    source = given.reshape(-1, given.shape[-1])
+    is_own = source.flags.c_contiguous and not np.may_share_memory(source, given)
+    rows, verdicts = source if is_own else np.empty(source.shape, source.dtype), []
+
+    def scan(start: int, stop: int) -> None:
+        for batch in batches_of(stop - start, rows.shape[1]):
+            part = rows[start:stop][batch]
+            if not is_own:
+                np.copyto(part, source[start:stop][batch])
+            verdicts.append(are_valid(as_rows(part)))
+
+    run_in_parts(scan, *rows.shape)
+    rows.flags.writeable = False
+    values = np.moveaxis(rows.reshape(given.shape), -1, axis)
+    return table.copy(deep=False, data=values) if all(verdicts) else None

@@ -1,0 +1,57 @@
+"""Tables that have a row of values for each case: of categories, quantiles or cells."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, Shape, as_float64, flat
+
+
+def as_rows(table: Array, cases: Shape | None = None) -> Array:
+    """Contiguous, read-only and with two axes. A row that all cases share is not repeated."""
+    width = table.shape[-1]
+    shape = table.shape if cases is None or table.size == width else (*cases, width)
+    return flat(table, shape).reshape(-1, width)
+
+
+def over_rows(kernel: Callable[..., None], cases: Shape, x: npt.ArrayLike, *arguments: Any) -> Array:
+    """Call `kernel(result, rows, x, *arguments)`, where x broadcasts with the cases of a table.
+
+    `rows` gives the row for each x, so that many points can share a row without a copy of it.
+    """
+    x, rows = as_float64(x), np.arange(math.prod(cases)).reshape(cases)
+    result = np.empty(np.broadcast(x, rows).shape)
+    kernel(result.reshape(-1), _spread(rows, result.shape), _spread(x, result.shape), *arguments)
+    return result
+
+
+def _spread(values: Array, shape: Shape) -> Array:
+    """`flat`, in a fraction of its time if the arrays are tiny."""
+    if values.shape != shape:
+        values, given = np.empty(shape, values.dtype), values
+        values[...] = given
+    return flat(values, shape)
+
+
+def has_gaps(table: Array) -> Array:
+    """Which rows hold a NaN. NumPy's `any` is slow along short rows."""
+    found = np.zeros(table.shape[:-1], bool)
+    found.reshape(-1)[np.isnan(table).ravel().nonzero()[0] // table.shape[-1]] = True
+    return found
+
+
+def are_in_order(table: Array, slack: float = 0.0) -> bool:
+    """A quick test that all values are finite or missing, and that no row `decreases`."""
+    from forecastverify._numerics.kernels import row_checks
+
+    return row_checks.are_in_order(as_rows(table), slack)
+
+
+def decreases(table: Array, slack: float = 0.0) -> Array:
+    """Which rows fall more than `slack` below an earlier value of theirs."""
+    if table.size > CACHE_SIZED_BLOCK and are_in_order(table, slack):
+        return np.zeros(table.shape[:-1], bool)
+    return np.asarray((table < np.fmax.accumulate(table, axis=-1) - slack).any(axis=-1))
