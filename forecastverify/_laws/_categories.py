@@ -71,25 +71,25 @@ class CategoryLaw(AtomLaw):
         return np.einsum("...k,...k->...", self.probabilities, self.probabilities)
 
     def quantile(self, level: Array) -> Array:
-        return self._run("quantile", level, self._numbers(), self._order, TIE)
+        return self._run("quantile", [level], self._numbers(), self._order, TIE)
 
     def mode(self) -> Array:
-        return np.asarray(self.outcomes[np.argmax(self.probabilities, axis=-1)])
+        return self._run("mode", [], self.outcomes)
 
     def mean(self) -> Array:
-        return self._run("moment", 0.0, self._numbers(), 1, True)
+        return self._run("moment", [0.0], self._numbers(), 1, True)
 
     def var(self) -> Array:
-        return self._run("moment", self.mean(), self._numbers(), 2, True)
+        return self._run("moment", [self.mean()], self._numbers(), 2, True)
 
     def abs_error(self, y: Array) -> Array:
-        return self._run("moment", y, self._numbers(), 1, False)
+        return self._run("moment", [y], self._numbers(), 1, False)
 
     def abs_spread(self) -> Array:
-        return self._run("abs_spread", 0.0, self._numbers(), self._order)
+        return self._run("abs_spread", [], self._numbers(), self._order)
 
     def crps(self, y: Array) -> Array:
-        return self._run("crps", y, self._numbers(), self._order)
+        return self._run("crps", [y], self._numbers(), self._order)
 
     def missing(self) -> Array:
         return has_gaps(self.probabilities)
@@ -117,11 +117,11 @@ class CategoryLaw(AtomLaw):
         sides = tuple(comparison((-1, 0, 1), 0).tolist())
         return self._run("share", *self._comparable(x), sides)
 
-    def _run(self, kernel: str, x: Array | float, outcomes: Array, *options: Any) -> Array:
+    def _run(self, kernel: str, points: list[Any], outcomes: Array, *options: Any) -> Array:
         from forecastverify._numerics.kernels import categories
 
         cases, outcomes = self.probabilities.shape[:-1], flat(as_float64(outcomes), outcomes.shape)
-        return over_rows(getattr(categories, kernel), cases, x, self._rows, outcomes, *options)
+        return over_rows(getattr(categories, kernel), cases, points, self._rows, outcomes, *options)
 
     @cached_property
     def _rows(self) -> Array:
@@ -131,8 +131,9 @@ class CategoryLaw(AtomLaw):
     def _order(self) -> Array:
         return self.outcomes.argsort()
 
-    def _comparable(self, x: Array) -> tuple[Array, Array]:
-        return to_common_precision(np.asarray(x), self.outcomes)
+    def _comparable(self, x: Array) -> tuple[list[Array], Array]:
+        x, outcomes = to_common_precision(np.asarray(x), self.outcomes)
+        return [x], outcomes
 
     def _numbers(self) -> Array:
         if self.names:

@@ -42,7 +42,7 @@ class QuantileLaw(Law):
         from forecastverify._numerics.kernels.quantiles import mean_pinball
 
         levels = flat(as_float64(self.levels), self.levels.shape)
-        return over_rows(mean_pinball, self.values.shape[:-1], y, as_rows(self.values), levels)
+        return over_rows(mean_pinball, self.values.shape[:-1], [y], as_rows(self.values), levels)
 
     def mapped(self, function: ArrayFunction) -> Law:
         before = as_float64(self.values)

@@ -1,7 +1,7 @@
 """Tables that have a row of values for each case: of categories, quantiles or cells."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,16 @@ def as_rows(table: Array, cases: Shape | None = None) -> Array:
     return flat(table, shape).reshape(-1, width)
 
 
-def over_rows(kernel: Callable[..., None], cases: Shape, x: npt.ArrayLike, *arguments: Any) -> Array:
-    """Call `kernel(result, rows, x, *arguments)`, where x broadcasts with the cases of a table.
+def over_rows(
+    kernel: Callable[..., None], cases: Shape, points: Sequence[npt.ArrayLike], *arguments: Any
+) -> Array:
+    """Call `kernel(result, rows, *points, *arguments)`. The points broadcast with a table's cases.
 
-    `rows` gives the row for each x, so that many points can share a row without a copy of it.
+    `rows` gives the row for each result, so that many points can share a row without a copy of it.
     """
-    x, rows = as_float64(x), np.arange(math.prod(cases)).reshape(cases)
-    result = np.empty(np.broadcast(x, rows).shape)
-    kernel(result.reshape(-1), _spread(rows, result.shape), _spread(x, result.shape), *arguments)
+    arrays = [np.arange(math.prod(cases)).reshape(cases), *map(as_float64, points)]
+    result = np.empty(np.broadcast(*arrays).shape)
+    kernel(result.reshape(-1), *[_spread(array, result.shape) for array in arrays], *arguments)
     return result
 
 

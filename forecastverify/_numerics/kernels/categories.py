@@ -99,9 +99,7 @@ def crps(result: Array, rows: Array, y: Array, p: Array, outcomes: Array, order:
 
 
 @compiled
-def abs_spread(
-    result: Array, rows: Array, _: Array, p: Array, outcomes: Array, order: Array
-) -> None:
+def abs_spread(result: Array, rows: Array, p: Array, outcomes: Array, order: Array) -> None:
     for case, row in enumerate(rows):
         # `lead` is by how much an outcome exceeds those below it, weighted by their probabilities.
         below = lead = total = previous = 0.0
@@ -126,3 +124,14 @@ def quantile(
             found = outcomes[k] if (p[row, k] > 0) & ((below < target) | (below == 0)) else found
             below += p[row, k]
         result[case] = _unless_missing(found, target)
+
+
+@compiled
+def mode(result: Array, rows: Array, p: Array, outcomes: Array) -> None:
+    """The first of the most likely outcomes. A missing case may give any."""
+    for case, row in enumerate(rows):
+        best, highest = 0, p[row, 0]
+        for k in range(1, len(outcomes)):
+            best = max(best, k * (p[row, k] > highest))
+            highest = max(highest, p[row, k])
+        result[case] = outcomes[best]
