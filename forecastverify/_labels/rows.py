@@ -25,17 +25,22 @@ def copy_if_valid(
     axis = table.dims.index(dim)
     given = np.moveaxis(_require_decoded(table, name).to_numpy(), axis, -1)
     source = given.reshape(-1, given.shape[-1])
-    is_own = source.flags.c_contiguous and not np.may_share_memory(source, given)
-    rows, verdicts = source if is_own else np.empty(source.shape, source.dtype), []
+    is_copied = not np.may_share_memory(source, given)
+    rows = source if is_copied else np.empty(source.shape, source.dtype)
+    doubts: list[slice] = []
 
     def scan(start: int, stop: int) -> None:
+        # Each batch is checked while it is still in the cache.
         for batch in batches_of(stop - start, rows.shape[1]):
-            part = rows[start:stop][batch]
-            if not is_own:
-                np.copyto(part, source[start:stop][batch])
-            verdicts.append(are_valid(as_rows(part)))
+            if doubts:
+                return
+            if not is_copied:
+                np.copyto(rows[start:stop][batch], source[start:stop][batch])
+            if not are_valid(as_rows(rows[start:stop][batch])):
+                doubts.append(batch)
 
     run_in_parts(scan, *rows.shape)
+    if doubts:
+        return None
     rows.flags.writeable = False
-    values = np.moveaxis(rows.reshape(given.shape), -1, axis)
-    return table.copy(deep=False, data=values) if all(verdicts) else None
+    return table.copy(deep=False, data=np.moveaxis(rows.reshape(given.shape), -1, axis))

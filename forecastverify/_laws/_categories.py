@@ -132,7 +132,9 @@ class CategoryLaw(AtomLaw):
         return self.outcomes.argsort()
 
     def _comparable(self, x: Array) -> tuple[list[Array], Array]:
-        x, outcomes = to_common_precision(np.asarray(x), self.outcomes)
+        x, outcomes = np.asarray(x), self.outcomes
+        if x.dtype != outcomes.dtype:
+            x, outcomes = to_common_precision(x, outcomes)
         return [x], outcomes
 
     def _numbers(self) -> Array:
@@ -166,7 +168,7 @@ class BinaryLaw(CategoryLaw):
     @classmethod
     def of(cls, probability: Array, n_members: Array | None = None) -> "BinaryLaw":
         sizes = None if n_members is None else as_float64(n_members)
-        return cls(probability=as_float64(probability), n_members=sizes)
+        return cls(probability=as_float64(probability), n_members=sizes)  # type: ignore[call-arg]
 
     @cached_property  # type: ignore[no-redef]
     def probabilities(self) -> Array:

@@ -113,7 +113,11 @@ class PiecewiseLaw(Law):
         return self._run("distance", [y, -np.inf, np.inf], 1)
 
     def crps(self, y: Array) -> Array:
-        return self._run("distance", [y, -np.inf, np.inf], 2)
+        return self.censored_crps(y, np.array(-np.inf), np.array(np.inf))
+
+    def censored_crps(self, y: Array, lower: Array, upper: Array) -> Array:
+        """The CRPS of X clipped to the bounds."""
+        return self._run("distance", [y, lower, upper], 2)
 
     def abs_spread(self) -> Array:
         return self._run("abs_spread", [], self._outside)
@@ -193,5 +197,5 @@ def law_from_bins(probabilities: Array, edges: Array) -> PiecewiseLaw:
 
 def _normalised(masses: Array) -> Array:
     """In place."""
-    masses /= np.einsum("...k->...", masses)[..., None]
+    masses /= masses[..., 1:-1].sum(axis=-1, keepdims=True)
     return masses

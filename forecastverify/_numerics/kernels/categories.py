@@ -85,7 +85,7 @@ def moment(
 
 @compiled
 def crps(result: Array, rows: Array, y: Array, p: Array, outcomes: Array, order: Array) -> None:
-    """Twice the mean pinball loss. Each side of y is summed from its own end, so nothing cancels."""
+    """Twice the mean pinball loss. Each side of y is summed from its end, so nothing cancels."""
     for case, row in enumerate(rows):
         below = above = loss = 0.0
         for rank in range(len(order)):

@@ -165,7 +165,9 @@ def quantile(
     for case, row in enumerate(rows):
         knots, masses, tilts, scales = _case(law, row)
         if tail[case] < masses[-1] or level[case] < masses[0]:
-            end, way, chance = (-1, 1, tail[case]) if tail[case] < masses[-1] else (0, -1, level[case])
+            end, way, chance = (
+                (-1, 1, tail[case]) if tail[case] < masses[-1] else (0, -1, level[case])
+            )
             depth = scales[end] * np.log(masses[end] / chance) if scales[end] != 0 else 0.0
             result[case] = knots[end] + way * depth
             continue

@@ -47,7 +47,7 @@ def are_probabilities(rows: Array, noise: float, scales: Array, rounding_gaps: A
     for row in range(len(rows)):
         total = 0.0
         for k in range(rows.shape[1]):
-            total += rows[row, k]
+            total += np.float64(rows[row, k])
         gap = abs(total - 1)
         if gap > _FLOAT32_EPS:
             if _fits_in_16_bits(rows, row):
