@@ -120,6 +120,7 @@ NAN, X = np.array(np.nan), np.array([0.0, 0.5, 1.0, 2.0])[:, None]
         ),
     ],
 )
+@np.errstate(all="ignore")
 def test_the_primitives_that_claim_to_mark_missing_cases_do(missing, present):
     assert missing.missing().all()
     for name in missing.marks_missing():

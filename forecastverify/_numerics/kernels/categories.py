@@ -116,10 +116,10 @@ def quantile(
 ) -> None:
     """The lowest possible outcome that reaches the level, up to a relative error of `tie`."""
     for case, row in enumerate(rows):
-        total = below = 0.0
+        below, total, found = 0.0, 0.0, np.nan
         for k in order:
             total += p[row, k]
-        target, found = level[case] * total * (1 - tie), np.nan
+        target = level[case] * total * (1 - tie)
         for k in order:
             found = outcomes[k] if (p[row, k] > 0) & ((below < target) | (below == 0)) else found
             below += p[row, k]
