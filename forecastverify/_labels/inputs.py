@@ -196,7 +196,7 @@ def as_numbers(
 
     In memory, one pass makes the copy and all the checks.
     """
-    array = _require_decoded(array, name)
+    array = require_decoded(array, name)
     # bfloat16 comes from JAX, and NumPy does not count it among the floats.
     if array.dtype.kind == "V" and array.dtype.name == "bfloat16":
         array = array.astype(np.float32)
@@ -243,7 +243,7 @@ def _is_number(value: Any) -> bool:
     return hasattr(value, "__float__") and not isinstance(value, str | bytes | np.timedelta64)
 
 
-def _require_decoded(array: xr.DataArray, name: str) -> xr.DataArray:
+def require_decoded(array: xr.DataArray, name: str) -> xr.DataArray:
     remedy = "Decode the data first, with xarray.decode_cf(dataset)."
     for attribute, neutral in (("scale_factor", 1), ("add_offset", 0)):
         if array.attrs.get(attribute, neutral) != neutral:

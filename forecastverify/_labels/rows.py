@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.inputs import _require_decoded
+from forecastverify._labels.inputs import require_decoded
 from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, batches_of
 from forecastverify._numerics.rows import as_rows
 from forecastverify._numerics.threads import run_in_parts
@@ -23,7 +23,7 @@ def copy_if_valid(
     if not is_large or table.dtype not in (np.float32, np.float64):
         return None
     axis = table.dims.index(dim)
-    given = np.moveaxis(_require_decoded(table, name).to_numpy(), axis, -1)
+    given = np.moveaxis(require_decoded(table, name).to_numpy(), axis, -1)
     source = given.reshape(-1, given.shape[-1])
     is_copied = not np.may_share_memory(source, given)
     rows = source if is_copied else np.empty(source.shape, source.dtype)

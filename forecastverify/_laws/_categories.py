@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from forecastverify._checks import InputError
-from forecastverify._laws._atoms import TIE, AtomLaw
+from forecastverify._laws._atoms import AtomLaw
 from forecastverify._laws._base import Kind, Law
 from forecastverify._laws._ensemble import EnsembleLaw
 from forecastverify._laws._expectation import NO_BREAKS
@@ -20,6 +20,7 @@ from forecastverify._numerics.arrays import (
     to_common_precision,
     weigh,
 )
+from forecastverify._numerics.members import TIE
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.rows import as_rows, has_gaps, over_rows
 
@@ -60,6 +61,20 @@ class CategoryLaw(AtomLaw):
         if cumulative:
             self._require_order()
         return self._run("rps" if cumulative else "brier", *self._comparable(y))
+
+    def cdf(self, x: Array) -> Array:
+        return self._share(np.less_equal, x)
+
+    def sf(self, x: Array) -> Array:
+        return self._share(np.greater, x)
+
+    def mass(self, x: Array) -> Array:
+        return self._share(np.equal, x)
+
+    def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
+        """One sum for each side, so that equal counts of members give equal probabilities."""
+        below, above = (np.less, np.greater_equal) if inclusive else (np.less_equal, np.greater)
+        return self._share(below, threshold), self._share(above, threshold)
 
     def pdf(self, x: Array) -> Array:
         return self._run("chance", *self._comparable(x))

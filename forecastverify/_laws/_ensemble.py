@@ -171,7 +171,8 @@ class EnsembleLaw(AtomLaw):
         robust = (law.quantile(np.array(0.75)) - law.quantile(np.array(0.25))) / 1.34
         return np.where(robust > 0, np.minimum(deviation, robust), deviation) * n**-0.2
 
-    def quantile_range(self, level: Array) -> tuple[Array, Array]:
+    def _quantile_range(self, level: Array) -> tuple[Array, Array]:
+        """The lowest and the highest value that is a quantile at this level."""
         level, known = as_float64(level), self._answers
         if known and not level.ndim and float(level) in known.request.levels:
             ends = known.summary.quantiles[known.request.levels.index(float(level))]
@@ -201,7 +202,7 @@ class EnsembleLaw(AtomLaw):
 
     def quantile(self, level: Array) -> Array:
         """The middle of the values that qualify, so that the median is the usual one."""
-        lowest, highest = self.quantile_range(level)
+        lowest, highest = self._quantile_range(level)
         return lowest + (highest - lowest) / 2
 
     def mode(self) -> Array:

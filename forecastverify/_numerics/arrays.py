@@ -30,8 +30,10 @@ def over_cases(kernel: Callable[..., None], *arguments: npt.ArrayLike) -> Array:
 
 def flat(values: Array, shape: Shape) -> Array:
     """Broadcast, contiguous and read-only: a view if it can be."""
-    values = values if values.shape == shape else np.broadcast_to(values, shape)
-    row = (values if values.flags.aligned else values.copy()).ravel()
+    if values.shape != shape or not values.flags.aligned:
+        values, given = np.empty(shape, values.dtype), values
+        values[...] = given
+    row = values.ravel()
     row.flags.writeable = False
     return row
 

@@ -105,9 +105,11 @@ def summarise(
 
 @lru_cache
 def _rows(wanted: frozenset[str]) -> tuple[list[str], Array]:
-    """The statistics to compute, and for each of all that there are its row of the table, or 0."""
-    names = [name for name in STATISTICS if name in wanted or name == "size"]
-    return names, np.array([1 + names.index(name) if name in names else 0 for name in STATISTICS])
+    """The statistics to compute; and the table's row for each of all, or 0, and for the points."""
+    wanted |= {"size", "mean"} if "var" in wanted else {"size"}
+    names = [name for name in STATISTICS if name in wanted]
+    rows = [1 + names.index(name) if name in names else 0 for name in STATISTICS]
+    return names, np.array([*rows, 1 + len(names)])
 
 
 def _readable(values: Array, dtype: type[np.floating]) -> Array:

@@ -26,16 +26,8 @@ def over_rows(
     """
     arrays = [np.arange(math.prod(cases)).reshape(cases), *map(as_float64, points)]
     result = np.empty(np.broadcast(*arrays).shape)
-    kernel(result.reshape(-1), *[_spread(array, result.shape) for array in arrays], *arguments)
+    kernel(result.reshape(-1), *[flat(array, result.shape) for array in arrays], *arguments)
     return result
-
-
-def _spread(values: Array, shape: Shape) -> Array:
-    """`flat`, in a fraction of its time if the arrays are tiny."""
-    if values.shape != shape:
-        values, given = np.empty(shape, values.dtype), values
-        values[...] = given
-    return flat(values, shape)
 
 
 def has_gaps(table: Array) -> Array:

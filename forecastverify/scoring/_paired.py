@@ -158,6 +158,8 @@ class Paired:
 
     def probabilities(self, category: int = 1) -> xr.DataArray:
         """Of the category at this position; by default, of the event."""
+        if self.forecast.kind == "binary" and category == 1:
+            return self.summaries("mean")
         return self.per_case(lambda law, _: law.stated_probabilities()[..., category])
 
     def _recipes(self) -> tuple[Recipe, Recipe]:

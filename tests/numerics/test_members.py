@@ -146,3 +146,9 @@ def test_a_comparison_reads_each_block_once_for_all_its_rules(n_blocks, options,
     scores = fv.compare({"ensemble": ensemble}, obs, RULES).scores.values[0]
     np.testing.assert_array_equal(scores, expected)
     assert len(passes) == max(n_blocks, 1)
+
+
+@pytest.mark.parametrize("size", [3, 8, 30, 51, 128])
+def test_means_are_numpys_to_the_last_bit_so_that_the_same_ones_tie(size):
+    members = np.random.default_rng(3).normal(size=(200, size)).round(1)
+    assert (fv.Ensemble(members).mean().values == members.mean(axis=-1)).all()

@@ -40,12 +40,13 @@ def _weighted(weights: Array | None, row: int, x: Lanes, term: Lanes) -> Lanes:
 
 
 @compiled_loop
-def _first_look(strip: Array, weights: Array | None, propagate: bool) -> tuple[Lanes, Lanes, Lanes]:
-    """The number of members that count, their weight and their mean: NaN for a missing case.
+def _first_look(strip: Array, weights: Array | None, propagate: bool) -> tuple[Lanes, ...]:
+    """The number of members that count, their weight, and the lowest and the highest of them.
 
-    A member that does not count is left with the weight 0 and, so that it sorts last, at inf.
+    The first two are NaN for a missing case. A member that does not count is left with the weight 0
+    and, so that it sorts last, at inf.
     """
-    present, size, total, terms = repeated(0), repeated(0), repeated(0), repeated(0)
+    present, size, total = repeated(0), repeated(0), repeated(0)
     lowest, highest = repeated(np.inf), repeated(-np.inf)
     for row in range(len(strip)):
         x = load(strip, row)
@@ -55,14 +56,32 @@ def _first_look(strip: Array, weights: Array | None, propagate: bool) -> tuple[L
             size, total, x = size + (weight > 0), total + weight, where(weight > 0, x, np.nan)
             store(weights, row, weight)
             store(strip, row, smaller(x, np.inf))
-        terms += _weighted(weights, row, x, x)
         lowest, highest = smaller(x, lowest), larger(x, highest)
     if weights is None:
         size = total = present
     scored = (size > 0) * (present > (len(strip) - 1 if propagate else 0))
-    size, total = where(scored, size, np.nan), where(scored, total, np.nan)
-    # Within the members' range, so that equal members have a variance of exactly 0.
-    return size, total, smaller(highest, larger(lowest, terms / total))
+    return where(scored, size, np.nan), where(scored, total, np.nan), lowest, highest
+
+
+@compiled_loop
+def _term(strip: Array, weights: Array | None, row: int) -> Lanes:
+    x = load(strip, row)
+    return _weighted(weights, row, x, x)
+
+
+@compiled_loop
+def _sum(strip: Array, weights: Array | None) -> Lanes:
+    """In the order of NumPy's for up to 128 values, so that the same means tie as there."""
+    total, whole = repeated(0), len(strip) // 8 * 8
+    for first in (0, 4):
+        a, b, c, d = repeated(0), repeated(0), repeated(0), repeated(0)
+        for row in range(first, whole, 8):
+            a, b = a + _term(strip, weights, row), b + _term(strip, weights, row + 1)
+            c, d = c + _term(strip, weights, row + 2), d + _term(strip, weights, row + 3)
+        total += (a + b) + (c + d)
+    for row in range(whole, len(strip)):
+        total += _term(strip, weights, row)
+    return total
 
 
 @compiled_loop
@@ -201,10 +220,8 @@ def _summarise_strip(
     at: int,
 ) -> None:
     fair, propagate, is_sorted = options
-    strip, y, next_row = padded[:n_members], load(table, at), 1
-    for row in rows:
-        next_row += row > 0
-    size, total, mean = _first_look(strip, weights, propagate)
+    strip, y, next_row = padded[:n_members], load(table, at), rows[-1]
+    size, total, lowest, highest = _first_look(strip, weights, propagate)
     absent = 0 * size  # added to a result, this marks a missing case and changes no other
 
     _put(table, rows[_SIZE], at, size)
@@ -212,9 +229,11 @@ def _summarise_strip(
         effective = size if weights is None else _effective_size(weights) + absent
         _put(table, rows[_EFFECTIVE_SIZE], at, effective)
     if rows[_MEAN]:
+        # Within the members' range, so that equal members have a variance of exactly 0.
+        mean = smaller(highest, larger(lowest, _sum(strip, weights) / total))
         _put(table, rows[_MEAN], at, mean)
-    if rows[_VAR]:
-        _put(table, rows[_VAR], at, _distance(strip, weights, mean, 2.0) / total)
+        if rows[_VAR]:
+            _put(table, rows[_VAR], at, _distance(strip, weights, mean, 2.0) / total)
     if rows[_ABS_ERROR]:
         _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, 1.0) / total)
     for narrow in in_float32:
