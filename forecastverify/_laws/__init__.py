@@ -4,15 +4,18 @@ from forecastverify._laws._base import CONVERSIONS, Kind, Law, Request
 from forecastverify._laws._bounded import censored, truncated
 from forecastverify._laws._categories import BinaryLaw, CategoryLaw, refuse_names, squared_miss
 from forecastverify._laws._continuous import ContinuousLaw, HazardLaw, LogTailLaw, SymmetricLaw
-from forecastverify._laws._count_mixture import of_kind
-from forecastverify._laws._counts import CountLaw, average_over_angle
+from forecastverify._laws._count_mixture import CertainCount
+from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._ensemble import EnsembleLaw, PointLaw
 from forecastverify._laws._expectation import IntegrationError, focus_on, trusted
 from forecastverify._laws._exponentiated import Exponentiated
+from forecastverify._laws._flagged import unless_flagged
 from forecastverify._laws._fused import FusedLaw
 from forecastverify._laws._mapped import mapped
-from forecastverify._laws._mixture import StackedMixtureLaw, mix, normalised
+from forecastverify._laws._mixing import mix, mix_stacked, of_kind
+from forecastverify._laws._mixture import side_by_side
 from forecastverify._laws._normal import StandardNormal, normal_law
+from forecastverify._laws._panjer import PanjerLaw
 from forecastverify._laws._parametrised import Parametrised
 from forecastverify._laws._pareto import StandardPareto, exponential_law
 from forecastverify._laws._piecewise import (
@@ -34,6 +37,7 @@ __all__ = [
     "CONVERSIONS",
     "BinaryLaw",
     "CategoryLaw",
+    "CertainCount",
     "ContinuousLaw",
     "CountLaw",
     "EnsembleLaw",
@@ -44,20 +48,19 @@ __all__ = [
     "Kind",
     "Law",
     "LogTailLaw",
+    "PanjerLaw",
     "Parametrised",
     "PointLaw",
     "QuantileLaw",
     "Request",
     "Rescaled",
     "SciPyLaw",
-    "StackedMixtureLaw",
     "StandardNormal",
     "StandardPareto",
     "SymmetricLaw",
     "VectorLaw",
     "WithinBounds",
     "as_levels",
-    "average_over_angle",
     "censored",
     "exponential_law",
     "focus_on",
@@ -69,13 +72,15 @@ __all__ = [
     "law_from_quantiles",
     "mapped",
     "mix",
+    "mix_stacked",
     "normal_law",
-    "normalised",
     "of_kind",
     "refuse_names",
     "scipy_law",
+    "side_by_side",
     "squared_miss",
     "stretched_law",
     "truncated",
     "trusted",
+    "unless_flagged",
 ]

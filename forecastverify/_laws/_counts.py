@@ -1,12 +1,12 @@
 """Laws on the whole numbers."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS, probe, trusted
+from forecastverify._laws._strides import NEGLIGIBLE_TAIL, sum_in_strides
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -15,13 +15,12 @@ from forecastverify._numerics.arrays import (
     stack_in_front,
     weigh,
 )
-from forecastverify._numerics.quadrature import TOLERANCE, Integral, integrate
+from forecastverify._numerics.quadrature import TOLERANCE, Integral
 from forecastverify._numerics.special import LOG_UNDERFLOW
 
 _LARGEST_COUNT = 2.0**52
 _MOST_TERMS = 2**22
 _MOST_LANDMARKS = 2000
-_NEGLIGIBLE_TAIL = 1e-15
 
 
 class CountLaw(Law):
@@ -41,7 +40,7 @@ class CountLaw(Law):
 
     def logpdf(self, x: Array) -> Array:
         x, (lower, upper) = as_float64(x), self.support()
-        impossible = (x < lower) | (x > upper) | (x % 1 > 0) | np.isinf(x)
+        impossible = (x < lower) | (x > upper) | (x > np.floor(x)) | np.isinf(x)
         return np.where(impossible, -np.inf, self.log_pmf(x))
 
     def mass(self, x: Array) -> Array:
@@ -50,8 +49,9 @@ class CountLaw(Law):
     def tails(self, x: Array) -> tuple[Array, Array]:
         k, (lower, upper) = np.floor(as_float64(x)), self.support()
         below, above = self.count_tails(k)
-        outside = [k < lower, k >= upper]
-        return np.select(outside, [0.0, 1.0], below), np.select(outside, [1.0, 0.0], above)
+        before, past = k < lower, k >= upper
+        outside = before | past
+        return np.where(outside, past, below), np.where(outside, before, above)
 
     def cdf(self, x: Array) -> Array:
         return self.tails(x)[0]
@@ -88,50 +88,52 @@ class CountLaw(Law):
     def quantile(self, level: Array) -> Array:
         """The smallest count at which the cdf reaches the level, up to rounding."""
         level, (lower, upper) = as_float64(level), self.support()
-
-        def reached(x: Array) -> Array:
-            below, above = self.tails(x)
-            return np.where(
-                level < 0.5, below >= level * (1 - 1e-12), above <= (1 - level) * (1 + 1e-12)
+        shape = np.broadcast_shapes(level.shape, self.shape)
+        wanted = np.broadcast_to((level > 0) & (level < 1) & ~self.missing(), shape)
+        count = np.full(shape, np.nan)
+        if wanted.any():
+            count[wanted] = self.select(shape, wanted)._search(
+                np.broadcast_to(level, shape)[wanted]
             )
+        return np.where(level == 0, lower, np.where(level == 1, upper, count))
 
-        # Outwards in doubling steps and then by halving, since a distant cdf may be slow to sum.
-        origin = np.zeros(np.broadcast_shapes(level.shape, self.shape)) + np.clip(0, lower, upper)
-        wanted = (level > 0) & (level < 1) & ~self.missing()
-        low, high, step = origin - 1, origin, 1.0
-        while step < _LARGEST_COUNT:
-            too_low, too_high = wanted & ~reached(high), wanted & reached(low)
-            if not (too_low | too_high).any():
-                break
-            low, high = (
-                np.select([too_low, too_high], [high, low - step], low),
-                np.select([too_low, too_high], [high + step, low], high),
+    def _guess_quantile(self, level: Array) -> Array:
+        return np.array(0.0)
+
+    def _search(self, levels: Array) -> Array:
+        """Outwards in doubling steps and then by halving, as a distant cdf may be slow to sum."""
+        result, cases, law = np.empty(len(levels)), np.arange(len(levels)), self
+        low, high, step = np.full(len(levels), -np.inf), np.full(len(levels), np.inf), 1.0
+        count = np.zeros(len(levels)) + np.clip(self._guess_quantile(levels), *self.support())
+        while len(cases):
+            below, above = law.tails(count)
+            reached = np.where(
+                levels < 0.5, below >= levels * (1 - 1e-12), above <= (1 - levels) * (1 + 1e-12)
             )
-            step *= 2
-        while (high - low > 1).any():
-            middle = np.ceil((low + high) / 2)
-            is_reached = reached(middle) | (middle == high)
-            low, high = np.where(is_reached, low, middle), np.where(is_reached, middle, high)
-        count = np.where(wanted, high + 0.0, np.nan)
-        return np.select([level == 0, level == 1], [lower, upper], count)
+            low, high = np.where(reached, low, count), np.where(reached, count, high)
+            result[cases] = np.where(np.isinf(high), low, high) + 0.0
+            outwards = count + np.where(reached, -step, step) * (step < _LARGEST_COUNT)
+            count = np.where(np.isinf(high - low), outwards, np.ceil((low + high) / 2))
+            going, step = (count > low) & (count < high), 2 * step
+            if not going.all():
+                law = law.select(going.shape, going)
+                cases, levels, low, high, count = (
+                    x[going] for x in (cases, levels, low, high, count)
+                )
+        return result
 
     def abs_error(self, y: Array) -> Array:
         return self.expect(lambda k: np.abs(k - y))
-
-    def abs_error_from(self, y: Array, factor: Array, offset: Array | None = None) -> Array:
-        """For the families in which E[mean - X; X <= k] is `factor` times the mass at k."""
-        below, above = self.tails(y)
-        offset = y - self.mean() if offset is None else offset
-        return offset * (below - above) + 2 * weigh(self.pdf(np.floor(y)), factor)
 
     def abs_spread(self) -> Array:
         return spread_by_expectation(self, lambda k: k)
 
     def crps(self, y: Array) -> Array:
         terms = [self.abs_error(y), -self.abs_spread() / 2]
-        return self.unless_cancelled(
-            terms, lambda law, y: crps_by_expectation(law, lambda k: k, y), y
-        )
+        return self.unless_cancelled(terms, type(self)._careful_crps, y)
+
+    def _careful_crps(self, y: Array) -> Array:
+        return crps_by_expectation(self, lambda k: k, y)
 
     def mode(self) -> Array:
         counts = self._likely_counts(_MOST_TERMS)
@@ -150,6 +152,17 @@ class CountLaw(Law):
         return np.minimum(
             lowest + np.rint(step * stack_in_front(np.arange(count), len(self.shape))), highest
         )
+
+    @property
+    def has_quick_tails(self) -> bool:
+        """Whether the tails are accurate, and cost no more far from zero."""
+        return False
+
+    def integrate_tame(self, function: ArrayFunction) -> Integral:
+        """`integrate`, for a function with no narrow peak, which may then skip counts."""
+        if self.has_quick_tails and (total := sum_in_strides(self, function)):
+            return total
+        return self.integrate(function)
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
         """Sum outwards from the median in runs that double, until a run adds nothing."""
@@ -176,7 +189,7 @@ class CountLaw(Law):
                 total += run
                 left_over = self.sf(median + start - 1) if side > 0 else self.cdf(median - start)
                 matters = (run.magnitude > TOLERANCE * total.magnitude) & (left_over > 0)
-                unfinished = matters | (left_over > _NEGLIGIBLE_TAIL)
+                unfinished = matters | (left_over > NEGLIGIBLE_TAIL)
             error = np.where(unfinished, run.magnitude + left_over * total.magnitude, 0.0)
             total += Integral(np.zeros(()), error, np.zeros(()))
         return total
@@ -191,37 +204,23 @@ def crps_by_expectation(
         error, (below, above) = function(x) - y, _mid_tails(law, x)
         return weigh(np.where(error > 0, above, below), np.abs(error))
 
-    return 2 * trusted(law.integrate(pinball, kink))
+    return 2 * _mean_of_tame(law, pinball, kink)
 
 
 def spread_by_expectation(law: Law, function: ArrayFunction) -> Array:
     """E|function(X) - function(X')|, for a non-decreasing function."""
     centre = function(law.quantile(np.array(0.5)))
-    return 2 * trusted(
-        law.integrate(lambda x: (function(x) - centre) * np.subtract(*_mid_tails(law, x)))
+    return 2 * _mean_of_tame(
+        law, lambda x: (function(x) - centre) * np.subtract(*_mid_tails(law, x))
     )
+
+
+def _mean_of_tame(law: Law, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Array:
+    if isinstance(law, CountLaw):
+        return trusted(law.integrate_tame(function))
+    return trusted(law.integrate(function, breaks))
 
 
 def _mid_tails(law: Law, x: Array) -> tuple[Array, Array]:
     (below, above), half = law.tails(x), law.mass(x) / 2
     return below - half, above + half
-
-
-def average_over_angle(function: Callable[[Array, Array], Array], sharpness: Array) -> Array:
-    """The mean of function(sin^2, cos^2) over angles from 0 to pi/2.
-
-    Sums over pairs of counts take this form, through the characteristic function. The integrand
-    falls off near sin^2 = 1 / sharpness, so the variable is the logarithm of the tangent.
-    """
-    knee = -np.log1p(np.nan_to_num(sharpness)) / 2
-    edges = np.stack(
-        [knee + step for step in (-36, -20, -8, -3, -1)]
-        + [share * knee + 1 for share in (1, 0.5, 0)]
-        + [np.full_like(knee, end) for end in (4, 10, 20, 36)]
-    )
-
-    def integrand(s: Array) -> Array:
-        sin2, cos2 = 1 / (1 + np.exp(-2 * s)), 1 / (1 + np.exp(2 * s))
-        return function(sin2, cos2) * np.sqrt(sin2 * cos2)
-
-    return 2 / np.pi * trusted(integrate(integrand, edges, knee.shape))

@@ -19,7 +19,7 @@ from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe, evaluate
 from forecastverify.forecasts._members import as_members
-from forecastverify.forecasts._mixture import Mixture
+from forecastverify.forecasts._mixture import Mixture, shares_of_members
 from forecastverify.forecasts._variables import by_variable
 from forecastverify.forecasts.families._normal import Normal
 
@@ -132,14 +132,9 @@ class Ensemble(Forecast):
             widths = _BANDWIDTH_FACTORS[bandwidth] * evaluate(EnsembleLaw.kernel_width, recipe)
         else:
             _, widths = self._paired(bandwidth, "the bandwidth")
-        weights = (
-            xr.ones_like(members, float) if self.weights is None else self.weights.astype(float)
-        )
-        weights = weights.drop_attrs(deep=False).where(
-            members.notnull().variable, 0.0 if self.missing == "omit" else np.nan
-        )
-        total = weights.sum(dim, skipna=False)
-        return Mixture(Normal(members, widths), weights / total.where(total > 0), component_dim=dim)
+        mixture = Mixture(Normal(members, widths), component_dim=dim)
+        propagate = self.missing == "propagate"
+        return mixture._replace(weights=shares_of_members(members, self.weights, dim, propagate))
 
     @property
     def units(self) -> str | None:

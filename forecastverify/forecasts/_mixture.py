@@ -16,8 +16,8 @@ from forecastverify._labels.inputs import Data, Table, as_cases, as_table, witho
 from forecastverify._labels.stacked_dims import Stack, levels_among
 from forecastverify._labels.units import require_same_units
 from forecastverify._labels.validation import refuse
-from forecastverify._laws import Kind, Law, StackedMixtureLaw, mix, normalised, of_kind
-from forecastverify._numerics.arrays import Array
+from forecastverify._laws import Kind, Law, mix, mix_stacked, of_kind, side_by_side
+from forecastverify._numerics.arrays import Array, holds_anywhere
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._point import Point
@@ -183,12 +183,11 @@ def _from_list(components: Sequence[Forecast], weights: Any, option: DimOption) 
 
 
 def _mix_list(count: int, *parts: Any) -> Law:
-    weights = np.stack(np.broadcast_arrays(*parts[count:]), axis=-1)
-    return of_kind(mix(parts[:count], weights), parts[0].kind)
+    return of_kind(mix(parts[:count], side_by_side(parts[count:])), parts[0].kind)
 
 
 def _mix_stack(stacked: Law, weights: Array) -> Law:
-    return of_kind(StackedMixtureLaw(normalised(weights), stacked), stacked.kind)
+    return of_kind(mix_stacked(stacked, weights), stacked.kind)
 
 
 def _as_components(components: Sequence[Forecast]) -> list[Forecast]:
@@ -241,6 +240,21 @@ def as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:
             "Give one weight for each component."
         )
     return require_unit_sum(as_probabilities(table, name), dim, name)
+
+
+def shares_of_members(
+    members: xr.DataArray, weights: xr.DataArray | None, dim: str, propagate: bool
+) -> xr.DataArray:
+    """The probability of each member in each case. Equal ones are a view of a single number."""
+    if weights is None and members.chunks is None and not holds_anywhere(np.isnan, members.data):
+        equal = np.broadcast_to(1 / members.sizes[dim], members.shape)
+        return xr.DataArray(equal, members.coords, members.dims, members.name)
+    weights = xr.ones_like(members, float) if weights is None else weights.astype(float)
+    weights = weights.drop_attrs(deep=False).where(
+        members.notnull().variable, np.nan if propagate else 0.0
+    )
+    total = weights.sum(dim, skipna=False)
+    return weights / total.where(total > 0)
 
 
 def _in_list_order(shares: xr.DataArray, dim: str) -> xr.DataArray:

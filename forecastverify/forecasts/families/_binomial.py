@@ -3,16 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import CountLaw, Law, average_over_angle
-from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.special import (
-    beta_tails,
-    log_beta_density,
-)
+from forecastverify._laws import CertainCount, Law, PanjerLaw, unless_flagged
+from forecastverify._numerics.arrays import Array, over_cases, weigh
+from forecastverify._numerics.special import log_beta_density
 from forecastverify.forecasts.families._family import (
     Family,
     Parameter,
@@ -20,7 +16,7 @@ from forecastverify.forecasts.families._family import (
 
 
 @dataclass(frozen=True, eq=False)
-class BinomialLaw(CountLaw):
+class BinomialLaw(PanjerLaw):
     n: Array
     p: Array
 
@@ -28,14 +24,28 @@ class BinomialLaw(CountLaw):
         return np.where(self.p == 1, self.n, 0.0), np.where(self.p == 0, 0.0, self.n)
 
     def log_pmf(self, k: Array) -> Array:
+        from forecastverify._numerics.kernels.counts import log_beta_power
+
         n, p = self.n, self.p
-        general = log_beta_density(k + 1, n - k + 1, p, 1 - p) - np.log1p(n)
-        return np.select(
-            [k == 0, k == n], [scipy.special.xlog1py(n, -p), scipy.special.xlogy(n, p)], general
-        )
+        hits, misses = np.maximum(k, 1), np.maximum(n - k, 1)
+        logs = over_cases(log_beta_power, hits, misses, p, 1 - p, 1 / hits + 1 / misses)
+        logs = unless_flagged(self, logs, BinomialLaw._careful_log_pmf, k)
+        at_an_end = weigh(n, np.where(k == 0, np.log1p(-p), np.log(p)))
+        return np.where((k == 0) | (k == n), at_an_end, logs)
+
+    def _careful_log_pmf(self, k: Array) -> Array:
+        return log_beta_density(k + 1, self.n - k + 1, self.p, 1 - self.p) - np.log1p(self.n)
 
     def count_tails(self, k: Array) -> tuple[Array, Array]:
-        return beta_tails(self.n - k, k + 1, 1 - self.p, self.p)
+        from forecastverify._numerics.kernels.counts import tails_by_beta
+
+        return tails_by_beta(np.maximum(self.n - k, 1), np.maximum(k, 0) + 1, 1 - self.p, self.p)
+
+    def dispersion(self) -> Array:
+        return -1 / np.maximum(self.n, 1)
+
+    def size_biased(self) -> PanjerLaw:
+        return BinomialLaw(np.maximum(self.n - 1, 0), self.p)
 
     def mean(self) -> Array:
         return self.n * self.p
@@ -46,24 +56,10 @@ class BinomialLaw(CountLaw):
     def mode(self) -> Array:
         return np.maximum(np.ceil((self.n + 1) * self.p) - 1, 0)
 
-    def abs_error(self, y: Array) -> Array:
+    def _abs_error_from_tails(self, y: Array) -> Array:
         n, p = self.n, self.p
         offset = np.where(p < 0.5, y - n * p, (y - n) + n * (1 - p))
-        return self.abs_error_from(y, p * (n - np.floor(y)), offset)
-
-    def _power(self, sin2: Array, exponent: Array) -> Array:
-        """The squared modulus of one trial's characteristic function, to a power."""
-        return np.exp(scipy.special.xlog1py(exponent, -4 * self.p * (1 - self.p) * sin2))
-
-    def abs_spread(self) -> Array:
-        exponent = np.maximum(self.n - 1, 0)
-        average = average_over_angle(
-            lambda sin2, cos2: cos2 * self._power(sin2, exponent), self.var()
-        )
-        return 4 * self.var() * average
-
-    def density_norm(self) -> Array:
-        return average_over_angle(lambda sin2, cos2: self._power(sin2, self.n), self.var())
+        return self._abs_error_from(y, offset, p * (n - np.floor(y)))
 
 
 class Binomial(Family):
@@ -90,4 +86,4 @@ class Binomial(Family):
 
     @staticmethod
     def _law(n: Array, p: Array) -> Law:
-        return BinomialLaw(n, p)
+        return CertainCount(n) if p.ndim == 0 and p == 1 else BinomialLaw(n, p)

@@ -1,18 +1,14 @@
 """The negative binomial distribution."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import CountLaw, Law, average_over_angle
-from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.special import (
-    beta_tails,
-    log_beta_density,
-)
+from forecastverify._laws import Law, PanjerLaw, unless_flagged
+from forecastverify._numerics.arrays import Array, over_cases
+from forecastverify._numerics.special import log_beta_density
 from forecastverify.forecasts.families._family import (
     POSITIVE_SHAPE,
     Family,
@@ -21,7 +17,7 @@ from forecastverify.forecasts.families._family import (
 
 
 @dataclass(frozen=True, eq=False)
-class NegativeBinomialLaw(CountLaw):
+class NegativeBinomialLaw(PanjerLaw):
     size: Array
     mu: Array
 
@@ -29,12 +25,27 @@ class NegativeBinomialLaw(CountLaw):
         return self.size / (self.size + self.mu), self.mu / (self.size + self.mu)
 
     def log_pmf(self, k: Array) -> Array:
+        from forecastverify._numerics.kernels.counts import log_beta_power
+
+        positive = np.maximum(k, 1)
+        logs = over_cases(log_beta_power, self.size, positive, *self._chances(), 1 / positive)
+        logs = unless_flagged(self, logs, NegativeBinomialLaw._careful_log_pmf, positive)
+        return np.where(k == 0, -self.size * np.log1p(self.mu / self.size), logs)
+
+    def _careful_log_pmf(self, k: Array) -> Array:
         p, q = self._chances()
-        general = log_beta_density(self.size, k + 1, p, q) + np.log(p / (self.size + k))
-        return np.where(k == 0, -self.size * np.log1p(self.mu / self.size), general)
+        return log_beta_density(self.size, k + 1, p, q) + np.log(p / (self.size + k))
 
     def count_tails(self, k: Array) -> tuple[Array, Array]:
-        return beta_tails(self.size, k + 1, *self._chances())
+        from forecastverify._numerics.kernels.counts import tails_by_beta
+
+        return tails_by_beta(self.size, np.maximum(k, 0) + 1, *self._chances())
+
+    def dispersion(self) -> Array:
+        return 1 / self.size
+
+    def size_biased(self) -> PanjerLaw:
+        return NegativeBinomialLaw(self.size + 1, self.mu * (1 + 1 / self.size))
 
     def mean(self) -> Array:
         return self.mu
@@ -44,33 +55,6 @@ class NegativeBinomialLaw(CountLaw):
 
     def mode(self) -> Array:
         return np.maximum(np.ceil((self.size - 1) * self.mu / self.size) - 1, 0)
-
-    def abs_error(self, y: Array) -> Array:
-        return self.abs_error_from(y, self.mu * (1 + np.floor(y) / self.size))
-
-    def _average(self, function: Callable[[Array, Array], Array]) -> Array:
-        """Over the angle, of `function(cos^2, g)`, where |phi|^2 = exp(-size * g)."""
-        stretch = 4 * self.var() / self.size
-        return average_over_angle(
-            lambda sin2, cos2: function(cos2, np.log1p(stretch * sin2)), stretch + self.var()
-        )
-
-    def abs_spread(self) -> Array:
-        return 4 * self.var() * self._average(lambda cos2, g: cos2 * np.exp(-(self.size + 1) * g))
-
-    def density_norm(self) -> Array:
-        return self._average(lambda cos2, g: np.exp(-self.size * g))
-
-    def crps(self, y: Array) -> Array:
-        terms = [self.abs_error(y), -self.abs_spread() / 2]
-        return self.unless_cancelled(terms, NegativeBinomialLaw._crps_from_zero, y)
-
-    def _crps_from_zero(self, y: Array) -> Array:
-        """For nearly all the mass at zero, with a tail that may be too long to sum."""
-        at_zero = self._average(lambda cos2, g: -cos2 * np.exp(-g) * np.expm1(-self.size * g))
-        size_biased = NegativeBinomialLaw(self.size + 1, self.mu * (1 + 1 / self.size))
-        change = y * (2 * self.cdf(y) - 1) - 2 * self.mu * size_biased.cdf(y - 1)
-        return 2 * self.var() * at_zero + change
 
 
 class NegativeBinomial(Family):

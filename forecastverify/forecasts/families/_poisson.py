@@ -7,12 +7,8 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import CountLaw, Law
-from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.special import (
-    gamma_tails,
-    log_gamma_density,
-)
+from forecastverify._laws import Law, PanjerLaw
+from forecastverify._numerics.arrays import Array, over_cases
 from forecastverify.forecasts.families._family import (
     Family,
     Parameter,
@@ -20,15 +16,25 @@ from forecastverify.forecasts.families._family import (
 
 
 @dataclass(frozen=True, eq=False)
-class PoissonLaw(CountLaw):
+class PoissonLaw(PanjerLaw):
     mu: Array
 
     def log_pmf(self, k: Array) -> Array:
-        return log_gamma_density(k + 1, self.mu)
+        from forecastverify._numerics.kernels.counts import poisson_log_mass
+
+        return over_cases(poisson_log_mass, k, self.mu)
 
     def count_tails(self, k: Array) -> tuple[Array, Array]:
-        above, below = gamma_tails(k + 1, self.mu)
+        from forecastverify._numerics.kernels.incomplete_gamma import incomplete_gamma
+
+        above, below, _ = incomplete_gamma(np.maximum(k, 0) + 1, self.mu)
         return below, above
+
+    def dispersion(self) -> Array:
+        return np.array(0.0)
+
+    def size_biased(self) -> PanjerLaw:
+        return self
 
     def mean(self) -> Array:
         return self.mu
@@ -39,14 +45,16 @@ class PoissonLaw(CountLaw):
     def mode(self) -> Array:
         return np.maximum(np.ceil(self.mu) - 1, 0)
 
-    def abs_error(self, y: Array) -> Array:
-        return self.abs_error_from(y, self.mu)
-
     def abs_spread(self) -> Array:
-        return 2 * self.mu * (scipy.special.i0e(2 * self.mu) + scipy.special.i1e(2 * self.mu))
+        from forecastverify._numerics.kernels.counts import poisson_abs_spread
+
+        return over_cases(poisson_abs_spread, self.mu)
 
     def density_norm(self) -> Array:
         return scipy.special.i0e(2 * self.mu)
+
+    def marks_missing(self) -> frozenset[str]:
+        return frozenset({"crps"})
 
 
 class Poisson(Family):

@@ -1,0 +1,96 @@
+"""Sums over very many counts, from the polynomials through a few of them."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from forecastverify._laws._base import Law
+from forecastverify._laws._expectation import probe
+from forecastverify._numerics.arrays import Array, ArrayFunction, Shape, batches_of, weigh
+from forecastverify._numerics.quadrature import TOLERANCE, Integral
+
+NEGLIGIBLE_TAIL = 1e-15
+
+_N_NODES = 32
+_MOST_DOUBLINGS = 46
+# Most sums end within these first strides, which leave out no count.
+_SHORT_STRIDES = 4
+_MOST_STRIDES = 500
+
+
+def sum_in_strides(law: Law, function: ArrayFunction) -> Integral | None:
+    """E[function(X)] for counts, or None if the function is too rough.
+
+    Each case walks outwards from its median. Its stride doubles where a polynomial fits the terms
+    and the masses add up to the fall of the tail, and halves elsewhere, down to an exact sum.
+    """
+    median = np.where(law.missing(), np.nan, law.quantile(np.array(0.5)))
+    function, shape = probe(function, median)
+    total = Integral(*np.zeros((3, *shape)))
+    for side, start in ((1, median), (-1, median - 1)):
+        tail = _tail_from(law, start, side)
+        doublings, unfinished = np.zeros((), int), np.broadcast_to(tail > 0, shape)
+        for n_strides in range(1, _MOST_STRIDES):
+            if not unfinished.any():
+                break
+            run, mass = _stride(law, function, shape, start, side, doublings)
+            end = start + side * _N_NODES * 2.0**doublings
+            left_over = _tail_from(law, end, side)
+            if n_strides < _SHORT_STRIDES:
+                fits, start, tail = np.array(True), end, left_over
+            else:
+                rough = run.error > TOLERANCE * (total.magnitude + run.magnitude)
+                missed = np.abs(tail - left_over - mass) > 10 * TOLERANCE * tail
+                fits = (doublings == 0) | ~(rough | missed)
+                start, tail = np.where(fits, end, start), np.where(fits, left_over, tail)
+                doublings = np.clip(doublings + np.where(fits, 1, -2), 0, _MOST_DOUBLINGS)
+            total += run.weighted(unfinished & fits)
+            matters = (run.magnitude > TOLERANCE * total.magnitude) & (tail > 0)
+            unfinished = unfinished & (~fits | matters | (tail > NEGLIGIBLE_TAIL))
+        else:
+            return None
+    return total
+
+
+def _tail_from(law: Law, first: Array, side: int) -> Array:
+    return law.sf(first - 1) if side > 0 else law.cdf(first)
+
+
+def _stride(
+    law: Law, function: ArrayFunction, shape: Shape, start: Array, side: int, doublings: Array
+) -> tuple[Integral, Array]:
+    """The sum of the terms of one stride, and that of its masses."""
+    nodes, weights, to_errors = _rules()
+    doublings = doublings.reshape((1,) * (len(shape) - doublings.ndim) + doublings.shape)
+    value = magnitude = mass = errors = np.zeros(())
+    for rows in batches_of(_N_NODES, math.prod(shape)):
+        counts, weight = start + side * nodes[rows, doublings], weights[rows, doublings]
+        masses = law.pdf(counts)
+        terms = weigh(masses, function(np.where(masses > 0, counts, np.nan)))
+        value, mass = value + (weight * terms).sum(axis=0), mass + (weight * masses).sum(axis=0)
+        magnitude = magnitude + np.abs(weight * terms).sum(axis=0)
+        if doublings.any():
+            errors = errors + (to_errors[:, rows, doublings] * terms).sum(axis=1)
+    error = np.abs(np.atleast_1d(errors)).sum(axis=0)
+    return Integral(value, np.where(doublings > 0, error, 0.0), magnitude), mass
+
+
+@cache
+def _rules() -> tuple[Array, Array, Array]:
+    """By node and number of doublings: the counts, their weights, and two estimates of error.
+
+    In Gram's polynomials, which are orthogonal over a stride's counts, the first coefficient of
+    the interpolant is its mean, and the last ones show what the nodes fail to resolve.
+    """
+    size, degree = _N_NODES * 2.0 ** np.arange(_MOST_DOUBLINGS + 1)[:, None], np.arange(_N_NODES)
+    crowded_at_ends = (1 - np.cos(np.pi * degree / degree[-1])) / 2
+    nodes = degree + np.rint((size - _N_NODES) * crowded_at_ends)
+    links = degree * np.sqrt((size**2 - degree**2) / np.abs(16 * degree**2 - 4))
+    polynomials = [np.zeros(nodes.shape), np.ones(nodes.shape)]
+    for n in degree[:-1]:
+        raised = (nodes - (size - 1) / 2) * polynomials[-1] - links[:, [n]] * polynomials[-2]
+        polynomials.append(raised / links[:, [n + 1]])
+    sums = size[..., None] * np.linalg.inv(np.stack(polynomials[1:], axis=-1))
+    sums[0] = 1.0
+    return nodes.T, sums[:, 0].T, np.moveaxis(sums[:, -2:], 0, -1)

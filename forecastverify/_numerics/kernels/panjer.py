@@ -1,0 +1,107 @@
+"""Sums over the counts from zero, by Panjer's (1981) recursion for the masses.
+
+NaN marks the cases that would take too many steps, or lose digits.
+"""
+
+import numpy as np
+
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.kernels.compilation import compiled, compiled_sum
+from forecastverify._numerics.kernels.elementary import exact_part, exp, log1p
+
+# This many cases take each step together, which lets the compiler vectorise it.
+_TILE = 64
+# Where each of a tile's variables starts in one array, so that they are known not to overlap.
+_MASS, _RATE, _DISPERSION, _LAST, _BELOW, _END = range(0, 6 * _TILE, _TILE)
+# Beyond these, the incomplete gamma and beta functions are quicker.
+_MOST_STEPS, _MOST_STEPS_TO_QUANTILE = 200, 300
+_MOST_STEPS_IN_MIXTURE = 20_000
+
+
+@exact_part
+def _start(mean: float, dispersion: float) -> tuple[float, float]:
+    """The mass at zero, and its ratio to the next."""
+    excess = mean * dispersion
+    log_mass = -mean * (log1p(excess) / excess if abs(excess) > 1e-20 else 1.0)
+    usable = (log_mass > -700) & (excess > -0.95)
+    return exp(log_mass) if usable else np.nan, mean / (1 + excess)
+
+
+@exact_part
+def _growth(dispersion: float, k: float) -> float:
+    """1 + dispersion k, which must be exactly 0 at the end of a binomial's support."""
+    growth = 1 + dispersion * k
+    return growth if growth > 1e-9 else 0.0
+
+
+@compiled
+def abs_error(result: Array, means: Array, dispersions: Array, ys: Array) -> None:
+    """E|X - y|, from the mass and the cdf at y."""
+    tile = np.zeros(_END)
+    for start in range(0, len(result), _TILE):
+        size, steps = min(_TILE, len(result) - start), 0
+        for n in range(size):
+            case = np.uint64(start + n)
+            mass, tile[_RATE + n] = _start(means[case], dispersions[case])
+            tile[_MASS + n] = tile[_BELOW + n] = mass
+            last = np.floor(ys[case]) if (ys[case] > 0) & (ys[case] <= _MOST_STEPS) else 0.0
+            tile[_DISPERSION + n], tile[_LAST + n] = dispersions[case], last
+            steps = max(steps, np.int32(last))
+        for k in range(steps):
+            inverse = 1 / (k + 1)
+            for n in range(size):
+                ratio = tile[_RATE + n] * inverse * _growth(tile[_DISPERSION + n], k)
+                goes_on = k < tile[_LAST + n]
+                tile[_MASS + n] *= ratio if goes_on else 1.0
+                tile[_BELOW + n] += tile[_MASS + n] * goes_on
+        for n in range(size):
+            case = np.uint64(start + n)
+            mean, y = means[case], ys[case]
+            lack = mean * _growth(tile[_DISPERSION + n], tile[_LAST + n]) * tile[_MASS + n]
+            error = (y - mean) * (2 * tile[_BELOW + n] - 1) + 2 * lack
+            error = np.nan if y > _MOST_STEPS else error
+            result[case] = mean - y if y < 0 else error
+
+
+@compiled
+def quantile(result: Array, means: Array, dispersions: Array, levels: Array) -> None:
+    """The first count whose cdf passes the level, unless rounding could have decided that."""
+    for case in range(len(result)):
+        level, dispersion = levels[case], dispersions[case]
+        mass, rate = _start(means[case], dispersion)
+        k, below = 0.0, mass if means[case] < _MOST_STEPS_TO_QUANTILE / 2 else np.nan
+        while below < level and k < _MOST_STEPS_TO_QUANTILE:
+            mass *= rate * _growth(dispersion, k) / (k + 1)
+            k, below = k + 1, below + mass
+        is_clear = below - mass < level * (1 - 1e-11) and below > level * (1 + 1e-11)
+        result[case] = k if is_clear else np.nan
+
+
+@compiled_sum
+def mixture_sums(result: Array, weights: Array, means: Array, dispersions: Array) -> None:
+    """E|X - X'|, P(X = X') and the mode, as rows. The components of a case are a row too."""
+    size = weights.shape[1]
+    masses, rates = np.empty(size), np.empty(size)
+    for case in range(len(weights)):
+        mean = 0.0
+        for n in range(size):
+            weight = weights[case, n]
+            mass, rates[n] = _start(means[case, n], dispersions[case, n])
+            masses[n] = weight * mass
+            mean += weight * means[case, n]
+        # The upper tails add up to the mean, and their squares to E min(X, X').
+        above, excess, least, norm, peak, mode = 1.0, mean, 0.0, 0.0, 0.0, 0.0
+        result[0, case] = result[1, case] = result[2, case] = np.nan
+        for k in range(_MOST_STEPS_IN_MIXTURE):
+            mass, inverse = 0.0, 1 / (k + 1)
+            for n in range(size):
+                mass += masses[n]
+                moved = masses[n] * (rates[n] * inverse * _growth(dispersions[case, n], k))
+                masses[n] = moved if moved > 1e-306 else 0.0  # subnormal numbers are slow
+            above -= mass
+            excess, least, norm = excess - above, least + above * above, norm + mass * mass
+            peak, mode = (mass, k) if mass > peak else (peak, mode)
+            if not (above > 1e-8 or above * excess > 1e-15 * mean):
+                result[0, case], result[1, case] = 2 * (mean - least), norm
+                result[2, case] = mode if above == above else np.nan
+                break
