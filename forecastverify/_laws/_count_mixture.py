@@ -1,20 +1,18 @@
 """The law of a mixture of counts."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from forecastverify._laws._base import Law
 from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._expectation import NO_BREAKS, trusted
 from forecastverify._laws._flagged import unless_flagged
 from forecastverify._laws._inflated import InflatedLaw
 from forecastverify._laws._mixture import MixtureLaw
 from forecastverify._laws._panjer import PanjerLaw
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, flat
+from forecastverify._laws._strides import RankFunction, with_ranks
+from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
 from forecastverify._numerics.quadrature import Integral
 
 
@@ -97,11 +95,8 @@ class CountMixtureLaw(CountLaw):
 
     @property
     def has_quick_tails(self) -> bool:
-        return all(isinstance(law, CountLaw) and law.has_quick_tails for law in self._families)
-
-    @property
-    def _families(self) -> Sequence[Law]:
-        return self.mixture.families()
+        laws = self.mixture.families()
+        return all(isinstance(law, CountLaw) and law.has_quick_tails for law in laws)
 
     def _guess_quantile(self, level: Array) -> Array:
         if not self.has_quick_tails:
@@ -110,31 +105,43 @@ class CountMixtureLaw(CountLaw):
         return np.rint(self.mixture.total(guesses))
 
     def abs_spread(self) -> Array:
-        spread = self._from_zero(0)
+        spread = self._from_zero("abs_spread")
         # As a difference from the mean, a spread so much smaller has lost its digits.
         spread = np.where(spread > 1e-2 * self.mean(), spread, np.nan)
         return unless_flagged(self, spread, CountLaw.abs_spread)
 
     def density_norm(self) -> Array:
-        return unless_flagged(self, self._from_zero(1), CountMixtureLaw._sum_of_squares)
+        return unless_flagged(
+            self, self._from_zero("density_norm"), CountMixtureLaw._sum_of_squares
+        )
 
     def _sum_of_squares(self) -> Array:
-        return trusted(self.integrate_tame(self.pdf))
+        return trusted(self.integrate_tame(lambda k, *_: self.pdf(k)))
 
     def mode(self) -> Array:
-        return unless_flagged(self, self._from_zero(2), CountLaw.mode)
+        return unless_flagged(self, self._from_zero("mode"), CountLaw.mode)
 
-    def _from_zero(self, row: int) -> Array:
-        """A row of the kernel's sums over all counts. NaN if the components do not suit it."""
-        if not all(isinstance(law, PanjerLaw) for law in self._families):
-            return np.full(self.shape, np.nan)
-        from forecastverify._numerics.kernels.panjer import mixture_sums
+    def _range_of_mode(self) -> tuple[Array, Array]:
+        if not self._is_of_panjer_laws:
+            return self._bulk()
+        modes = np.where(self.mixture.weights > 0, self.mixture.each("mode"), np.nan)
+        return np.fmin.reduce(modes, axis=-1), np.fmax.reduce(modes, axis=-1)
 
-        parts = self.mixture.weights, self.mixture.each("mean"), self.mixture.each("dispersion")
-        shape = (*self.shape, parts[0].shape[-1])
-        sums = np.empty((3, math.prod(self.shape)))
-        mixture_sums(sums, *(flat(part, shape).reshape(-1, shape[-1]) for part in parts))
-        return sums[row].reshape(self.shape)
+    def quantile(self, level: Array) -> Array:
+        return unless_flagged(self, self._from_zero("quantile", level), CountLaw.quantile, level)
+
+    @property
+    def _is_of_panjer_laws(self) -> bool:
+        return all(isinstance(law, PanjerLaw) for law in self.mixture.families())
+
+    def _from_zero(self, quantity: str, level: Array | float = np.inf) -> Array:
+        """From a walk over all the counts. NaN if that is too long, or for other components."""
+        if not self._is_of_panjer_laws:
+            return np.full(np.broadcast_shapes(self.shape, np.shape(level)), np.nan)
+        from forecastverify._numerics.kernels.panjer import of_mixture
+
+        means, dispersions = self.mixture.each("mean"), self.mixture.each("dispersion")
+        return of_mixture(quantity, (self.mixture.weights, means, dispersions), level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,17 +150,12 @@ class InflatedCounts(CountMixtureLaw):
 
     mixture: InflatedLaw
 
-    @property
-    def _families(self) -> Sequence[Law]:
-        return [self.mixture.rest]
-
     def _guess_quantile(self, level: Array) -> Array:
-        rest, off = self.mixture.rest, self.mixture.weights[..., 1]
-        assert isinstance(rest, CountLaw)
+        rest, (on, off) = self.mixture.rest, self.mixture.shares
         before = rest.cdf(self.mixture.point - 1) * off
-        within = np.where(level <= before, level, level - (1 - off)) / off
+        within = np.where(level <= before, level, level - on) / off
         on_point = (level > before) & (within <= before / off)
-        guess = rest._guess_quantile(within)
+        guess = rest.quantile(np.clip(within, 0, 1))
         return np.nan_to_num(np.where(on_point, self.mixture.point, guess), posinf=0, neginf=0)
 
     def abs_spread(self) -> Array:
@@ -171,8 +173,13 @@ class InflatedCounts(CountMixtureLaw):
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
         return self.mixture.integrate(function)
 
-    def integrate_tame(self, function: ArrayFunction) -> Integral:
-        (point, rest), weights = self.mixture.components, self.mixture.weights
+    def integrate_tame(self, function: RankFunction) -> Integral:
+        (point, rest), (on, off) = self.mixture.components, self.mixture.shares
         assert isinstance(rest, CountLaw)
-        on, off = point.integrate(function), rest.integrate_tame(function)
-        return on.weighted(weights[..., 0]) + off.weighted(weights[..., 1])
+
+        def of_rest(k: Array, below: Array, above: Array) -> Array:
+            passed = (1 + np.sign(k - self.mixture.point)) / 2
+            return function(k, on * passed + off * below, on * (1 - passed) + off * above)
+
+        on_point = point.integrate(with_ranks(self, function))
+        return on_point.weighted(on) + rest.integrate_tame(of_rest).weighted(off)

@@ -1,12 +1,14 @@
 """Laws on the whole numbers."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS, probe, trusted
-from forecastverify._laws._strides import NEGLIGIBLE_TAIL, sum_in_strides
+from forecastverify._laws._flagged import crps_from_distances
+from forecastverify._laws._strides import NEGLIGIBLE_TAIL, RankFunction, sum_in_strides, with_ranks
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -122,6 +124,11 @@ class CountLaw(Law):
                 )
         return result
 
+    def mean(self) -> Array:
+        """From the median, so that the rounding of the masses is not multiplied by the counts."""
+        median = self.quantile(np.array(0.5))
+        return median + self.expect(lambda k: k - median)
+
     def abs_error(self, y: Array) -> Array:
         return self.expect(lambda k: np.abs(k - y))
 
@@ -129,40 +136,43 @@ class CountLaw(Law):
         return spread_by_expectation(self, lambda k: k)
 
     def crps(self, y: Array) -> Array:
-        terms = [self.abs_error(y), -self.abs_spread() / 2]
-        return self.unless_cancelled(terms, type(self)._careful_crps, y)
+        return crps_from_distances(self, y, type(self)._careful_crps)
 
     def _careful_crps(self, y: Array) -> Array:
         return crps_by_expectation(self, lambda k: k, y)
 
     def mode(self) -> Array:
-        counts = self._likely_counts(_MOST_TERMS)
-        return np.take_along_axis(counts, self.logpdf(counts).argmax(axis=0)[None], axis=0)[0]
+        lowest, highest = self._range_of_mode()
+        mode, peak = lowest, np.array(-np.inf)
+        for counts in _counts_between(lowest, highest, _MOST_TERMS):
+            logs = self.logpdf(counts)
+            best = np.take_along_axis(counts, logs.argmax(axis=0)[None], axis=0)[0]
+            mode = np.where(logs.max(axis=0) > peak, best, mode)
+            peak = np.maximum(logs.max(axis=0), peak)
+        return mode
+
+    def _range_of_mode(self) -> tuple[Array, Array]:
+        return self._bulk()
+
+    def _bulk(self) -> tuple[Array, Array]:
+        levels = stack_in_front(np.array([1e-9, 1 - 1e-9]), len(self.shape))
+        lowest, highest = np.where(self.missing(), np.nan, self.quantile(levels))
+        return lowest, highest
 
     def landmarks(self) -> Array:
         """The cdf jumps at every count."""
-        return self._likely_counts(_MOST_LANDMARKS)
-
-    def _likely_counts(self, most: int) -> Array:
-        """A stack of all the counts in the bulk or, if they are too many, of evenly spaced ones."""
-        levels = stack_in_front(np.array([1e-9, 1 - 1e-9]), len(self.shape))
-        lowest, highest = np.where(self.missing(), np.nan, self.quantile(levels))
-        count = min(int(np.nan_to_num(highest - lowest).max(initial=0)) + 1, most)
-        step = np.maximum((highest - lowest) / max(count - 1, 1), 1)
-        return np.minimum(
-            lowest + np.rint(step * stack_in_front(np.arange(count), len(self.shape))), highest
-        )
+        return np.concatenate(list(_counts_between(*self._bulk(), _MOST_LANDMARKS)))
 
     @property
     def has_quick_tails(self) -> bool:
         """Whether the tails are accurate, and cost no more far from zero."""
         return False
 
-    def integrate_tame(self, function: ArrayFunction) -> Integral:
+    def integrate_tame(self, function: RankFunction) -> Integral:
         """`integrate`, for a function with no narrow peak, which may then skip counts."""
         if self.has_quick_tails and (total := sum_in_strides(self, function)):
             return total
-        return self.integrate(function)
+        return self.integrate(with_ranks(self, function))
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
         """Sum outwards from the median in runs that double, until a run adds nothing."""
@@ -195,13 +205,22 @@ class CountLaw(Law):
         return total
 
 
+def _counts_between(lowest: Array, highest: Array, most: int) -> Iterator[Array]:
+    """Stacks of all the counts in a range or, if they are too many, of evenly spaced ones."""
+    count = min(int(np.nan_to_num(highest - lowest).max(initial=0)) + 1, most)
+    step = np.maximum((highest - lowest) / max(count - 1, 1), 1)
+    for batch in batches_of(count, step.size):
+        steps = stack_in_front(np.arange(batch.start, batch.stop), step.ndim)
+        yield np.minimum(lowest + np.rint(step * steps), highest)
+
+
 def crps_by_expectation(
     law: Law, function: ArrayFunction, y: Array, kink: Array = NO_BREAKS
 ) -> Array:
     """The CRPS of function(X), for a non-decreasing function: twice its mean pinball loss."""
 
-    def pinball(x: Array) -> Array:
-        error, (below, above) = function(x) - y, _mid_tails(law, x)
+    def pinball(x: Array, below: Array, above: Array) -> Array:
+        error = function(x) - y
         return weigh(np.where(error > 0, above, below), np.abs(error))
 
     return 2 * _mean_of_tame(law, pinball, kink)
@@ -210,17 +229,10 @@ def crps_by_expectation(
 def spread_by_expectation(law: Law, function: ArrayFunction) -> Array:
     """E|function(X) - function(X')|, for a non-decreasing function."""
     centre = function(law.quantile(np.array(0.5)))
-    return 2 * _mean_of_tame(
-        law, lambda x: (function(x) - centre) * np.subtract(*_mid_tails(law, x))
-    )
+    return 2 * _mean_of_tame(law, lambda x, below, above: (function(x) - centre) * (below - above))
 
 
-def _mean_of_tame(law: Law, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Array:
+def _mean_of_tame(law: Law, function: RankFunction, breaks: Array = NO_BREAKS) -> Array:
     if isinstance(law, CountLaw):
         return trusted(law.integrate_tame(function))
-    return trusted(law.integrate(function, breaks))
-
-
-def _mid_tails(law: Law, x: Array) -> tuple[Array, Array]:
-    (below, above), half = law.tails(x), law.mass(x) / 2
-    return below - half, above + half
+    return trusted(law.integrate(with_ranks(law, function), breaks))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecastverify._laws._base import Law
-from forecastverify._laws._flagged import unless_flagged
+from forecastverify._laws._flagged import crps_from_distances, unless_flagged
 from forecastverify._laws._mixture import AnyMixtureLaw, MixtureLaw, has_one_density
 from forecastverify._numerics.arrays import Array, as_float64, weigh
 
@@ -22,30 +22,50 @@ class InflatedLaw(AnyMixtureLaw):
     def rest(self) -> Law:
         return self.components[1]
 
+    @property
+    def shares(self) -> tuple[Array, Array]:
+        """The probabilities on the point and off it."""
+        return self.weights[..., 0], self.weights[..., 1]
+
+    @property
+    def _has_density_beside(self) -> bool:
+        """A point with all the mass is no part of a distribution, and has an infinite density."""
+        return has_one_density(self.rest) and not (self.weights[..., 1] < 1e-11).any()
+
     def over_pairs(self, of_points: float, of_one_each: Array, of_rest: Array) -> Array:
         """The mean of a function of two draws, from that for each place that they come from."""
-        on, off = self.weights[..., 0], self.weights[..., 1]
+        on, off = self.shares
         return on * on * of_points + weigh(2 * on * off, of_one_each) + weigh(off * off, of_rest)
 
     def abs_spread(self) -> Array:
         return self.over_pairs(0.0, self.rest.abs_error(self.point), self.rest.abs_spread())
 
     def crps(self, y: Array) -> Array:
-        return self.unless_cancelled([self.abs_error(y), -self.abs_spread() / 2], Law.crps, y)
+        return crps_from_distances(self, y, Law.crps)
+
+    def logpdf(self, x: Array) -> Array:
+        on, off = self.shares
+        if not self._has_density_beside:
+            return super().logpdf(x)
+        return np.where((x == self.point) & (on > 0), np.log(on), np.log(off) + self.rest.logpdf(x))
+
+    def pdf(self, x: Array) -> Array:
+        return Law.pdf(self, x)
 
     def density_norm(self) -> Array:
-        if not has_one_density(self.rest):
+        if not self._has_density_beside:
             return super().density_norm()
         return self.over_pairs(1.0, np.array(0.0), self.rest.density_norm())
 
-    def quantile_from_rest(self, level: Array) -> Array:
+    def _quantile_from_rest(self, level: Array) -> Array:
         """Right unless the cdf is flat at the level."""
-        off = self.weights[..., 1]
-        lower = self.rest.quantile(np.minimum(level / off, 1.0))
-        upper = self.rest.isf(np.minimum((1 - level) / off, 1.0))
-        is_below = (level < off) & (lower < self.point)
-        is_above = (1 - level < off) & (upper > self.point)
-        return np.where(is_below, lower, np.where(is_above, upper, self.point))
+        (below, above), on, off = self.rest.tails(self.point), *self.shares
+        is_below, is_above = level < off * below, 1 - level < off * above
+        share_below = np.where(is_below, level, level - on) / off
+        share_above = np.where(is_below, off - level, 1 - level) / off
+        tail = np.clip(np.minimum(share_below, share_above), 0, 1)
+        values = np.where(share_below < share_above, self.rest.quantile(tail), self.rest.isf(tail))
+        return np.where(is_below | is_above, values, self.point)
 
     def quantile(self, level: Array) -> Array:
         if not has_one_density(self.rest):
@@ -54,5 +74,5 @@ class InflatedLaw(AnyMixtureLaw):
         # The cdf can be flat only between the point and an end of the rest.
         tied = np.abs(level[..., None] - self.weights).min(axis=-1) < 1e-9
         doubtful = tied | (level == 0) | (level == 1) | np.isnan(level)
-        values = np.where(doubtful | self.missing(), np.nan, self.quantile_from_rest(level))
+        values = np.where(doubtful | self.missing(), np.nan, self._quantile_from_rest(level))
         return unless_flagged(self, values, MixtureLaw.quantile, level)

@@ -18,11 +18,11 @@ from forecastverify._numerics.arrays import Array, as_float64
 def mix(components: Sequence[Law], weights: Array) -> MixtureLaw:
     """The mixture with these relative weights, which lie along the last axis."""
     normals = [law for law in components if _is_normal(law)]
-    if len(normals) == len(components):
+    point = next((n for n, law in enumerate(components) if _is_point(law)), None)
+    if len(normals) == len(components) and (point is None or len(components) != 2):
         locs, scales = [law.loc for law in normals], [law.scale for law in normals]
         return mix_stacked(normal_law(side_by_side(locs), side_by_side(scales)), weights)
     weights = _normalised(weights)
-    point = next((n for n, law in enumerate(components) if _is_point(law)), None)
     if point is None or len(components) == 1:
         return AnyMixtureLaw(weights, tuple(components))
     others = [n for n in range(len(components)) if n != point]

@@ -11,6 +11,7 @@ import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS
+from forecastverify._laws._flagged import unless_flagged
 from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import (
     Array,
@@ -27,6 +28,7 @@ from forecastverify._numerics.roots import first_true
 from forecastverify._numerics.special import log_weighted_sum
 
 _MOST_LANDMARKS = 64
+_MOST_NEWTON_STEPS = 12
 
 
 def side_by_side(arrays: Sequence[Array]) -> Array:
@@ -140,7 +142,32 @@ class MixtureLaw(Law):
     def quantile(self, level: Array) -> Array:
         """The middle of the values that qualify."""
         level = as_float64(level)
+        if not all(map(has_one_density, self.families())):
+            return self._bisect(level)
+        return unless_flagged(self, self._newton(level), MixtureLaw._bisect, level)
 
+    def _newton(self, level: Array) -> Array:
+        """On the logarithm of the nearer tail. NaN unless the cdf is seen to cross the level."""
+        side, tail = np.where(level < 0.5, 1.0, -1.0), np.minimum(level, 1 - level)
+
+        def nearer_tail(x: Array) -> Array:
+            return np.where(side > 0, *self.tails(x))
+
+        lower, upper = self._quantile_bounds(level)
+        x, going = (lower + upper) / 2, np.array(True)
+        for _ in range(_MOST_NEWTON_STEPS):
+            reached = nearer_tail(x)
+            step = side * np.log(tail / reached) * reached / self.pdf(x)
+            lower, upper = np.where(step > 0, x, lower), np.where(step < 0, x, upper)
+            inside = (x + step >= lower) & (x + step <= upper)
+            x = np.where(going, np.where(inside, x + step, (lower + upper) / 2), x)
+            if not (going := going & (np.abs(step) > 1e-9 * np.abs(x))).any():
+                break
+        # The margin is for a valley between modes, where rounding alone could cross the level.
+        before, after = (nearer_tail(x + way * side * 1e-11 * np.abs(x)) for way in (-1, 1))
+        return np.where((before < tail * (1 - 1e-14)) & (after > tail * (1 + 1e-14)), x, np.nan)
+
+    def _bisect(self, level: Array) -> Array:
         def excess(x: Array) -> Array:
             # Whole components cancel against the level first, which resolves the valley
             # between distant modes, where the cdf itself is flat to rounding.
@@ -250,4 +277,6 @@ class StackedMixtureLaw(MixtureLaw):
     def as_points(self, x: Array) -> Array:
         x = np.asarray(x)[..., None]
         moved = self.stacked.as_points(x)
+        if moved.shape[-1] == 1:
+            return moved[..., 0]
         return pick(moved, np.asarray((moved != x).argmax(axis=-1)))

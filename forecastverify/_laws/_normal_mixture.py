@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecastverify._laws._base import Law
-from forecastverify._laws._flagged import unless_flagged
+from forecastverify._laws._flagged import crps_from_distances, unless_flagged
 from forecastverify._laws._mixture import MixtureLaw, StackedMixtureLaw
 from forecastverify._laws._normal import StandardNormal, normal_law
 from forecastverify._laws._rescaled import Rescaled
@@ -73,7 +73,7 @@ class NormalMixtureLaw(StackedMixtureLaw):
         return self._sum(StandardNormal().abs_error, 1)
 
     def crps(self, y: Array) -> Array:
-        return self.unless_cancelled([self.abs_error(y), -self.abs_spread() / 2], Law.crps, y)
+        return crps_from_distances(self, y, Law.crps)
 
     def marks_missing(self) -> frozenset[str]:
         return frozenset({"crps", "logpdf"})

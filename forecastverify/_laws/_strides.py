@@ -1,7 +1,9 @@
 """Sums over very many counts, from the polynomials through a few of them."""
 
 import math
+from collections.abc import Callable
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,6 +11,9 @@ from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import probe
 from forecastverify._numerics.arrays import Array, ArrayFunction, Shape, batches_of, weigh
 from forecastverify._numerics.quadrature import TOLERANCE, Integral
+
+# Of a value and the probabilities below it and above it, each with half of that on it.
+RankFunction: TypeAlias = Callable[[Array, Array, Array], Array]
 
 NEGLIGIBLE_TAIL = 1e-15
 
@@ -19,14 +24,22 @@ _SHORT_STRIDES = 4
 _MOST_STRIDES = 500
 
 
-def sum_in_strides(law: Law, function: ArrayFunction) -> Integral | None:
-    """E[function(X)] for counts, or None if the function is too rough.
+def with_ranks(law: Law, function: RankFunction) -> ArrayFunction:
+    def of_value(x: Array) -> Array:
+        (below, above), half = law.tails(x), law.mass(x) / 2
+        return function(x, below - half, above + half)
+
+    return of_value
+
+
+def sum_in_strides(law: Law, function: RankFunction) -> Integral | None:
+    """The mean of a function of counts, or None if it is too rough.
 
     Each case walks outwards from its median. Its stride doubles where a polynomial fits the terms
     and the masses add up to the fall of the tail, and halves elsewhere, down to an exact sum.
     """
     median = np.where(law.missing(), np.nan, law.quantile(np.array(0.5)))
-    function, shape = probe(function, median)
+    _, shape = probe(with_ranks(law, function), median)
     total = Integral(*np.zeros((3, *shape)))
     for side, start in ((1, median), (-1, median - 1)):
         tail = _tail_from(law, start, side)
@@ -34,9 +47,9 @@ def sum_in_strides(law: Law, function: ArrayFunction) -> Integral | None:
         for n_strides in range(1, _MOST_STRIDES):
             if not unfinished.any():
                 break
-            run, mass = _stride(law, function, shape, start, side, doublings)
             end = start + side * _N_NODES * 2.0**doublings
             left_over = _tail_from(law, end, side)
+            run, mass = _stride(law, function, shape, start, side, doublings, left_over)
             if n_strides < _SHORT_STRIDES:
                 fits, start, tail = np.array(True), end, left_over
             else:
@@ -58,16 +71,27 @@ def _tail_from(law: Law, first: Array, side: int) -> Array:
 
 
 def _stride(
-    law: Law, function: ArrayFunction, shape: Shape, start: Array, side: int, doublings: Array
+    law: Law,
+    function: RankFunction,
+    shape: Shape,
+    start: Array,
+    side: int,
+    doublings: Array,
+    left_over: Array,
 ) -> tuple[Integral, Array]:
     """The sum of the terms of one stride, and that of its masses."""
     nodes, weights, to_errors = _rules()
     doublings = doublings.reshape((1,) * (len(shape) - doublings.ndim) + doublings.shape)
     value = magnitude = mass = errors = np.zeros(())
-    for rows in batches_of(_N_NODES, math.prod(shape)):
+    for rows in reversed(batches_of(_N_NODES, math.prod(shape))):
         counts, weight = start + side * nodes[rows, doublings], weights[rows, doublings]
         masses = law.pdf(counts)
-        terms = weigh(masses, function(np.where(masses > 0, counts, np.nan)))
+        if doublings.any():
+            outwards = _tail_from(law, counts, side) - masses / 2
+        else:
+            outwards = (left_over + mass) + np.cumsum(masses[::-1], axis=0)[::-1] - masses / 2
+        ranks = (1 - outwards, outwards)[::side]
+        terms = weigh(masses, function(np.where(masses > 0, counts, np.nan), *ranks))
         value, mass = value + (weight * terms).sum(axis=0), mass + (weight * masses).sum(axis=0)
         magnitude = magnitude + np.abs(weight * terms).sum(axis=0)
         if doublings.any():

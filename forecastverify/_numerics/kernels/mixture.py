@@ -1,4 +1,4 @@
-"""Quantiles of mixtures of normals, by bisection."""
+"""Quantiles of mixtures of normals, by bisection of a range that Newton's method narrows."""
 
 import math
 
@@ -9,6 +9,7 @@ from forecastverify._numerics.kernels.compilation import compiled
 
 _SIGN = np.uint64(1 << 63)
 _ONE = np.uint64(1)
+_MOST_NEWTON_STEPS = 10
 
 
 def normal_mixture_quantile(
@@ -44,10 +45,37 @@ def _search(
         if not (0 < level < 1 and lower <= upper):
             result[case] = lower if level == 0 else upper if level == 1 else np.nan
             continue
-        first = last = _first(mixture, level, lower, upper, False)
+        first = last = _first(mixture, level, *_narrowed(mixture, level, lower, upper), False)
         if _excess(mixture, level, first + 1e-12 * (upper - lower)) == 0:
             last = _first(mixture, level, first, upper, True)
         result[case] = first + (last - first) / 2
+
+
+@compiled
+def _narrowed(
+    mixture: tuple[Array, Array, Array], level: float, lower: float, upper: float
+) -> tuple[float, float]:
+    """Bounds on the first value to reach the level. Each is checked, wherever the steps lead."""
+    weights, locs, scales = mixture
+    side, tail = (1.0, level) if level < 0.5 else (-1.0, 1 - level)
+    x = (lower + upper) / 2
+    for _ in range(_MOST_NEWTON_STEPS):
+        excess, density = _excess(mixture, level, x), 0.0
+        lower, upper = (x, upper) if excess < 0 else (lower, x)
+        for k in range(len(weights)):
+            z = (x - locs[k]) / scales[k]
+            density += weights[k] * np.exp(-z * z / 2) / scales[k] if abs(z) < 40 else 0.0
+        # The logarithm of the nearer tail is close to a parabola.
+        share = side * excess / tail
+        step = -side * np.log1p(share) * (1 + share) * tail * math.sqrt(2 * np.pi) / density
+        x = x + step if lower <= x + step <= upper else (lower + upper) / 2
+        if abs(step) < 1e-9 * abs(x):
+            break
+    for margin in (4e-16, 1e-13):
+        low, high = max(x - margin * abs(x), lower), min(x + margin * abs(x), upper)
+        if _excess(mixture, level, low) < 0 <= _excess(mixture, level, high):
+            return low, high
+    return lower, upper
 
 
 @compiled

@@ -7,6 +7,7 @@ import numpy as np
 
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.kernels.compilation import compiled, compiled_sum
+from forecastverify._numerics.kernels.components import Mixtures, as_tables, component, with_points
 from forecastverify._numerics.kernels.elementary import exact_part, exp, log1p
 
 # This many cases take each step together, which lets the compiler vectorise it.
@@ -16,6 +17,7 @@ _MASS, _RATE, _DISPERSION, _LAST, _BELOW, _END = range(0, 6 * _TILE, _TILE)
 # Beyond these, the incomplete gamma and beta functions are quicker.
 _MOST_STEPS, _MOST_STEPS_TO_QUANTILE = 200, 300
 _MOST_STEPS_IN_MIXTURE = 20_000
+_OF_MIXTURE = ("abs_spread", "density_norm", "mode", "quantile")
 
 
 @exact_part
@@ -46,7 +48,7 @@ def abs_error(result: Array, means: Array, dispersions: Array, ys: Array) -> Non
             tile[_MASS + n] = tile[_BELOW + n] = mass
             last = np.floor(ys[case]) if (ys[case] > 0) & (ys[case] <= _MOST_STEPS) else 0.0
             tile[_DISPERSION + n], tile[_LAST + n] = dispersions[case], last
-            steps = max(steps, np.int32(last))
+            steps = max(steps, int(last))
         for k in range(steps):
             inverse = 1 / (k + 1)
             for n in range(size):
@@ -63,9 +65,15 @@ def abs_error(result: Array, means: Array, dispersions: Array, ys: Array) -> Non
             result[case] = mean - y if y < 0 else error
 
 
+@exact_part
+def _is_clear(below: float, mass: float, level: float) -> bool:
+    """Whether the level lies within a jump of the cdf, by more than rounding."""
+    return below - mass < level * (1 - 1e-11) and below > level * (1 + 1e-11)
+
+
 @compiled
 def quantile(result: Array, means: Array, dispersions: Array, levels: Array) -> None:
-    """The first count whose cdf passes the level, unless rounding could have decided that."""
+    """The first count whose cdf passes the level."""
     for case in range(len(result)):
         level, dispersion = levels[case], dispersions[case]
         mass, rate = _start(means[case], dispersion)
@@ -73,35 +81,42 @@ def quantile(result: Array, means: Array, dispersions: Array, levels: Array) -> 
         while below < level and k < _MOST_STEPS_TO_QUANTILE:
             mass *= rate * _growth(dispersion, k) / (k + 1)
             k, below = k + 1, below + mass
-        is_clear = below - mass < level * (1 - 1e-11) and below > level * (1 + 1e-11)
-        result[case] = k if is_clear else np.nan
+        result[case] = k if _is_clear(below, mass, level) else np.nan
+
+
+def of_mixture(quantity: str, parts: Mixtures, level: Array | float) -> Array:
+    """For the components' weights, means and dispersions. An infinite level is never reached."""
+    cases, size, tables = as_tables(parts)
+    which, levels, shape = with_points(cases, level)
+    result = np.full((len(_OF_MIXTURE), len(which)), np.nan)
+    _walk(result, size, tables, which, levels)
+    return result[_OF_MIXTURE.index(quantity)].reshape(shape)
 
 
 @compiled_sum
-def mixture_sums(result: Array, weights: Array, means: Array, dispersions: Array) -> None:
-    """E|X - X'|, P(X = X') and the mode, as rows. The components of a case are a row too."""
-    size = weights.shape[1]
-    masses, rates = np.empty(size), np.empty(size)
-    for case in range(len(weights)):
-        mean = 0.0
+def _walk(result: Array, size: int, tables: Mixtures, which: Array, levels: Array) -> None:
+    masses, rates, dispersions = np.empty(size), np.empty(size), np.empty(size)
+    for case in range(len(which)):
+        level, mean = levels[case], 0.0
         for n in range(size):
-            weight = weights[case, n]
-            mass, rates[n] = _start(means[case, n], dispersions[case, n])
-            masses[n] = weight * mass
-            mean += weight * means[case, n]
+            weight, own_mean, dispersions[n] = component(tables, which[case], n)
+            mass, rates[n] = _start(own_mean, dispersions[n])
+            masses[n], mean = weight * mass, mean + weight * own_mean
         # The upper tails add up to the mean, and their squares to E min(X, X').
-        above, excess, least, norm, peak, mode = 1.0, mean, 0.0, 0.0, 0.0, 0.0
-        result[0, case] = result[1, case] = result[2, case] = np.nan
-        for k in range(_MOST_STEPS_IN_MIXTURE):
+        below, excess, least, norm, peak, mode = 0.0, mean, 0.0, 0.0, 0.0, 0.0
+        for k in range(_MOST_STEPS_IN_MIXTURE if mean < _MOST_STEPS_IN_MIXTURE / 10 else 0):
             mass, inverse = 0.0, 1 / (k + 1)
             for n in range(size):
                 mass += masses[n]
-                moved = masses[n] * (rates[n] * inverse * _growth(dispersions[case, n], k))
+                moved = masses[n] * (rates[n] * inverse * _growth(dispersions[n], k))
                 masses[n] = moved if moved > 1e-306 else 0.0  # subnormal numbers are slow
-            above -= mass
+            below += mass
+            if not below < level:
+                result[3, case] = k if _is_clear(below, mass, level) else np.nan
+                break
+            above = 1 - below
             excess, least, norm = excess - above, least + above * above, norm + mass * mass
             peak, mode = (mass, k) if mass > peak else (peak, mode)
-            if not (above > 1e-8 or above * excess > 1e-15 * mean):
-                result[0, case], result[1, case] = 2 * (mean - least), norm
-                result[2, case] = mode if above == above else np.nan
+            if above < 1e-8 and above * excess <= 1e-15 * mean:
+                result[0, case], result[1, case], result[2, case] = 2 * (mean - least), norm, mode
                 break
