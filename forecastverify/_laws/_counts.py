@@ -114,7 +114,8 @@ class CountLaw(Law):
             )
             low, high = np.where(reached, low, count), np.where(reached, count, high)
             result[cases] = np.where(np.isinf(high), low, high) + 0.0
-            outwards = count + np.where(reached, -step, step) * (step < _LARGEST_COUNT)
+            unit = np.maximum(np.spacing(count), 1) * (step < _LARGEST_COUNT)
+            outwards = count + np.where(reached, -step, step) * unit
             count = np.where(np.isinf(high - low), outwards, np.ceil((low + high) / 2))
             going, step = (count > low) & (count < high), 2 * step
             if not going.all():
@@ -123,11 +124,6 @@ class CountLaw(Law):
                     x[going] for x in (cases, levels, low, high, count)
                 )
         return result
-
-    def mean(self) -> Array:
-        """From the median, so that the rounding of the masses is not multiplied by the counts."""
-        median = self.quantile(np.array(0.5))
-        return median + self.expect(lambda k: k - median)
 
     def abs_error(self, y: Array) -> Array:
         return self.expect(lambda k: np.abs(k - y))

@@ -42,7 +42,7 @@ def test_counts_are_spread_over_their_units_moved_and_rounded(offset, factor):
 @pytest.mark.parametrize("largest_table", [0, 2**20])
 def test_counts_moved_by_a_whole_number(monkeypatch, largest_table):
     monkeypatch.setattr("forecastverify._laws._stretched._LARGEST_TABLE", largest_table)
-    counts, y = fv.Poisson([0.5, 40, 900, np.nan, 3]), np.array([0, 47.5, 2000, 1, 6])
+    counts, y = fv.Poisson([0.5, 40, 900, np.nan, 3]), np.array([0, 47.5, 2000, 1, 7])
     moved = Stretched(counts, 3, 1)
     for rule in ("crps", "squared_error"):
         assert scored(moved, y, rule) == close(scored(counts, y - 3, rule), 1e-9)

@@ -17,7 +17,8 @@ from forecastverify._numerics.kernels.elementary import exp, expm1, log1p
 _STEP = 0.14
 # The rules have multiples of this many nodes, which fills the processor's vectors.
 _LANES = 4
-_USUAL_RULES, _ALL_RULES = 32, 640
+# The rules for the very sharpest falls are seldom needed, and take 20 MB.
+_USUAL_RULES, _ALL_RULES = 64, 640
 # After each run of nodes, the rest are left out if the integrand has become negligible.
 _RUN, _NEGLIGIBLE = 32, 1e-15
 _NEARLY_POISSON = 1e-100
@@ -29,7 +30,7 @@ _ABS_SPREAD, _DENSITY_NORM = range(2)
 def average_over_angle(quantity: str, var: Array, dispersion: Array) -> Array:
     """E|X - X'|, or P(X = X'), or E min(X, X'), which is the CRPS at zero."""
     sharpest = np.fmax.reduce(var * (dispersion + 1), axis=None, initial=0.0)
-    rules = _rules(_USUAL_RULES if sharpest < 1e12 else _ALL_RULES)
+    rules = _rules(_USUAL_RULES if sharpest < 1e25 else _ALL_RULES)
     return over_cases(partial(_average, _QUANTITIES.index(quantity), *rules), var, dispersion)
 
 

@@ -22,10 +22,10 @@ _OF_MIXTURE = ("abs_spread", "density_norm", "mode", "quantile")
 
 @exact_part
 def _start(mean: float, dispersion: float) -> tuple[float, float]:
-    """The mass at zero, and its ratio to the next."""
+    """The mass at zero, and the next one over it."""
     excess = mean * dispersion
     log_mass = -mean * (log1p(excess) / excess if abs(excess) > 1e-20 else 1.0)
-    usable = (log_mass > -700) & (excess > -0.95)
+    usable = (log_mass > -600) & (excess > -0.95)
     return exp(log_mass) if usable else np.nan, mean / (1 + excess)
 
 
