@@ -150,13 +150,22 @@ class InflatedCounts(CountMixtureLaw):
 
     mixture: InflatedLaw
 
-    def _guess_quantile(self, level: Array) -> Array:
-        rest, (on, off) = self.mixture.rest, self.mixture.shares
-        before = rest.cdf(self.mixture.point - 1) * off
+    def quantile(self, level: Array) -> Array:
+        """That of the rest at another level, unless rounding could have decided it."""
+        first, last = (self._quantile_from_rest(level * (1 + way * 1e-11)) for way in (-1, 1))
+        clear = (first == last) & (level > 0) & (level < 1)
+        return unless_flagged(self, np.where(clear, first, np.nan), CountLaw.quantile, level)
+
+    def _quantile_from_rest(self, level: Array) -> Array:
+        point, rest, (on, off) = self.mixture.point, self.mixture.rest, self.mixture.shares
+        before = off * rest.cdf(point - 1)
+        on_point = (level > before) & (level <= before + on)
         within = np.where(level <= before, level, level - on) / off
-        on_point = (level > before) & (within <= before / off)
-        guess = rest.quantile(np.clip(within, 0, 1))
-        return np.nan_to_num(np.where(on_point, self.mixture.point, guess), posinf=0, neginf=0)
+        counts = rest.quantile(np.where(on_point, np.nan, np.minimum(within, 1)))
+        return np.where(on_point, point, counts)
+
+    def _guess_quantile(self, level: Array) -> Array:
+        return np.nan_to_num(self._quantile_from_rest(level), posinf=0)
 
     def abs_spread(self) -> Array:
         return self.mixture.abs_spread()

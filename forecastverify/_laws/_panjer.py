@@ -47,9 +47,9 @@ class PanjerLaw(CountLaw):
 
     def _abs_error_from_tails(self, y: Array) -> Array:
         factor = self.mean() * (1 + self.dispersion() * np.floor(y))
-        return self._abs_error_from(y, y - self.mean(), factor)
+        return self.abs_error_from(y, y - self.mean(), factor)
 
-    def _abs_error_from(self, y: Array, offset: Array, factor: Array) -> Array:
+    def abs_error_from(self, y: Array, offset: Array, factor: Array) -> Array:
         """E[mean - X; X <= k] is `factor` times the mass at k, and `offset` is y - mean."""
         below, above = self.tails(y)
         return offset * (below - above) + 2 * weigh(self.pdf(np.floor(y)), factor)

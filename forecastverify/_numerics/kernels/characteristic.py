@@ -3,10 +3,11 @@
 For a law of Panjer's class, |phi(2 theta)|^2 = (1 + dispersion u)^(-1 / dispersion), where
 u = 4 var sin^2 theta. That falls off at an angle which may be tiny. With theta as Jacobi's
 amplitude of a new variable, the fall is spread out and the integrand stays periodic, so the
-midpoint rule converges geometrically: about 28 nodes give 13 digits.
+midpoint rule converges geometrically: 20 to 30 nodes give 13 digits.
 """
 
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from forecastverify._numerics.arrays import Array, over_cases
 from forecastverify._numerics.kernels.compilation import compiled_part, compiled_sum
 from forecastverify._numerics.kernels.elementary import exp, expm1, log1p
 
-_STEP = 0.14
+# A fall as a low power is gentler than a normal's, and allows longer steps.
+_SHORT_STEP, _LONG_STEP, _GENTLE_FROM = 0.14, 0.21, 1 / 8
 # The rules have multiples of this many nodes, which fills the processor's vectors.
 _LANES = 4
-# The rules for the very sharpest falls are seldom needed, and take 20 MB.
-_USUAL_RULES, _ALL_RULES = 64, 640
+# The rules for the very sharpest falls are seldom needed, and take 17 MB.
+_USUAL_RULES, _ALL_RULES = 64, 420
 # After each run of nodes, the rest are left out if the integrand has become negligible.
 _RUN, _NEGLIGIBLE = 32, 1e-15
 _NEARLY_POISSON = 1e-100
@@ -41,13 +43,13 @@ def _rules(count: int) -> tuple[Array, ...]:
     The amplitude and its slope are sums over their periods, of the Gudermannian and of sech.
     """
     rules = []
-    for size in _LANES * np.arange(1, count + 1):
-        v = _STEP * (np.arange(size) + 0.5)
-        centres = np.arange(1, 3 + 40 / (_STEP * size), 2)[:, None] * _STEP * size
+    for step, size in product((_SHORT_STEP, _LONG_STEP), _LANES * np.arange(1, count + 1)):
+        v = step * (np.arange(size) + 0.5)
+        centres = np.arange(1, 3 + 40 / (step * size), 2)[:, None] * step * size
         with np.errstate(over="ignore"):
             angle = 2 * np.arctan(np.sinh(v) / np.cosh(centres)).sum(axis=0)
             slope = (1 / np.cosh(v - centres) + 1 / np.cosh(v + centres)).sum(axis=0)
-        rules.append([np.sin(angle) ** 2, np.cos(angle) ** 2, slope * _STEP * 2 / np.pi])
+        rules.append([np.sin(angle) ** 2, np.cos(angle) ** 2, slope * step * 2 / np.pi])
     return tuple(np.concatenate(rules, axis=1))
 
 
@@ -55,9 +57,12 @@ def _rules(count: int) -> tuple[Array, ...]:
 def _nodes(var: float, dispersion: float, available: int) -> tuple[int, int]:
     """The nodes of the rule that resolves the fall, or none if there is no such rule."""
     length = np.pi / 2 + 0.5 * np.log(1 + 4 * var * (max(dispersion, 0.0) + 0.125))
-    rule = np.ceil(length / (_STEP * _LANES))
+    step, first = (_LONG_STEP, available // 2) if dispersion > _GENTLE_FROM else (_SHORT_STEP, 0)
+    rule = np.ceil(length / (step * _LANES))
     stop = _LANES * rule * (rule + 1) / 2
-    return (int(stop - _LANES * rule), int(stop)) if stop <= available else (0, 0)
+    if not stop <= available // 2:
+        return 0, 0
+    return first + int(stop - _LANES * rule), first + int(stop)
 
 
 @compiled_sum

@@ -59,7 +59,7 @@ class BinomialLaw(PanjerLaw):
     def _abs_error_from_tails(self, y: Array) -> Array:
         n, p = self.n, self.p
         offset = np.where(p < 0.5, y - n * p, (y - n) + n * (1 - p))
-        return self._abs_error_from(y, offset, p * (n - np.floor(y)))
+        return self.abs_error_from(y, offset, p * (n - np.floor(y)))
 
 
 class Binomial(Family):
