@@ -26,11 +26,13 @@ from forecastverify._laws._piecewise import (
     law_from_quantiles,
 )
 from forecastverify._laws._quantiles import QuantileLaw, as_levels
-from forecastverify._laws._rescaled import Rescaled, WithinBounds
+from forecastverify._laws._rescaled import Rescaled
 from forecastverify._laws._scipy import scipy_law
 from forecastverify._laws._scipy_base import SciPyLaw, is_discrete, is_old_style
 from forecastverify._laws._stretched import stretched_law
+from forecastverify._laws._tail_integrals import Integrals, TailIntegrals
 from forecastverify._laws._vectors import VectorLaw
+from forecastverify._laws._within_bounds import WithinBounds
 
 __all__ = [
     "CDF_NOISE",
@@ -44,6 +46,7 @@ __all__ = [
     "Exponentiated",
     "FusedLaw",
     "HazardLaw",
+    "Integrals",
     "IntegrationError",
     "Kind",
     "Law",
@@ -58,6 +61,7 @@ __all__ = [
     "StandardNormal",
     "StandardPareto",
     "SymmetricLaw",
+    "TailIntegrals",
     "VectorLaw",
     "WithinBounds",
     "as_levels",

@@ -18,6 +18,7 @@ from forecastverify._numerics.arrays import (
 )
 from forecastverify._numerics.normal_scores import integrate_over_line
 from forecastverify._numerics.quadrature import Integral
+from forecastverify._numerics.special import MOST_CANCELLATION
 
 Kind: TypeAlias = Literal[
     "binary",
@@ -29,9 +30,6 @@ Kind: TypeAlias = Literal[
     "point",
     "quantiles",
 ]
-
-# A formula may lose four digits. Beyond that, its integral is the more accurate.
-_MOST_CANCELLATION = 1e4
 
 # What turns each kind into one with more primitives, at the price of an assumption.
 CONVERSIONS: dict[Kind, str] = {
@@ -124,6 +122,10 @@ class Law:
 
     def from_logsf(self, log_tail: Array) -> Array:
         return self.isf(np.exp(log_tail))
+
+    def centre(self) -> Array:
+        """A value in the bulk of the probability, from which moments keep their digits."""
+        return self.quantile(np.array(0.5))
 
     def mode(self) -> Array:
         self._lacks("most likely value")
@@ -296,7 +298,7 @@ class Law:
     ) -> Array:
         """The sum of a formula's terms or, where they cancel or fail, `fallback(law, *points)`."""
         total, size = as_float64(sum(terms)), sum(map(np.abs, terms))
-        doubtful = ~((size <= _MOST_CANCELLATION * np.abs(total)) & np.isfinite(total) | infinite)
+        doubtful = ~((size <= MOST_CANCELLATION * np.abs(total)) & np.isfinite(total) | infinite)
         total = np.where(infinite, np.inf, total)
         if not doubtful.any():
             return total

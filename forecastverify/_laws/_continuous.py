@@ -7,6 +7,7 @@ import scipy
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS, probe
+from forecastverify._laws._tail_integrals import Integrals, TailIntegrals
 from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
@@ -185,7 +186,7 @@ class HazardLaw(LogTailLaw):
         return self.from_logsf(log_one_minus_exp(log_level))
 
 
-class SymmetricLaw(ContinuousLaw):
+class SymmetricLaw(ContinuousLaw, TailIntegrals):
     """Symmetric about zero, so the lower tail gives the upper one."""
 
     def sf(self, x: Array) -> Array:
@@ -203,6 +204,5 @@ class SymmetricLaw(ContinuousLaw):
     def mean(self) -> Array:
         return np.array(0.0)
 
-    def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
-        """Terms that sum to antiderivatives of F and of F^2, for censoring and truncation."""
-        raise NotImplementedError
+    def sf_integrals(self, x: Array) -> Integrals:
+        return self.cdf_integrals(-x)

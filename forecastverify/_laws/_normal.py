@@ -46,6 +46,17 @@ class StandardNormal(FusedLaw):
         last = -self.cdf(np.sqrt(2) * x) / np.sqrt(np.pi)
         return [x * level, density], [x * level**2, 2 * density * level, last]
 
+    def partial_square(self, x: Array, side: int) -> list[Array]:
+        return [(x * x + 1) * self.cdf(-side * x), -side * x * normal_density(x)]
+
+    def squared_density(self) -> Rescaled:
+        return normal_law(np.array(0.0), np.array(0.5**0.5))
+
+    def bounded_crps(self, y: Array, lower: Array, upper: Array, truncated: bool) -> Array:
+        from forecastverify._numerics.kernels.bounded_normal import bounded_normal_crps
+
+        return bounded_normal_crps(y, lower, upper, truncated)
+
 
 def normal_law(loc: Array, scale: Array) -> Rescaled:
     return Rescaled(StandardNormal(), loc, scale)

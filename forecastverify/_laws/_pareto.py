@@ -7,12 +7,13 @@ import numpy as np
 from forecastverify._laws._base import Law
 from forecastverify._laws._continuous import HazardLaw
 from forecastverify._laws._rescaled import Rescaled
+from forecastverify._laws._tail_integrals import Integrals, TailIntegrals
 from forecastverify._numerics.arrays import Array, weigh
 from forecastverify._numerics.special import generalised_exp, generalised_log
 
 
 @dataclass(frozen=True, eq=False)
-class StandardPareto(HazardLaw):
+class StandardPareto(HazardLaw, TailIntegrals):
     xi: Array
 
     def logpdf(self, x: Array) -> Array:
@@ -40,6 +41,19 @@ class StandardPareto(HazardLaw):
 
     def density_norm(self) -> Array:
         return 1 / np.maximum(2 + self.xi, 0)
+
+    def centre(self) -> Array:
+        return generalised_exp(self.xi, np.log(2))
+
+    def cdf_integrals(self, x: Array) -> Integrals:
+        length, hazard = np.maximum(x, 0), -self.logsf(x)
+        of_sf, of_square = (generalised_exp(self.xi - power, hazard) for power in (1, 2))
+        return [length, -of_sf], [length, -2 * of_sf, of_square]
+
+    def sf_integrals(self, x: Array) -> Integrals:
+        length, log_tail = np.maximum(-x, 0), self.logsf(x)
+        plain, squared = (np.exp(p * log_tail) / p for p in (1 - self.xi, 2 - self.xi))
+        return [length, plain], [length, np.where(self.xi < 2, squared, np.nan)]
 
 
 class StandardExponential(StandardPareto):

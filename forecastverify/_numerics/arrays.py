@@ -68,15 +68,26 @@ def to_common_precision(first: Array, second: Array) -> tuple[Array, Array]:
     return first.astype(coarser, copy=False), second.astype(coarser, copy=False)
 
 
+def is_only(values: Array, value: float) -> bool:
+    """Whether all cases share this one value, which is known without a pass over them."""
+    return values.size == 1 and values.item() == value
+
+
 def snapped(x: Array, stored: Array) -> Array:
     """In float64, with a value moved onto `stored` if the two are one decimal in two precisions."""
-    x, stored = np.broadcast_arrays(x, stored)
     with np.errstate(over="ignore"):
         narrow = stored.astype(np.float32)
-        alike = np.array(x.astype(np.float32) == narrow)
-    if x.dtype != np.float32:
-        alike &= (narrow == stored) & (x != stored)
-        alike[alike] = x[alike] == narrow[alike].astype(str).astype(float)
+        if x.dtype == np.float32:
+            alike = x == narrow
+        else:
+            # A value that never was a float32, or a small whole number, has only one spelling.
+            alike = (narrow == stored) & ((narrow != np.rint(narrow)) | (np.abs(narrow) > 2**24))
+            if alike.any():
+                alike = np.array(alike & (x.astype(np.float32) == narrow) & (x != stored))
+                chosen, decimals = (np.broadcast_to(a, alike.shape)[alike] for a in (x, narrow))
+                alike[alike] = chosen == decimals.astype(str).astype(float)
+    if not alike.any():
+        return as_float64(x)
     return np.where(alike, as_float64(stored), as_float64(x))
 
 

@@ -7,6 +7,10 @@ from forecastverify._numerics.arrays import Array
 
 # Below this logarithm a probability is about to underflow, and loses its digits.
 LOG_UNDERFLOW = -690
+# A formula may lose four digits. Beyond that, its integral is the more accurate.
+MOST_CANCELLATION = 1e4
+# If truncation keeps less probability than this, its square underflows in the closed forms.
+LEAST_KEPT = 1e-120
 
 _STIRLING_SERIES = [1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188]
 _STIRLING_FROM = 15

@@ -17,6 +17,11 @@ from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Recipe
 
 
+def _is_plain_number(bound: xr.DataArray) -> bool:
+    """Such a bound has nothing to align, and can be checked at once."""
+    return not bound.ndim and not bound.coords and isinstance(bound.data, np.ndarray)
+
+
 def as_interval(
     lower: Data | None, upper: Data | None, names: tuple[str, str]
 ) -> list[xr.DataArray]:
@@ -29,6 +34,8 @@ def as_interval(
         for bound, name in zip(given, names, strict=True)
     ]
     require_same_units({repr(name): units_of(b) for name, b in zip(names, bounds, strict=True)})
+    if all(map(_is_plain_number, bounds)) and bounds[0].item() < bounds[1].item():
+        return bounds
     takes = align_parts({repr(name): [Operand(b)] for name, b in zip(names, bounds, strict=True)})
     bounds = [take(bound) for take, bound in zip(takes, bounds, strict=True)]
     problem = f"{names[0]}= must be less than {names[1]}="
@@ -60,15 +67,15 @@ class Bounded(Forecast):
                 "'upper'": units_of(last),
             }
         )
-        keep, take = align_parts(
-            {
-                "the forecast": distribution._recipe().operands,
-                "the bounds": [Operand(first), Operand(last)],
-            }
-        )
-        super().__init__(
-            distribution=distribution._map_arrays(keep), lower=take(first), upper=take(last)
-        )
+        if not (_is_plain_number(first) and _is_plain_number(last)):
+            keep, take = align_parts(
+                {
+                    "the forecast": distribution._recipe().operands,
+                    "the bounds": [Operand(first), Operand(last)],
+                }
+            )
+            distribution, first, last = distribution._map_arrays(keep), take(first), take(last)
+        super().__init__(distribution=distribution, lower=first, upper=last)
 
     @property
     def units(self) -> str | None:

@@ -1,15 +1,15 @@
 """The generalised extreme value distribution."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law, LogTailLaw, Rescaled
-from forecastverify._numerics.arrays import Array, weigh
+from forecastverify._laws import Integrals, Law, LogTailLaw, Rescaled, TailIntegrals
+from forecastverify._numerics.arrays import Array, flat, weigh
+from forecastverify._numerics.once import once
 from forecastverify._numerics.special import (
     generalised_exp,
     generalised_log,
@@ -22,11 +22,15 @@ from forecastverify.forecasts.families._family import (
     Family,
 )
 
+# Formulas that divide by xi cancel near 0, where the series of ln Gamma(1 - xi) takes over.
+_NEAR_ZERO = 0.05
+_POWERS = np.arange(2, 18)
+# Where -ln F passes this, the tail that is integrated changes from the upper to the lower one.
+_SPLIT = 2.0
+
 
 @dataclass(frozen=True, eq=False)
-class StandardGev(LogTailLaw):
-    """Formulas that divide by xi cancel near 0, where quadrature takes over."""
-
+class StandardGev(LogTailLaw, TailIntegrals):
     xi: Array
 
     def logpdf(self, x: Array) -> Array:
@@ -48,36 +52,76 @@ class StandardGev(LogTailLaw):
         far = generalised_exp(self.xi, -log_tail)
         return np.where(log_tail < -40, far, self.from_logcdf(log_one_minus_exp(log_tail)))
 
+    @once
+    def _gamma(self) -> Array:
+        return scipy.special.gamma(1 - self.xi)
+
+    def _series(self, weights: Array | float) -> Array:
+        """The sum from k = 2 of weights * zeta(k) xi^(k - 2) / k."""
+        coefficients = weights * scipy.special.zeta(_POWERS) / _POWERS
+        return np.polynomial.polynomial.polyval(self.xi, coefficients)
+
+    @once
+    def _mean(self) -> Array:
+        """Like `_half_spread`, it is continued past xi = 1, where the CRPS is still finite."""
+        mean, near = (self._gamma - 1) / self.xi, np.abs(self.xi) < _NEAR_ZERO
+        if not near.any():
+            return mean
+        log_gamma_over_xi = np.euler_gamma + self.xi * self._series(1.0)
+        return np.where(near, generalised_exp(self.xi, log_gamma_over_xi), mean)
+
+    @once
+    def _half_spread(self) -> Array:
+        return self._gamma * generalised_exp(self.xi, np.log(2))
+
     def mean(self) -> Array:
-        xi = self.xi
-        terms = [
-            np.where(xi == 0, np.euler_gamma, scipy.special.gamma(1 - xi) / xi),
-            weigh(xi != 0, -1 / xi),
-        ]
-        return self.unless_cancelled(terms, Law.mean, infinite=xi >= 1)
+        return self.unless_cancelled([self._mean], Law.mean, infinite=self.xi >= 1)
 
     def var(self) -> Array:
-        xi = self.xi
-        square = np.where(xi == 0, np.pi**2 / 6, scipy.special.gamma(1 - 2 * xi) / xi**2)
-        terms = [square, weigh(xi != 0, -((scipy.special.gamma(1 - xi) / xi) ** 2))]
-        return self.unless_cancelled(terms, Law.var, infinite=xi >= 0.5)
+        xi, square = self.xi, self._gamma**2
+        var, near = (scipy.special.gamma(1 - 2 * xi) - square) / xi**2, np.abs(xi) < _NEAR_ZERO
+        if near.any():
+            ratio = generalised_exp(xi**2, self._series(2.0**_POWERS - 2))
+            var = np.where(near, square * ratio, var)
+        return self.unless_cancelled([var], Law.var, infinite=xi >= 0.5)
 
     def abs_spread(self) -> Array:
-        spread = 2 * scipy.special.gamma(1 - self.xi) * generalised_exp(self.xi, np.log(2))
-        return np.where(self.xi >= 1, np.inf, spread)
+        return np.where(self.xi >= 1, np.inf, 2 * self._half_spread)
+
+    def _outer_integrals(self, x: Array) -> tuple[Array, Array, Array]:
+        """Of a tail and of its square beyond x, and its side: 1 if upper, and -1 if lower."""
+        from forecastverify._numerics.kernels.gev import tail_integrals
+
+        rate, stretch = np.asarray(-self.logcdf(x)), np.maximum(1 + self.xi * x, 0)
+        plain, squared, shape = np.empty(rate.size), np.empty(rate.size), rate.shape
+        tail_integrals(plain, squared, flat(self.xi, shape), flat(rate, shape), _SPLIT)
+        return (
+            stretch * plain.reshape(shape),
+            stretch * squared.reshape(shape),
+            2.0 * (rate <= _SPLIT) - 1,
+        )
+
+    def _crps_terms(self, x: Array, plain: Array, side: Array) -> list[Array]:
+        """The integrals of the two tails differ by x - mean, and their sum is E|X - x|."""
+        return [side * x, -side * self._mean, 2 * plain, -self._half_spread]
 
     def crps(self, y: Array) -> Array:
-        xi, rate, balance = self.xi, -self.logcdf(y), 2 * self.cdf(y) - 1
-        factor = scipy.special.gamma(1 - xi) / xi
-        general = [
-            y * balance,
-            balance / xi,
-            2 * factor * scipy.special.gammainc(1 - xi, rate),
-            -factor * 2**xi,
-        ]
-        gumbel: list[Any] = [-y, np.euler_gamma, 2 * scipy.special.exp1(rate), -np.log(2)]
-        terms = [np.where(xi == 0, *pair) for pair in zip(gumbel, general, strict=True)]
-        return self.unless_cancelled(terms, Law.crps, y, infinite=xi >= 2)
+        plain, _, side = self._outer_integrals(y)
+        terms = self._crps_terms(y, plain, side)
+        return self.unless_cancelled(terms, Law.crps, y, infinite=self.xi >= 2)
+
+    def cdf_integrals(self, x: Array) -> Integrals:
+        return self._integrals(x, -1)
+
+    def sf_integrals(self, x: Array) -> Integrals:
+        return self._integrals(x, 1)
+
+    def _integrals(self, x: Array, wanted: int) -> Integrals:
+        """The integrals of the two squared tails sum to the CRPS."""
+        plain, squared, side = self._outer_integrals(x)
+        other = 1.0 * (side != wanted)
+        terms = [other * term for term in self._crps_terms(x, plain, side)]
+        return [plain, *terms[:2]], [wanted * side * squared, *terms]
 
     def density_norm(self) -> Array:
         power = 2 + self.xi

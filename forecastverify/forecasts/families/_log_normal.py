@@ -1,11 +1,13 @@
 """The log-normal distribution."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Exponentiated, Law, StandardNormal
+from forecastverify._laws import Exponentiated, Integrals, Law, StandardNormal, TailIntegrals
 from forecastverify._numerics.arrays import Array, over_cases
 from forecastverify.forecasts.families._family import (
     LOG_SCALE,
@@ -14,7 +16,7 @@ from forecastverify.forecasts.families._family import (
 )
 
 
-class StandardLogNormal(Exponentiated):
+class StandardLogNormal(Exponentiated, TailIntegrals):
     standard = StandardNormal()
 
     def mean(self) -> Array:
@@ -33,6 +35,29 @@ class StandardLogNormal(Exponentiated):
 
     def density_norm(self) -> Array:
         return np.exp(self.spread**2 / 4) / (2 * np.sqrt(np.pi) * self.spread)
+
+    def centre(self) -> Array:
+        return np.array(1.0)
+
+    def cdf_integrals(self, x: Array) -> Integrals:
+        return self._integrals(x, 1)
+
+    def sf_integrals(self, x: Array) -> Integrals:
+        return self._integrals(x, -1)
+
+    def _integrals(self, x: Array, sign: int) -> Integrals:
+        """By parts. The square leaves a bivariate normal probability, in Owen's (1956) form."""
+        s, cdf, mean = self.spread, self.standard.cdf, sign * self.mean()
+        w = np.clip(self.standardised(x), -40, s + 40)  # beyond which the tails are 0
+        tail, partial_mean = cdf(sign * w), mean * cdf(sign * (w - s))
+
+        def squared() -> Iterator[Array]:
+            yield from (sign * x * tail**2, -partial_mean, mean * (w <= s))
+            yield -mean * cdf(sign * s / np.sqrt(2))
+            yield 2 * mean * scipy.special.owens_t(s - w, -w / (s - w))
+            yield 2 * mean * scipy.special.owens_t(s / np.sqrt(2), 2 * w / s - 1)
+
+        return [sign * x * tail, -partial_mean], squared()
 
 
 class LogNormal(Family):

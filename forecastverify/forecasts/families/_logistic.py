@@ -44,6 +44,12 @@ class StandardLogistic(FusedLaw):
     def cdf_integrals(self, x: Array) -> tuple[list[Array], list[Array]]:
         return [-self.logsf(x)], [-self.logsf(x), -self.cdf(x)]
 
+    def partial_square(self, x: Array, side: int) -> list[Array]:
+        """-2 Li_2(-odds), as a ratio that the rounding of 1 + odds does not harm."""
+        odds = np.exp(-side * x)
+        total = 1 + odds
+        return [2 * odds * np.where(total == 1, 1.0, scipy.special.spence(total) / (1 - total))]
+
 
 class Logistic(Family):
     """The logistic distribution, with cdf 1 / (1 + exp(-(x - loc) / scale)).

@@ -87,6 +87,11 @@ class StandardT(SymmetricLaw):
         last = -self._half_spread() * scipy.special.stdtr(doubled, x * np.sqrt(doubled / self.df))
         return [x * level, moment], [x * level**2, 2 * moment * level, last]
 
+    def partial_square(self, x: Array, side: int) -> list[Array]:
+        df, tail = np.where(self.df > 2, self.df, np.nan), self.cdf(-side * x)
+        moment = side * x * self._upper_moment(x)
+        return [(x * x + df / (df - 2)) * tail, (3 - df) / (df - 2) * moment]
+
 
 class StudentT(Family):
     """Student's t distribution for (x - loc) / scale. The scale is not the standard deviation.

@@ -7,7 +7,7 @@ import scipy
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import HazardLaw, Law, Rescaled
+from forecastverify._laws import HazardLaw, Integrals, Law, Rescaled, TailIntegrals
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts.families._family import (
     POSITIVE_SHAPE,
@@ -17,7 +17,7 @@ from forecastverify.forecasts.families._family import (
 
 
 @dataclass(frozen=True, eq=False)
-class StandardWeibull(HazardLaw):
+class StandardWeibull(HazardLaw, TailIntegrals):
     k: Array
 
     def logpdf(self, x: Array) -> Array:
@@ -51,6 +51,24 @@ class StandardWeibull(HazardLaw):
     def density_norm(self) -> Array:
         power = 2 - 1 / self.k
         return np.where(power <= 0, np.inf, self.k * scipy.special.gamma(power) / 2**power)
+
+    def centre(self) -> Array:
+        return np.array(1.0)
+
+    def cdf_integrals(self, x: Array) -> Integrals:
+        level, (once, twice) = self.cdf(x), self._partial_means(x, 0)
+        return [x * level, -once], [x * level**2, -2 * once, twice]
+
+    def sf_integrals(self, x: Array) -> Integrals:
+        tail, (once, twice) = self.sf(x), self._partial_means(x, 1)
+        return [-x * tail, once], [-x * tail**2, twice]
+
+    def _partial_means(self, x: Array, side: int) -> list[Array]:
+        """Below x or above it, of one draw and of the lesser of two, which is Weibull too."""
+        from forecastverify._numerics.kernels.incomplete_gamma import incomplete_gamma
+
+        mean, hazard, power = self.mean(), -self.logsf(x), 1 / self.k
+        return [mean * n**-power * incomplete_gamma(1 + power, n * hazard)[side] for n in (1, 2)]
 
 
 class Weibull(Family):
