@@ -9,7 +9,6 @@ from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._ensemble import EnsembleLaw, PointLaw
 from forecastverify._laws._expectation import IntegrationError, focus_on, trusted
 from forecastverify._laws._exponentiated import Exponentiated
-from forecastverify._laws._flagged import unless_flagged
 from forecastverify._laws._fused import FusedLaw
 from forecastverify._laws._mapped import mapped
 from forecastverify._laws._mixing import mix, mix_stacked, of_kind
@@ -86,5 +85,4 @@ __all__ = [
     "stretched_law",
     "truncated",
     "trusted",
-    "unless_flagged",
 ]

@@ -310,6 +310,22 @@ class Law:
             total[doubtful] = fallback(self.select(shape, doubtful), *chosen)
         return total
 
+    def unless_flagged(self, values: Array, careful: Callable[..., Array], *points: Array) -> Array:
+        """A kernel's values or, where it left NaN for a complete case, `careful(law, *points)`."""
+        flagged = np.isnan(values)
+        if flagged.any() and (flagged := flagged & ~self.missing() & ~np.isnan(sum(points))).any():
+            chosen = (np.broadcast_to(as_float64(x), values.shape)[flagged] for x in points)
+            values[flagged] = careful(self.select(values.shape, flagged), *chosen)
+        return values
+
+    def crps_from_distances(self, y: Array, careful: Callable[..., Array]) -> Array:
+        """E|X - y| - E|X - X'| / 2, unless that would lose more than four digits."""
+        error = self.abs_error(y)
+        crps = error - 0.5 * self.abs_spread()
+        return self.unless_flagged(
+            np.where(crps < 2 * error / MOST_CANCELLATION, np.nan, crps), careful, y
+        )
+
     def unless_infinite(self, infinite: Array, compute: Callable[..., Array]) -> Array:
         """`compute(law)`, on those cases alone where the result is not known to be infinite."""
         return self.unless_cancelled([np.array(np.nan)], compute, infinite=infinite)

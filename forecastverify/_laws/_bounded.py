@@ -11,6 +11,7 @@ from forecastverify._checks import InputError, show
 from forecastverify._laws._base import Law
 from forecastverify._laws._continuous import ContinuousLaw
 from forecastverify._laws._expectation import NO_BREAKS, probe
+from forecastverify._laws._piecewise import PiecewiseLaw
 from forecastverify._laws._rescaled import Rescaled
 from forecastverify._laws._tail_integrals import TailIntegrals
 from forecastverify._laws._window import Window
@@ -257,6 +258,8 @@ class CensoredLaw(BoundedLaw):
         return self._clip(self.base.isf(tail))
 
     def crps(self, y: Array) -> Array:
+        if isinstance(self.base, PiecewiseLaw):
+            return self.base.censored_crps(y, self.lower, self.upper)
         if self.window is None and (z := self._clip(y)).size > math.prod(self.shape):
             return self._crps_of_many(y, z)
         return super().crps(y)

@@ -1,7 +1,6 @@
 """The laws of categories and of an event."""
 
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -21,6 +20,7 @@ from forecastverify._numerics.arrays import (
     weigh,
 )
 from forecastverify._numerics.members import TIE
+from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.rows import as_rows, has_gaps, over_rows
 
@@ -138,11 +138,11 @@ class CategoryLaw(AtomLaw):
         cases, outcomes = self.probabilities.shape[:-1], flat(as_float64(outcomes), outcomes.shape)
         return over_rows(getattr(categories, kernel), cases, points, self._rows, outcomes, *options)
 
-    @cached_property
+    @once
     def _rows(self) -> Array:
         return as_rows(as_float64(self.probabilities))
 
-    @cached_property
+    @once
     def _order(self) -> Array:
         return self.outcomes.argsort()
 
@@ -185,7 +185,7 @@ class BinaryLaw(CategoryLaw):
         sizes = None if n_members is None else as_float64(n_members)
         return cls(probability=as_float64(probability), n_members=sizes)  # type: ignore[call-arg]
 
-    @cached_property  # type: ignore[no-redef]
+    @once  # type: ignore[no-redef]
     def probabilities(self) -> Array:
         return np.stack([1 - self.probability, self.probability], axis=-1)
 

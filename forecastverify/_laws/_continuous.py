@@ -1,7 +1,5 @@
 """Laws with a density, whose other primitives follow numerically from a few formulas."""
 
-from collections.abc import Callable
-
 import numpy as np
 import scipy
 
@@ -104,15 +102,6 @@ class ContinuousLaw(Law):
         edges = np.array([-46.0, -30, -20, -14, -10, -7, -4, -2, 0, 2, 4, 6])[:, None]
         log_tail[lost] = peak + np.log(length * integrate(integrand, edges, start.shape).value)
         return log_tail
-
-    def unless_flagged(self, values: Array, careful: Callable[..., Array], x: Array) -> Array:
-        """A kernel's values or, where it left NaN for a complete case, `careful(law, x)`."""
-        if (flagged := np.isnan(values)).any():
-            flagged = flagged & ~(self.missing() | np.isnan(x))
-        if flagged.any():
-            points = np.broadcast_to(x, values.shape)[flagged]
-            values[flagged] = careful(self.select(values.shape, flagged), points)
-        return values
 
     def mass(self, x: Array) -> Array:
         return np.zeros(np.shape(x))

@@ -1,18 +1,17 @@
 """The law of a mixture of counts."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._expectation import NO_BREAKS, trusted
-from forecastverify._laws._flagged import unless_flagged
 from forecastverify._laws._inflated import InflatedLaw
 from forecastverify._laws._mixture import MixtureLaw
 from forecastverify._laws._panjer import PanjerLaw
 from forecastverify._laws._strides import RankFunction, with_ranks
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
+from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 
 
@@ -74,7 +73,7 @@ class CountMixtureLaw(CountLaw):
     def count_tails(self, k: Array) -> tuple[Array, Array]:
         return self.mixture.tails(k)
 
-    @cached_property
+    @once
     def _support(self) -> tuple[Array, Array]:
         return self.mixture.support()
 
@@ -108,18 +107,16 @@ class CountMixtureLaw(CountLaw):
         spread = self._from_zero("abs_spread")
         # As a difference from the mean, a spread so much smaller has lost its digits.
         spread = np.where(spread > 1e-2 * self.mean(), spread, np.nan)
-        return unless_flagged(self, spread, CountLaw.abs_spread)
+        return self.unless_flagged(spread, CountLaw.abs_spread)
 
     def density_norm(self) -> Array:
-        return unless_flagged(
-            self, self._from_zero("density_norm"), CountMixtureLaw._sum_of_squares
-        )
+        return self.unless_flagged(self._from_zero("density_norm"), CountMixtureLaw._sum_of_squares)
 
     def _sum_of_squares(self) -> Array:
         return trusted(self.integrate_tame(lambda k, *_: self.pdf(k)))
 
     def mode(self) -> Array:
-        return unless_flagged(self, self._from_zero("mode"), CountLaw.mode)
+        return self.unless_flagged(self._from_zero("mode"), CountLaw.mode)
 
     def _range_of_mode(self) -> tuple[Array, Array]:
         if not self._is_of_panjer_laws:
@@ -128,7 +125,7 @@ class CountMixtureLaw(CountLaw):
         return np.fmin.reduce(modes, axis=-1), np.fmax.reduce(modes, axis=-1)
 
     def quantile(self, level: Array) -> Array:
-        return unless_flagged(self, self._from_zero("quantile", level), CountLaw.quantile, level)
+        return self.unless_flagged(self._from_zero("quantile", level), CountLaw.quantile, level)
 
     @property
     def _is_of_panjer_laws(self) -> bool:
@@ -154,7 +151,7 @@ class InflatedCounts(CountMixtureLaw):
         """That of the rest at another level, unless rounding could have decided it."""
         first, last = (self._quantile_from_rest(level * (1 + way * 1e-11)) for way in (-1, 1))
         clear = (first == last) & (level > 0) & (level < 1)
-        return unless_flagged(self, np.where(clear, first, np.nan), CountLaw.quantile, level)
+        return self.unless_flagged(np.where(clear, first, np.nan), CountLaw.quantile, level)
 
     def _quantile_from_rest(self, level: Array) -> Array:
         point, rest, (on, off) = self.mixture.point, self.mixture.rest, self.mixture.shares

@@ -7,7 +7,6 @@ import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS, probe, trusted
-from forecastverify._laws._flagged import crps_from_distances
 from forecastverify._laws._strides import NEGLIGIBLE_TAIL, RankFunction, sum_in_strides, with_ranks
 from forecastverify._numerics.arrays import (
     Array,
@@ -132,7 +131,7 @@ class CountLaw(Law):
         return spread_by_expectation(self, lambda k: k)
 
     def crps(self, y: Array) -> Array:
-        return crps_from_distances(self, y, type(self)._careful_crps)
+        return self.crps_from_distances(y, type(self)._careful_crps)
 
     def _careful_crps(self, y: Array) -> Array:
         return crps_by_expectation(self, lambda k: k, y)

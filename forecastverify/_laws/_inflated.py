@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecastverify._laws._base import Law
-from forecastverify._laws._flagged import crps_from_distances, unless_flagged
 from forecastverify._laws._mixture import AnyMixtureLaw, MixtureLaw, has_one_density
 from forecastverify._numerics.arrays import Array, as_float64, weigh
 
@@ -41,7 +40,7 @@ class InflatedLaw(AnyMixtureLaw):
         return self.over_pairs(0.0, self.rest.abs_error(self.point), self.rest.abs_spread())
 
     def crps(self, y: Array) -> Array:
-        return crps_from_distances(self, y, Law.crps)
+        return self.crps_from_distances(y, Law.crps)
 
     def logpdf(self, x: Array) -> Array:
         on, off = self.shares
@@ -75,4 +74,4 @@ class InflatedLaw(AnyMixtureLaw):
         tied = np.abs(level[..., None] - self.weights).min(axis=-1) < 1e-9
         doubtful = tied | (level == 0) | (level == 1) | np.isnan(level)
         values = np.where(doubtful | self.missing(), np.nan, self._quantile_from_rest(level))
-        return unless_flagged(self, values, MixtureLaw.quantile, level)
+        return self.unless_flagged(values, MixtureLaw.quantile, level)

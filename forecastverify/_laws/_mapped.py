@@ -1,7 +1,6 @@
 """The law of a function of X, for scoring on another scale."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from forecastverify._numerics.arrays import (
     join_stacks,
     stack_in_front,
 )
+from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.roots import first_true
 
@@ -50,7 +50,7 @@ class MappedLaw(Law):
     def _rising(self, x: Array) -> Array:
         return self.direction * self.function(x)
 
-    @cached_property
+    @once
     def _ends(self) -> tuple[Array, Array]:
         return self.base.quantile(np.array(1e-300)), self.base.isf(np.array(1e-300))
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 from typing import Any, Self
 
@@ -11,7 +11,6 @@ import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS
-from forecastverify._laws._flagged import unless_flagged
 from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import (
     Array,
@@ -23,6 +22,7 @@ from forecastverify._numerics.arrays import (
     stack_in_front,
     weigh,
 )
+from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.roots import first_true
 from forecastverify._numerics.special import log_weighted_sum
@@ -95,7 +95,7 @@ class MixtureLaw(Law):
     def log_mass(self, x: Array) -> Array:
         return self._log_total("log_mass", x)
 
-    @cached_property
+    @once
     def _has_atoms(self) -> bool:
         return not all(map(has_one_density, self.families())) and self._finds_atoms()
 
@@ -144,7 +144,7 @@ class MixtureLaw(Law):
         level = as_float64(level)
         if not all(map(has_one_density, self.families())):
             return self._bisect(level)
-        return unless_flagged(self, self._newton(level), MixtureLaw._bisect, level)
+        return self.unless_flagged(self._newton(level), MixtureLaw._bisect, level)
 
     def _newton(self, level: Array) -> Array:
         """On the logarithm of the nearer tail. NaN unless the cdf is seen to cross the level."""
@@ -231,7 +231,7 @@ class StackedMixtureLaw(MixtureLaw):
     def shape(self) -> Shape:
         return self._full_shape[:-1]
 
-    @cached_property
+    @once
     def _full_shape(self) -> Shape:
         return np.broadcast_shapes(self.weights.shape, self.stacked.shape)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecastverify._laws._base import Law
-from forecastverify._laws._flagged import crps_from_distances, unless_flagged
 from forecastverify._laws._mixture import MixtureLaw, StackedMixtureLaw
 from forecastverify._laws._normal import StandardNormal, normal_law
 from forecastverify._laws._rescaled import Rescaled
@@ -47,15 +46,15 @@ class NormalMixtureLaw(StackedMixtureLaw):
         return self._sum(density, -1, x)
 
     def pdf(self, x: Array) -> Array:
-        return unless_flagged(self, self._density(x), MixtureLaw.pdf, x)
+        return self.unless_flagged(self._density(x), MixtureLaw.pdf, x)
 
     def logpdf(self, x: Array) -> Array:
         density = self._density(x)
         logs = np.where(density > _LEAST_DENSITY, np.log(density), np.nan)
-        return unless_flagged(self, logs, MixtureLaw.logpdf, x)
+        return self.unless_flagged(logs, MixtureLaw.logpdf, x)
 
     def density_norm(self) -> Array:
-        return unless_flagged(self, self._density(), NormalMixtureLaw._careful_density_norm)
+        return self.unless_flagged(self._density(), NormalMixtureLaw._careful_density_norm)
 
     def _careful_density_norm(self) -> Array:
         from forecastverify._numerics.kernels.normal_mixture import density
@@ -73,7 +72,7 @@ class NormalMixtureLaw(StackedMixtureLaw):
         return self._sum(StandardNormal().abs_error, 1)
 
     def crps(self, y: Array) -> Array:
-        return crps_from_distances(self, y, Law.crps)
+        return self.crps_from_distances(y, Law.crps)
 
     def marks_missing(self) -> frozenset[str]:
         return frozenset({"crps", "logpdf"})

@@ -4,7 +4,6 @@ import numpy as np
 import scipy
 
 from forecastverify._laws._counts import CountLaw
-from forecastverify._laws._flagged import unless_flagged
 from forecastverify._numerics.arrays import Array, over_cases, weigh
 
 
@@ -29,7 +28,7 @@ class PanjerLaw(CountLaw):
         from forecastverify._numerics.kernels.panjer import quantile
 
         counts = over_cases(quantile, self.mean(), self.dispersion(), level)
-        return unless_flagged(self, counts, CountLaw.quantile, level)
+        return self.unless_flagged(counts, CountLaw.quantile, level)
 
     def _guess_quantile(self, level: Array) -> Array:
         """By Wilson and Hilferty's cube, for the gamma law with the same three moments."""
@@ -43,7 +42,7 @@ class PanjerLaw(CountLaw):
         from forecastverify._numerics.kernels.panjer import abs_error
 
         errors = over_cases(abs_error, self.mean(), self.dispersion(), y)
-        return unless_flagged(self, errors, type(self)._abs_error_from_tails, y)
+        return self.unless_flagged(errors, type(self)._abs_error_from_tails, y)
 
     def _abs_error_from_tails(self, y: Array) -> Array:
         factor = self.mean() * (1 + self.dispersion() * np.floor(y))

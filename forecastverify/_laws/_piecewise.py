@@ -1,7 +1,6 @@
 """Laws whose density is linear between knots. Scores of them are exact for that shape."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from forecastverify._numerics.arrays import (
     stack_in_front,
     weigh,
 )
+from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral, integrate
 from forecastverify._numerics.rows import as_rows, has_gaps, over_rows
 
@@ -45,20 +45,20 @@ class PiecewiseLaw(Law):
     tilts: Array
     tail_scales: Array
 
-    @cached_property
+    @once
     def knots(self) -> Array:
         return as_float64(self.stored_knots)
 
-    @cached_property
+    @once
     def shape(self) -> Shape:
         return super().shape
 
-    @cached_property
+    @once
     def _tables(self) -> tuple[Array, ...]:
         tables = self.knots, self.masses, self.tilts, self.tail_scales
         return tuple(as_rows(as_float64(table), self.shape) for table in tables)
 
-    @cached_property
+    @once
     def _outside(self) -> tuple[Array, Array]:
         """Rows of the probability below each knot, and above it."""
         from forecastverify._numerics.kernels.piecewise import sum_outside

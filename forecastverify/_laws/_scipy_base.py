@@ -1,7 +1,6 @@
 """Calls to SciPy's distributions, in its old style and its new one."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from forecastverify._checks import InputError
 from forecastverify._laws._base import Law
 from forecastverify._numerics.arrays import Array, as_float64
+from forecastverify._numerics.once import once
 
 # Below this, 1 minus a probability has too few digits left.
 SMALL_TAIL = 1e-7
@@ -22,7 +22,7 @@ class SciPyLaw(Law):
     names: tuple[str, ...]
     values: tuple[Array, ...]
 
-    @cached_property
+    @once
     def _instance(self) -> Any:
         return self.family(**self._keywords()) if isinstance(self.family, type) else self.family
 

@@ -4,7 +4,6 @@ Many of SciPy's tails are 1 minus the other, which leaves only noise far out. So
 that misses the bulk from a distance, and so returns to 0 or 1. Its quantiles inherit both faults.
 """
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from forecastverify._laws._base import Law
 from forecastverify._laws._continuous import ContinuousLaw
 from forecastverify._laws._scipy_base import SMALL_TAIL, SciPyLaw, has_cancelled
 from forecastverify._numerics.arrays import Array, Shape, as_float64
+from forecastverify._numerics.once import once
 from forecastverify._numerics.roots import find_root
 
 _MARGIN = 1e-15
@@ -91,7 +91,7 @@ class SciPyContinuous(SciPyLaw, ContinuousLaw):
             vars(law)[name] = np.broadcast_to(known, shape)[index] if known.ndim else known
         return law
 
-    @cached_property
+    @once
     def _median(self) -> Array:
         median = self._stated_quantile(np.array(0.5), -1)
         if (np.isnan(median) & ~self.missing()).any():
@@ -101,11 +101,11 @@ class SciPyContinuous(SciPyLaw, ContinuousLaw):
             )
         return median
 
-    @cached_property
+    @once
     def _bulk_start(self) -> Array:
         return self._edge_of_bulk(-1)
 
-    @cached_property
+    @once
     def _bulk_end(self) -> Array:
         return self._edge_of_bulk(1)
 

@@ -1,7 +1,6 @@
 """Any distribution or law of counts, moved and stretched."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from forecastverify._laws._base import Law
 from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._rescaled import Rescaled
 from forecastverify._numerics.arrays import Array, as_float64, snapped, stack_in_front, weigh
+from forecastverify._numerics.once import once
 
 _NEGLIGIBLE, _LARGEST_TABLE = 1e-15, 2**20
 
@@ -23,7 +23,7 @@ def stretched_law(law: Law, offset: Array, factor: Array) -> Law:
 class StretchedLaw(Rescaled):
     """For a standard law that may have point masses, which must be met exactly."""
 
-    @cached_property
+    @once
     def _atoms(self) -> Array:
         """A stack of the standard law's point masses, each once, and NaN in the gaps."""
         marks = stack_in_front(self.standard.landmarks(), len(self.shape))
@@ -63,7 +63,7 @@ class StretchedCounts(CountLaw):
     def support(self) -> tuple[Array, Array]:
         return self._ends
 
-    @cached_property
+    @once
     def _ends(self) -> tuple[Array, Array]:
         return self.base.support()
 
@@ -81,7 +81,7 @@ class StretchedCounts(CountLaw):
         (below, above), (before, from_here) = self.tails(k), self.tails(k - 1)
         return np.log(np.maximum(np.where(below < above, below - before, from_here - above), 0))
 
-    @cached_property
+    @once
     def _table(self) -> tuple[Array, Array, Array] | None:
         """All but negligible counts and their two tails, along a last axis; None if too many.
 

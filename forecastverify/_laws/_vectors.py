@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._expectation import NO_BREAKS
 from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, weigh
+from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.threads import run_in_parts
 
@@ -32,7 +33,7 @@ class VectorLaw(Law):
     def of(cls, members: Array, weights: Array | None = None, **options: bool) -> "VectorLaw":
         return cls(members, None if weights is None else weights[..., None], **options)
 
-    @cached_property
+    @once
     def chances(self) -> Array:
         """Each member's probability; NaN throughout a case that is missing."""
         absent = np.isnan(np.einsum("...d->...", self.members))

@@ -17,7 +17,8 @@ from forecastverify._labels.stacked_dims import Stack, levels_among
 from forecastverify._labels.units import require_same_units
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import Kind, Law, mix, mix_stacked, of_kind, side_by_side
-from forecastverify._numerics.arrays import Array, holds_anywhere
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.domains import holds_anywhere
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._point import Point

@@ -1,6 +1,7 @@
 """Proper ways to stress a region, or to score on another scale."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -8,7 +9,13 @@ from forecastverify._checks import HoldsFunctions, InputError, show
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import Law, censored, mapped
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, to_common_precision
+from forecastverify._numerics.arrays import (
+    Array,
+    ArrayFunction,
+    as_float64,
+    is_only,
+    to_common_precision,
+)
 from forecastverify.forecasts import as_interval
 from forecastverify.rules._base import (
     WITH_CATEGORIES,
@@ -121,8 +128,9 @@ class _CensoredLog(_RegionRule):
         inside = np.greater(*to_common_precision(y, self._value(0)))
         inside = inside & np.less(*to_common_precision(y, self._value(1)))
         lower, upper = (forecast.as_points(self._value(n)) for n in (0, 1))
-        at_or_above = np.logaddexp(forecast.logsf(upper), forecast.log_mass(upper))
-        outside = np.minimum(np.logaddexp(forecast.logcdf(lower), at_or_above), 0.0)
+        sides = [] if is_only(lower, -np.inf) else [forecast.logcdf(lower)]
+        sides += [] if is_only(upper, np.inf) else [forecast.logsf(upper), forecast.log_mass(upper)]
+        outside = np.minimum(reduce(np.logaddexp, sides or [np.array(-np.inf)]), 0.0)
         return 0.0 - np.where(inside, forecast.logpdf(forecast.as_points(y)), outside)
 
 

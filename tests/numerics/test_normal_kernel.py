@@ -2,7 +2,9 @@ import mpmath
 import numpy as np
 from helpers import close
 
-from forecastverify._numerics.kernels.normal import normal_abs_error
+from forecastverify._laws import StandardNormal
+
+normal_abs_error = StandardNormal().abs_error
 
 
 def test_the_absolute_error_is_exact_to_rounding():

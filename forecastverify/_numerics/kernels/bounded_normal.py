@@ -9,31 +9,16 @@ Krüger and Lerch (2019) give the antiderivatives.
 from functools import partial
 
 import numpy as np
-import scipy
-from numpy.polynomial import chebyshev
 
 from forecastverify._numerics.arrays import Array, is_only, over_cases
-from forecastverify._numerics.kernels.compilation import compiled
-from forecastverify._numerics.kernels.elementary import exact_part, exp, polynomial
+from forecastverify._numerics.kernels.compilation import compiled, compiled_part
+from forecastverify._numerics.kernels.elementary import exp
+from forecastverify._numerics.kernels.normal import scaled_tail
 from forecastverify._numerics.special import LEAST_KEPT, MOST_CANCELLATION
 
 # Below the first the lower tail adds nothing, and above the second the density is 0.
 _LOWEST, _HIGHEST = -9.0, 40.0
-_PIVOT = 4.0
-_DEGREE = 22
 _NOTHING = (0.0,) * 5
-
-
-def _scaled_mills_ratio(t: Array) -> Array:
-    """(x + pivot) S(x) / f(x), which is smooth in t = (x - pivot) / (x + pivot) for all x >= 0."""
-    x = _PIVOT * (1 + t) / (1 - t)
-    return (x + _PIVOT) * np.sqrt(np.pi / 2) * scipy.special.erfcx(x / np.sqrt(2))
-
-
-_NODES = chebyshev.chebpts1(400)  # so many that their rounding errors average out
-_SERIES = chebyshev.cheb2poly(chebyshev.chebfit(_NODES, _scaled_mills_ratio(_NODES), _DEGREE))
-# Every fourth coefficient: the processor works on four short sums at once, but not on a long one.
-_SERIES_0, _SERIES_1, _SERIES_2, _SERIES_3 = (tuple(_SERIES[k::4].tolist()) for k in range(4))
 
 
 def bounded_normal_crps(y: Array, lower: Array, upper: Array, truncated: bool) -> Array:
@@ -45,18 +30,12 @@ def bounded_normal_crps(y: Array, lower: Array, upper: Array, truncated: bool) -
     return over_cases(partial(_crps, truncated), y, lower, upper)
 
 
-@exact_part
+@compiled_part
 def _mills_ratio(x: float) -> float:
-    inverse = 1.0 / (x + _PIVOT)
-    t = (x - _PIVOT) * inverse
-    square = t * t
-    fourth = square * square
-    low = polynomial(fourth, _SERIES_0) + t * polynomial(fourth, _SERIES_1)
-    high = polynomial(fourth, _SERIES_2) + t * polynomial(fourth, _SERIES_3)
-    return inverse * (low + square * high)
+    return (2 * np.pi) ** 0.5 * scaled_tail(x)
 
 
-@exact_part
+@compiled_part
 def _beyond(x: float) -> tuple[float, float, float, float, float]:
     """S(x), and the integrals of S and of S^2 from x on, each with the size of its terms."""
     t = _HIGHEST if abs(x) > _HIGHEST else abs(x)

@@ -27,12 +27,19 @@ def compiled_sum(function: _Function) -> _Function:
     return compiled(function, fastmath={"reassoc", "contract"})
 
 
-def compiled_part(function: _Function, **options: Any) -> _Function:
-    """For a function that only kernels call. It is quicker to compile, and is cached with them."""
-    options.update(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
-    return cast(_Function, numba.njit(function, error_model="numpy", **options))
+def compiled_part(function: _Function) -> _Function:
+    """For a function that only kernels call. It is quicker to compile, and is cached with them.
+
+    Its sums keep their order, whatever the first kernel to call it allows.
+    """
+    return _inlined(function, fastmath={"contract"})
 
 
 def compiled_loop(function: _Function) -> _Function:
-    """For a part that makes no array, and so need count no references."""
-    return compiled_part(function, _nrt=False)
+    """For a part that is given arrays but makes none, and so need count no references."""
+    return _inlined(function, fastmath=False, _nrt=False)
+
+
+def _inlined(function: _Function, **options: Any) -> _Function:
+    options.update(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+    return cast(_Function, numba.njit(function, error_model="numpy", **options))

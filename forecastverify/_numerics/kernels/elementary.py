@@ -5,14 +5,13 @@ arguments are those of Cody and Waite, Software Manual for the Elementary Functi
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
 from numba.extending import lower_builtin, type_callable
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from forecastverify._numerics.kernels.compilation import compiled_part
 
 # ln 2 in two parts. The first is short enough for its product with any exponent to be exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -31,13 +30,6 @@ _HALF_RATIO_SERIES = (
     *(20491783 / 2**33, -7334801895 / 2**40, 1858590154455 / 2**46),
 )
 STIRLING_FROM = 10.0
-
-
-def exact_part(function: _Function) -> _Function:
-    """A `compiled_part` whose sums keep their order, even if its first caller's need not."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    compile_ = numba.njit(error_model="numpy", fastmath={"contract"}, **options)
-    return cast(_Function, compile_(function))
 
 
 def polynomial(x: float, coefficients: tuple[float, ...]) -> float:
@@ -61,14 +53,14 @@ type_callable(polynomial)(lambda _: lambda x, coefficients: numba.float64)
 lower_builtin(polynomial, numba.float64, numba.types.UniTuple)(_unrolled_polynomial)
 
 
-@exact_part
+@compiled_part
 def _power_of_two(exponent: float) -> float:
     """Adding 2^52 leaves a whole number in the lowest bits."""
     biased = np.float64(exponent + (2.0**52 + 1023)).view(np.int64)
     return np.int64(biased << 52).view(np.float64)
 
 
-@exact_part
+@compiled_part
 def _split_exp(x: float, lowest: float) -> tuple[float, float]:
     """A whole k and a small p such that exp(x) = 2^k (1 + p)."""
     x = lowest if x < lowest else x
@@ -78,21 +70,21 @@ def _split_exp(x: float, lowest: float) -> tuple[float, float]:
     return k, r + r * r * polynomial(r, _EXP_SERIES)
 
 
-@exact_part
+@compiled_part
 def exp(x: float) -> float:
     k, p = _split_exp(x, -746.0)
     half = np.rint(0.5 * k)  # 2^k itself may be out of range
     return (1.0 + p) * _power_of_two(half) * _power_of_two(k - half)
 
 
-@exact_part
+@compiled_part
 def expm1(x: float) -> float:
     k, p = _split_exp(x, -40.0)
     half = _power_of_two(k - 1.0)
     return p if k == 0 else 2.0 * (half * p + (half - 0.5))
 
 
-@exact_part
+@compiled_part
 def _log_plus(x: float, correction: float) -> float:
     """ln(x) + correction. With x = 2^k (1 + f), ln(1 + f) is 2 atanh(f / (2 + f))."""
     subnormal = x < _SMALLEST_NORMAL
@@ -109,18 +101,18 @@ def _log_plus(x: float, correction: float) -> float:
     return np.nan if x < 0 else result
 
 
-@exact_part
+@compiled_part
 def log(x: float) -> float:
     return _log_plus(x, 0.0)
 
 
-@exact_part
+@compiled_part
 def log1p(x: float) -> float:
     rounded = 1.0 + x
     return _log_plus(rounded, (x - (rounded - 1.0)) / rounded)
 
 
-@exact_part
+@compiled_part
 def log_of_ratio(ratio: float, excess: float) -> float:
     """ln(ratio), with `excess` = ratio - 1 given apart so that it keeps its digits near 1."""
     near = excess > -0.5
@@ -128,21 +120,21 @@ def log_of_ratio(ratio: float, excess: float) -> float:
     return _log_plus(rounded, (excess - (rounded - 1.0)) / rounded if near else 0.0)
 
 
-@exact_part
+@compiled_part
 def stirling_remainder(x: float) -> float:
     """ln Gamma(x) - ((x - 1/2) ln x - x + ln(2 pi) / 2), for x of at least `STIRLING_FROM`."""
     inverse = 1.0 / x
     return inverse * polynomial(inverse * inverse, _STIRLING_SERIES)
 
 
-@exact_part
+@compiled_part
 def rising_ten(x: float) -> float:
     """x (x + 1) ... (x + 9), with the factors paired from both ends."""
     u = x * (x + 9.0)
     return u * (u + 8.0) * (u + 14.0) * (u + 18.0) * (u + 20.0)
 
 
-@exact_part
+@compiled_part
 def log_gamma(x: float) -> float:
     """For finite x > 0. Near the zeros at 1 and 2 the error is absolute, up to 1e-14."""
     small = x < STIRLING_FROM
@@ -151,7 +143,7 @@ def log_gamma(x: float) -> float:
     return (z - 0.5) * (log(z) - 1.0) - log(steps) + rest
 
 
-@exact_part
+@compiled_part
 def gamma_half_ratio(a: float) -> float:
     """Gamma(a + 1/2) / Gamma(a), for a >= 0."""
     small = a < STIRLING_FROM
@@ -159,7 +151,7 @@ def gamma_half_ratio(a: float) -> float:
     return steps * np.sqrt(w) * polynomial(1.0 / (w * w), _HALF_RATIO_SERIES)
 
 
-@exact_part
+@compiled_part
 def unless_cancelled(first: float, second: float, third: float) -> float:
     """The sum, or NaN if it is not finite or loses over four digits, as a law's formulas may."""
     total = first + second + third

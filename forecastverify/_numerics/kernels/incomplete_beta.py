@@ -7,10 +7,9 @@ apart so that it keeps its digits. NaN marks the cases that are left to a more c
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled, compiled_part
 from forecastverify._numerics.kernels.elementary import (
     STIRLING_FROM,
-    exact_part,
     exp,
     log_of_ratio,
     rising_ten,
@@ -25,7 +24,7 @@ _A, _B, _X, _GAP, _RATIO, _CHANGE, _TOTAL, _END = range(0, 8 * _TILE, _TILE)
 _MOST_STEPS = 500
 
 
-@exact_part
+@compiled_part
 def _raised(shape: float, total: float, raised_total: float) -> float:
     """What the power term gains when a small shape goes up by ten, and `total` with it."""
     square = (raised_total / (shape + 10.0)) ** 2
@@ -33,7 +32,7 @@ def _raised(shape: float, total: float, raised_total: float) -> float:
     return gain if shape < STIRLING_FROM else 1.0
 
 
-@exact_part
+@compiled_part
 def beta_power_parts(a: float, b: float, x: float, rest: float) -> tuple[float, float]:
     """A factor and an exponent such that x^a rest^b / B(a, b) = factor * exp(exponent).
 
@@ -52,20 +51,20 @@ def beta_power_parts(a: float, b: float, x: float, rest: float) -> tuple[float, 
     return factor if (a > 1e-100) & (b > 1e-100) & (n < 1e15) else np.nan, exponent
 
 
-@exact_part
+@compiled_part
 def beta_power(a: float, b: float, x: float, rest: float) -> float:
     """x^a rest^b / B(a, b)."""
     factor, exponent = beta_power_parts(a, b, x, rest)
     return factor * exp(exponent)
 
 
-@exact_part
+@compiled_part
 def _is_upper(a: float, b: float, x: float, rest: float) -> bool:
     """Whether the fraction for 1 - I(x; a, b) = I(rest; b, a) is the one that converges fast."""
     return (b + 1.0) * x > (a + 1.0) * rest
 
 
-@exact_part
+@compiled_part
 def _step(tile: Array, m: float) -> int:
     """Add term m by Steed's method, and count the cases that need more. The others stay put."""
     unfinished = 0
@@ -109,7 +108,7 @@ def beta_fraction(result: Array, a: Array, b: Array, x: Array, rest: Array) -> N
             result[case] = -total if _is_upper(a[case], b[case], x[case], rest[case]) else total
 
 
-@exact_part
+@compiled_part
 def tail_from(fraction: float, power: float) -> float:
     """I(x; a, b) from its two parts, or NaN if it is a small difference from 1."""
     near = fraction * power

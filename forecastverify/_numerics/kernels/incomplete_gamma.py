@@ -14,7 +14,6 @@ from forecastverify._numerics.arrays import Array, as_float64, flat
 from forecastverify._numerics.kernels.compilation import compiled, compiled_part
 from forecastverify._numerics.kernels.elementary import (
     STIRLING_FROM,
-    exact_part,
     exp,
     log,
     stirling_remainder,
@@ -44,14 +43,14 @@ def incomplete_gamma(a: Array, x: Array) -> tuple[Array, Array, Array]:
     return lower.reshape(shape), upper.reshape(shape), term.reshape(shape)
 
 
-@exact_part
+@compiled_part
 def poisson_term(a: float, x: float) -> float:
     """x^a exp(-x) / Gamma(a + 1), which is P(a, x) - P(a + 1, x)."""
     exponent, factor, _ = about_saddle(a, x, a)
     return exp(exponent) * factor
 
 
-@exact_part
+@compiled_part
 def about_saddle(a: float, x: float, power: float) -> tuple[float, float, float]:
     """(x / n)^power n^a exp(-x) / Gamma(a + 1) as an exponent and a factor, and the n of that.
 
@@ -73,7 +72,7 @@ def about_saddle(a: float, x: float, power: float) -> tuple[float, float, float]
     return log_power + (n - x) - stirling_remainder(n), steps * np.sqrt(inverse / (2 * np.pi)), n
 
 
-@exact_part
+@compiled_part
 def _round(
     n: float, b: float, c: float, t: float, top: float, old_top: float, old_bottom: float
 ) -> tuple[float, float, float, float]:

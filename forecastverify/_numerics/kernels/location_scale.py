@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled
-from forecastverify._numerics.kernels.elementary import exact_part, exp, log, polynomial
+from forecastverify._numerics.kernels.compilation import compiled, compiled_part
+from forecastverify._numerics.kernels.elementary import exp, log, polynomial
 from forecastverify._numerics.kernels.normal import normal_excess
 
 # A ratio of polynomials fitted to ln(1 + u) / (2 u) on [0, 1], with a relative error of 1e-16.
@@ -24,21 +24,21 @@ _DENOMINATOR = (
 )
 
 
-@exact_part
+@compiled_part
 def _logistic_excess(z: float) -> float:
     """2 ln(1 + exp(-z)) for z >= 0, at half the cost of a general logarithm."""
     u = exp(-z)
     return 4 * u * polynomial(u, _NUMERATOR) / polynomial(u, _DENOMINATOR)
 
 
-@exact_part
+@compiled_part
 def _in_scales(distance: float, scale: float) -> float:
     """No further than where each excess is far below rounding. That goes for 0 / 0 too."""
     z = distance / scale
     return z if z < 50.0 else 50.0
 
 
-@exact_part
+@compiled_part
 def _rescaled_logpdf(standard: float, distance: float, scale: float) -> float:
     on_atom = np.inf if distance == 0 else distance * -np.inf
     return on_atom if scale == 0 else standard - log(scale)

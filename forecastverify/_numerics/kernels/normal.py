@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from forecastverify._numerics.arrays import Array, over_cases
-from forecastverify._numerics.kernels.compilation import compiled
-from forecastverify._numerics.kernels.elementary import exact_part, exp, polynomial
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.kernels.compilation import compiled, compiled_part
+from forecastverify._numerics.kernels.elementary import exp, polynomial
 
 # A ratio of polynomials fitted to `scaled_tail` for the least relative error on the whole half
 # line, which is 1e-17. No coefficient is negative, so nothing cancels.
@@ -20,18 +20,16 @@ _DENOMINATOR = (
     *(0.39811865149598863, 0.10857284016269504, 0.02215076214947109, 0.0033325538476592247),
     *(0.0003548756069672066, 2.43403072494103e-05, 8.292578895585134e-07),
 )
-# From here on the tail and the density are zero in floats.
-_END = 40.0
 
 
-@exact_part
+@compiled_part
 def scaled_tail(t: float) -> float:
     """P(Z > t) exp(t^2 / 2) for t >= 0. Past 1e20 it stays at its value there."""
     t = 1e20 if t > 1e20 else t
     return polynomial(t, _NUMERATOR) / polynomial(t, _DENOMINATOR)
 
 
-@exact_part
+@compiled_part
 def normal_excess(t: float) -> float:
     """E|Z - t| - t, for finite t >= 0."""
     return exp(-0.5 * t * t) * (math.sqrt(2 / np.pi) - 2 * t * scaled_tail(t))
@@ -43,15 +41,3 @@ def normal_cdf(result: Array, x: Array) -> None:
         t = abs(x[case])
         tail = exp(-0.5 * t * t) * scaled_tail(t)
         result[case] = 1.0 - tail if x[case] > 0 else tail
-
-
-@compiled
-def _abs_error(result: Array, y: Array) -> None:
-    for case in range(len(result)):
-        t = abs(y[case])
-        result[case] = t + normal_excess(min(t, _END))
-
-
-def normal_abs_error(y: Array) -> Array:
-    """E|Z - y|."""
-    return over_cases(_abs_error, y)

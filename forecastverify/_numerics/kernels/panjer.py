@@ -6,9 +6,9 @@ NaN marks the cases that would take too many steps, or lose digits.
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled, compiled_sum
+from forecastverify._numerics.kernels.compilation import compiled, compiled_part, compiled_sum
 from forecastverify._numerics.kernels.components import Mixtures, as_tables, component, with_points
-from forecastverify._numerics.kernels.elementary import exact_part, exp, log1p
+from forecastverify._numerics.kernels.elementary import exp, log1p
 
 # This many cases take each step together, which lets the compiler vectorise it.
 _TILE = 64
@@ -20,7 +20,7 @@ _MOST_STEPS_IN_MIXTURE = 20_000
 _OF_MIXTURE = ("abs_spread", "density_norm", "mode", "quantile")
 
 
-@exact_part
+@compiled_part
 def _start(mean: float, dispersion: float) -> tuple[float, float]:
     """The mass at zero, and the next one over it."""
     excess = mean * dispersion
@@ -29,7 +29,7 @@ def _start(mean: float, dispersion: float) -> tuple[float, float]:
     return exp(log_mass) if usable else np.nan, mean / (1 + excess)
 
 
-@exact_part
+@compiled_part
 def _growth(dispersion: float, k: float) -> float:
     """1 + dispersion k, which must be exactly 0 at the end of a binomial's support."""
     growth = 1 + dispersion * k
@@ -65,7 +65,7 @@ def abs_error(result: Array, means: Array, dispersions: Array, ys: Array) -> Non
             result[case] = mean - y if y < 0 else error
 
 
-@exact_part
+@compiled_part
 def _is_clear(below: float, mass: float, level: float) -> bool:
     """Whether the level lies within a jump of the cdf, by more than rounding."""
     return below - mass < level * (1 - 1e-11) and below > level * (1 + 1e-11)

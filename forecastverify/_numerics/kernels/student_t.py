@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled
+from forecastverify._numerics.kernels.compilation import compiled, compiled_part
 from forecastverify._numerics.kernels.elementary import (
-    exact_part,
     exp,
     gamma_half_ratio,
     log,
@@ -19,13 +18,13 @@ from forecastverify._numerics.kernels.incomplete_beta import beta_fraction
 _MOST_DF = 1e30
 
 
-@exact_part
+@compiled_part
 def _peak(df: float) -> float:
     """The density at zero."""
     return gamma_half_ratio(df / 2) / np.sqrt(df) * (1 / math.sqrt(np.pi))
 
 
-@exact_part
+@compiled_part
 def _log_base(df: float, x: float) -> float:
     """ln(1 + x^2 / df), also where x^2 overflows."""
     ratio = abs(x) / np.sqrt(df)

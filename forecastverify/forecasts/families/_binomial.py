@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import CertainCount, Law, PanjerLaw, unless_flagged
+from forecastverify._laws import CertainCount, Law, PanjerLaw
 from forecastverify._numerics.arrays import Array, over_cases, weigh
 from forecastverify._numerics.special import log_beta_density
 from forecastverify.forecasts.families._family import (
@@ -29,7 +29,7 @@ class BinomialLaw(PanjerLaw):
         n, p = self.n, self.p
         hits, misses = np.maximum(k, 1), np.maximum(n - k, 1)
         logs = over_cases(log_beta_power, hits, misses, p, 1 - p, 1 / hits + 1 / misses)
-        logs = unless_flagged(self, logs, BinomialLaw._careful_log_pmf, k)
+        logs = self.unless_flagged(logs, BinomialLaw._careful_log_pmf, k)
         at_an_end = weigh(n, np.where(k == 0, np.log1p(-p), np.log(p)))
         return np.where((k == 0) | (k == n), at_an_end, logs)
 

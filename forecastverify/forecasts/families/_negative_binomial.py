@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law, PanjerLaw, unless_flagged
+from forecastverify._laws import Law, PanjerLaw
 from forecastverify._numerics.arrays import Array, over_cases
 from forecastverify._numerics.special import log_beta_density
 from forecastverify.forecasts.families._family import (
@@ -29,7 +29,7 @@ class NegativeBinomialLaw(PanjerLaw):
 
         positive = np.maximum(k, 1)
         logs = over_cases(log_beta_power, self.size, positive, *self._chances(), 1 / positive)
-        logs = unless_flagged(self, logs, NegativeBinomialLaw._careful_log_pmf, positive)
+        logs = self.unless_flagged(logs, NegativeBinomialLaw._careful_log_pmf, positive)
         return np.where(k == 0, -self.size * np.log1p(self.mu / self.size), logs)
 
     def _careful_log_pmf(self, k: Array) -> Array:
