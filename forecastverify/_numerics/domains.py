@@ -26,6 +26,13 @@ class Outside:
         outside = (values < np.float64(self.lower)) | (values > np.float64(self.upper))
         return outside | (np.floor(values) < values) if self.whole else outside
 
+    def bounds_in(self, dtype: np.dtype[Any]) -> Array:
+        """Rounded inwards, so that the same values of this type lie outside."""
+        exact = np.array([self.lower, self.upper])
+        with np.errstate(over="ignore"):
+            bounds = exact.astype(dtype)
+        return np.where(self(bounds), np.nextafter(bounds, bounds[::-1]), bounds)
+
     def or_infinite(self, dtype: np.dtype[Any]) -> "Outside":
         largest = _LARGEST[dtype.itemsize]
         return Outside(max(self.lower, -largest), min(self.upper, largest), self.whole)
@@ -67,7 +74,7 @@ def _in_one_pass(outside: Outside, values: Array, copy: Array) -> bool:
 
     source, target = _in_memory_order(values), _in_memory_order(copy).reshape(-1)
     source, found = flat(source, source.shape), []
-    limits = float(outside.lower), float(outside.upper), outside.whole
+    limits = outside.bounds_in(values.dtype), outside.whole
 
     def scan(start: int, stop: int) -> None:
         # From the end, so that what stays in the cache is what the next step reads first.

@@ -21,7 +21,7 @@ TIE = 1e-12
 LARGEST_NETWORK = 1024
 # If an ensemble serves this many cases, it is quicker to sort it once beforehand.
 _WIDELY_SHARED = 8
-_MOST_STRIPS, _MOST_ROWS = 8, 2**13
+_ROW_BYTES, _MOST_ROWS = 512, 2**13
 _NO_LEVELS = np.empty(0)
 
 
@@ -91,8 +91,11 @@ def summarise(
     in_float32 = np.array([x.dtype == np.float32 != members.dtype for x in points], bool)
     options = bool(fair), bool(propagate), is_sorted
 
+    # A tile is small, to keep memory busy, unless each of its rows lies somewhere else.
+    most_strips = 2 if lists[0].strides[-1] == members.itemsize else _ROW_BYTES // (LANES * members.itemsize)
+
     def run(start: int, stop: int) -> None:
-        count = min(stop - start, _MOST_STRIPS, max(1, _MOST_ROWS // n_members))
+        count = min(stop - start, most_strips, max(1, _MOST_ROWS // n_members))
         tile = aligned_empty((count, n_blocks * BLOCK, LANES), members.dtype)
         span = start * LANES, min(stop * LANES, n_cases)
         layout = *sources, visit.lengths, n_members
@@ -106,8 +109,7 @@ def summarise(
 @lru_cache
 def _rows(wanted: frozenset[str]) -> tuple[list[str], Array]:
     """The statistics to compute; and the table's row for each of all, or 0, and for the points."""
-    wanted |= {"size", "mean"} if "var" in wanted else {"size"}
-    names = [name for name in STATISTICS if name in wanted]
+    names = [name for name in STATISTICS if name in wanted or name == "size"]
     rows = [1 + names.index(name) if name in names else 0 for name in STATISTICS]
     return names, np.array([*rows, 1 + len(names)])
 

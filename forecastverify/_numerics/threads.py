@@ -6,7 +6,7 @@ parallel layers, that is safe to enter from several threads at once, and after a
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -40,13 +40,16 @@ def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_ca
         return
     n_parts = min(worthwhile, _PARTS_PER_THREAD * _thread_limit())
     bounds = pairwise(n_cases * part // n_parts for part in range(n_parts + 1))
-    for_each(lambda part: task(*part), bounds)
+    for_each(lambda part: task(*part), list(bounds))
 
 
-def for_each(task: Callable[[_Item], None], items: Iterable[_Item]) -> None:
+def for_each(task: Callable[[_Item], None], items: Sequence[_Item]) -> None:
     """Threads take items as they become free, so one that starts late holds nobody up."""
-    waiting = deque(items)
-    n_helpers = 0 if _serial.get() else min(_thread_limit(), len(waiting)) - 1
+    n_threads = 1 if _serial.get() else max(1, min(_thread_limit(), len(items)))
+    # Neighbours would write to one page of new memory, and one would wait while it is cleared.
+    run = -(-len(items) // n_threads)
+    waiting = deque(item for place in range(run) for item in items[place::run])
+    n_helpers = n_threads - 1
 
     def work() -> None:
         try:

@@ -36,7 +36,7 @@ def compiled_part(function: _Function) -> _Function:
 
 
 def compiled_loop(function: _Function) -> _Function:
-    """For a part that is given arrays but makes none, and so need count no references."""
+    """For a part that neither makes nor returns an array, and so need count no references."""
     return _inlined(function, fastmath=False, _nrt=False)
 
 

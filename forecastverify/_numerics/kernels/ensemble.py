@@ -11,7 +11,9 @@ from forecastverify._numerics.kernels.compilation import compiled, compiled_loop
 from forecastverify._numerics.kernels.lanes import (
     LANES,
     Lanes,
+    absolute,
     as_float32,
+    everywhere,
     larger,
     load,
     repeated,
@@ -20,6 +22,8 @@ from forecastverify._numerics.kernels.lanes import (
     where,
 )
 from forecastverify._numerics.kernels.strips import (
+    Upcoming,
+    a_tile_ahead,
     load_tile,
     sort_strip,
     sort_with_weights,
@@ -31,21 +35,54 @@ _SIZE, _EFFECTIVE_SIZE, _MEAN, _VAR, _ABS_ERROR, _ABS_SPREAD, _CRPS = range(len(
 
 
 @compiled_loop
-def _weighted(weights: Array | None, row: int, x: Lanes, term: Lanes) -> Lanes:
-    """A member's term of a sum, which is 0 if the member `x` is missing."""
+def _weighted(weights: Array | None, row: int, x: Lanes, term: Lanes, plain: bool) -> Lanes:
+    """A member's term of a sum: 0 if the member `x` is missing, as none is in a `plain` strip."""
     if weights is None:
-        return where(x == x, term, 0.0)
+        return term if plain else where(x == x, term, 0.0)
     weight = load(weights, row)
     return where(weight > 0, weight * term, 0.0)
 
 
 @compiled_loop
-def _first_look(strip: Array, weights: Array | None, propagate: bool) -> tuple[Lanes, ...]:
-    """The number of members that count, their weight, and the lowest and the highest of them.
+def _term(strip: Array, weights: Array | None, row: int, plain: bool) -> Lanes:
+    x = load(strip, row)
+    return _weighted(weights, row, x, x, plain)
 
-    The first two are NaN for a missing case. A member that does not count is left with the weight 0
-    and, so that it sorts last, at inf.
+
+@compiled_loop
+def _sum(strip: Array, weights: Array | None, plain: bool) -> Lanes:
+    """In the order of NumPy's for up to 128 values, so that the same means tie as there."""
+    total, whole = repeated(0), len(strip) // 8 * 8
+    for first in (0, 4):
+        a, b, c, d = repeated(0), repeated(0), repeated(0), repeated(0)
+        for row in range(first, whole, 8):
+            a += _term(strip, weights, row, plain)
+            b += _term(strip, weights, row + 1, plain)
+            c += _term(strip, weights, row + 2, plain)
+            d += _term(strip, weights, row + 3, plain)
+        total += (a + b) + (c + d)
+    for row in range(whole, len(strip)):
+        total += _term(strip, weights, row, plain)
+    return total
+
+
+@compiled_loop
+def _first_look(
+    strip: Array, weights: Array | None, propagate: bool
+) -> tuple[Lanes, Lanes, Lanes, bool]:
+    """The number of members that count, their weight, their mean, and whether the strip is plain.
+
+    All are NaN for a missing case. A member that does not count is left with the weight 0 and, so
+    that it sorts last, at inf.
     """
+    plain = weights is None and len(strip) > 0
+    if plain:
+        mean = _sum(strip, weights, plain) / len(strip)
+        # A mean that is all but the first member may be that of equal members, wrongly rounded.
+        gap = absolute(mean - load(strip, 0))
+        if everywhere((gap == 0) + (gap > 1e-9 * absolute(mean))):
+            return repeated(len(strip)), repeated(len(strip)), mean, plain
+
     present, size, total = repeated(0), repeated(0), repeated(0)
     lowest, highest = repeated(np.inf), repeated(-np.inf)
     for row in range(len(strip)):
@@ -60,28 +97,10 @@ def _first_look(strip: Array, weights: Array | None, propagate: bool) -> tuple[L
     if weights is None:
         size = total = present
     scored = (size > 0) * (present > (len(strip) - 1 if propagate else 0))
-    return where(scored, size, np.nan), where(scored, total, np.nan), lowest, highest
-
-
-@compiled_loop
-def _term(strip: Array, weights: Array | None, row: int) -> Lanes:
-    x = load(strip, row)
-    return _weighted(weights, row, x, x)
-
-
-@compiled_loop
-def _sum(strip: Array, weights: Array | None) -> Lanes:
-    """In the order of NumPy's for up to 128 values, so that the same means tie as there."""
-    total, whole = repeated(0), len(strip) // 8 * 8
-    for first in (0, 4):
-        a, b, c, d = repeated(0), repeated(0), repeated(0), repeated(0)
-        for row in range(first, whole, 8):
-            a, b = a + _term(strip, weights, row), b + _term(strip, weights, row + 1)
-            c, d = c + _term(strip, weights, row + 2), d + _term(strip, weights, row + 3)
-        total += (a + b) + (c + d)
-    for row in range(whole, len(strip)):
-        total += _term(strip, weights, row)
-    return total
+    size, total, plain = where(scored, size, np.nan), where(scored, total, np.nan), False
+    # Within the members' range, so that equal members have a variance of exactly 0.
+    mean = smaller(highest, larger(lowest, _sum(strip, weights, plain) / total))
+    return size, total, mean, plain
 
 
 @compiled_loop
@@ -96,13 +115,15 @@ def _effective_size(weights: Array) -> Lanes:
 
 
 @compiled_loop
-def _distance(strip: Array, weights: Array | None, centre: Lanes, power: float) -> Lanes:
+def _distance(
+    strip: Array, weights: Array | None, centre: Lanes, power: float, plain: bool
+) -> Lanes:
     """The weighted sum of |x - centre|, or of its square."""
     terms = repeated(0)
     for row in range(len(strip)):
         x = load(strip, row)
         gap = x - centre
-        terms += _weighted(weights, row, x, gap * gap if power == 2 else larger(gap, 0 - gap))
+        terms += _weighted(weights, row, x, gap * gap if power == 2 else absolute(gap), plain)
     return terms
 
 
@@ -212,6 +233,7 @@ def _summarise_strip(
     padded: Array,
     n_members: int,
     weights: Array | None,
+    upcoming: Upcoming,
     options: tuple[bool, bool, bool],
     network: Array,
     rows: Array,
@@ -221,7 +243,7 @@ def _summarise_strip(
 ) -> None:
     fair, propagate, is_sorted = options
     strip, y, next_row = padded[:n_members], load(table, at), rows[-1]
-    size, total, lowest, highest = _first_look(strip, weights, propagate)
+    size, total, mean, plain = _first_look(strip, weights, propagate)
     absent = 0 * size  # added to a result, this marks a missing case and changes no other
 
     _put(table, rows[_SIZE], at, size)
@@ -229,13 +251,11 @@ def _summarise_strip(
         effective = size if weights is None else _effective_size(weights) + absent
         _put(table, rows[_EFFECTIVE_SIZE], at, effective)
     if rows[_MEAN]:
-        # Within the members' range, so that equal members have a variance of exactly 0.
-        mean = smaller(highest, larger(lowest, _sum(strip, weights) / total))
         _put(table, rows[_MEAN], at, mean)
-        if rows[_VAR]:
-            _put(table, rows[_VAR], at, _distance(strip, weights, mean, 2.0) / total)
+    if rows[_VAR]:
+        _put(table, rows[_VAR], at, _distance(strip, weights, mean, 2.0, plain) / total)
     if rows[_ABS_ERROR]:
-        _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, 1.0) / total)
+        _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, 1.0, plain) / total)
     for narrow in in_float32:
         sides = _sides(strip, weights, size, load(table[next_row], at), narrow)
         for side in range(3):
@@ -246,7 +266,7 @@ def _summarise_strip(
         return
     if weights is None:
         if not is_sorted:
-            sort_strip(padded, network)
+            sort_strip(padded, network, upcoming)
     else:
         for row in range(n_members):
             store(weights, row, load(weights, row) / total)
@@ -287,7 +307,8 @@ def summarise_cases(
         if weights is not None:
             load_tile(weights, shape, n_members, first, count, starts, weight_tile)
         for strip in range(-(-count // LANES)):
-            task = options, network, rows, in_float32, table, first // LANES + strip
+            upcoming = a_tile_ahead(members, starts, strip)
+            task = upcoming, options, network, rows, in_float32, table, first // LANES + strip
             if weights is None:
                 _summarise_strip(tile[strip], n_members, None, *task)
             else:

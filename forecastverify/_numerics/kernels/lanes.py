@@ -90,6 +90,13 @@ def emit_larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
+def _absolute(builder: Any, x: Any) -> Any:
+    bits = ir.VectorType(ir.IntType(64), LANES)
+    return builder.bitcast(
+        builder.and_(builder.bitcast(x, bits), bits([2**63 - 1] * LANES)), _VECTOR
+    )
+
+
 def _narrow(builder: Any, x: Any) -> Any:
     return builder.fpext(builder.fptrunc(x, ir.VectorType(ir.FloatType(), LANES)), _VECTOR)
 
@@ -125,9 +132,24 @@ def larger(a: Lanes, b: Lanes | float) -> Lanes:
     return np.where(a > b, a, b)
 
 
+@compiled_as(lambda _, x: (_LANES(x), partial(_lanewise, _absolute)))
+def absolute(x: Lanes) -> Lanes:
+    return np.abs(x)
+
+
 @compiled_as(lambda _, x: (_LANES(x), partial(_lanewise, _narrow)))
 def as_float32(x: Lanes) -> Lanes:
     return x.astype(np.float32).astype(float)
+
+
+def _all(builder: Any, condition: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("!=", condition, _ZEROS), ir.IntType(LANES))
+    return builder.icmp_unsigned("==", bits, bits.type(-1))
+
+
+@compiled_as(lambda _, condition: (numba.boolean(condition), partial(_lanewise, _all)))
+def everywhere(condition: Lanes) -> bool:
+    return bool(condition.all())
 
 
 def _generate_load(typing_context: Any, array: Any, row: Any) -> Any:

@@ -6,7 +6,7 @@ instruction does the same step for them all. A tile is a few strips.
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled_loop
+from forecastverify._numerics.kernels.compilation import compiled_loop, compiled_part
 from forecastverify._numerics.kernels.lanes import (
     LANES,
     compiled_as,
@@ -32,6 +32,9 @@ from forecastverify._numerics.sorting_network import sorting_network
 BLOCK = 8
 # The members that are transposed at once, and how many strips ahead memory is fetched.
 _RUN, _AHEAD = 4, 2
+
+# The memory, and where in it the members of a later strip start and how far apart their rows lie.
+Upcoming: TypeAlias = tuple[Array, int, int]
 
 
 def _register_bytes(context: Any) -> int:
@@ -144,7 +147,7 @@ def _generate_prefetch(typing_context: Any, memory: Any, index: Any) -> Any:
         address = builder.bitcast(
             vector_at(context, builder, memory, *arguments), cgutils.voidptr_t
         )
-        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, into every level, as data
+        flags = [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # to read, into level 2, as data
         function_type = ir.FunctionType(ir.VoidType(), [address.type, *(f.type for f in flags)])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
         builder.call(prefetch, [address, *flags])
@@ -210,13 +213,26 @@ def load_tile(
             _prefetch(row, (2 * len(tile) + strip) * LANES)
 
 
+@compiled_part
+def a_tile_ahead(source: Strided, starts: Array, strip: int) -> Upcoming:
+    memory, layout = source
+    first = starts[strip * LANES] + len(starts) * layout[-2]
+    return memory, first, LANES if layout[-1] == 1 else layout[-1]
+
+
 @compiled_loop
-def sort_strip(strip: Array, network: Array) -> None:
-    """Sort each lane, by merging the pairs of blocks in `network`. Missing members become inf."""
+def sort_strip(strip: Array, network: Array, upcoming: Upcoming) -> None:
+    """Sort each lane, by merging the pairs of blocks in `network`. Missing members become inf.
+
+    Meanwhile, the members of a later strip are fetched.
+    """
+    memory, first, stride = upcoming
     for block in range(len(strip) // BLOCK):
         _sort_block(strip, block)
     for step in range(len(network)):
         _merge_blocks(strip, network[step, 0], network[step, 1])
+        for row in range(4 * step, min(4 * step + 4, len(strip))):
+            _prefetch(memory, first + row * stride)
 
 
 @compiled_loop
