@@ -197,8 +197,10 @@ class BinaryLaw(CategoryLaw):
         return self.crps(y)
 
     def crps(self, y: Array) -> Array:
+        from forecastverify._numerics.kernels.events import squared_error
+
         if self.n_members is None:
-            return np.asarray((self.probability - y) ** 2)
+            return over_cases(squared_error, self.probability, y)
         return squared_miss(np.abs(self.probability - y), self.n_members)
 
     def pdf(self, x: Array) -> Array:

@@ -51,6 +51,11 @@ def any_of(*flags: Array) -> Array:
     return reduce(np.logical_or, telling) if telling else np.array(False)
 
 
+def has_nan(values: Array) -> bool:
+    """In one call, and with no temporary."""
+    return math.isnan(np.maximum.reduce(values, None, initial=0.0))
+
+
 def count_along(flags: Array, axis: tuple[int, ...], keepdims: bool = False) -> Array:
     """`flags.sum`. NumPy counts a whole array many times as fast, so long rows go one by one."""
     kept = [one for one in range(flags.ndim) if one not in axis]

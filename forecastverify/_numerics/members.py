@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forecastverify._numerics.allocation import aligned_empty
 from forecastverify._numerics.arrays import Array, stack_in_front
-from forecastverify._numerics.layouts import Visit, aligned_empty
+from forecastverify._numerics.layouts import Visit
 from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
 
@@ -21,6 +22,8 @@ TIE = 1e-12
 LARGEST_NETWORK = 1024
 # If an ensemble serves this many cases, it is quicker to sort it once beforehand.
 _WIDELY_SHARED = 8
+# With fewer members than this, it pays to treat several cases at once.
+_LONG_ROW = 32
 _ROW_BYTES, _MOST_ROWS = 512, 2**13
 _NO_LEVELS = np.empty(0)
 
@@ -52,6 +55,7 @@ def summarise(
     the members in the coarser of their two types. With weights, "crps" is never the fair one.
     """
     from forecastverify._numerics.kernels.ensemble import summarise_cases
+    from forecastverify._numerics.kernels.ensemble_rows import summarise_rows
     from forecastverify._numerics.kernels.lanes import LANES
     from forecastverify._numerics.kernels.strips import BLOCK
 
@@ -88,18 +92,22 @@ def summarise(
         sides[index, 0] = point.astype(np.float32) if members.dtype == np.float32 else point
     if len(levels):
         ends[:, 0] = stack_in_front(levels, len(cases))
-    in_float32 = np.array([x.dtype == np.float32 != members.dtype for x in points], bool)
+    narrow = np.array([x.dtype == np.float32 != members.dtype for x in points], bool)
     options = bool(fair), bool(propagate), is_sorted
 
-    # A tile is small, to keep memory busy, unless each of its rows lies somewhere else.
-    most_strips = 2 if lists[0].strides[-1] == members.itemsize else _ROW_BYTES // (LANES * members.itemsize)
+    in_rows = lists[0].strides[-1] == members.itemsize
+    by_row = in_rows and weights is None and not sorts and n_members >= _LONG_ROW
 
     def run(start: int, stop: int) -> None:
-        count = min(stop - start, most_strips, max(1, _MOST_ROWS // n_members))
+        span, lengths = (start * LANES, min(stop * LANES, n_cases)), visit.lengths
+        if by_row and summarise_rows(sources[0], lengths, n_members, rows, narrow, table, *span):
+            return
+        # A tile is small, to keep memory busy, unless each of its rows lies somewhere else.
+        most = 2 if in_rows else _ROW_BYTES // (LANES * members.itemsize)
+        count = min(stop - start, most, max(1, _MOST_ROWS // n_members))
         tile = aligned_empty((count, n_blocks * BLOCK, LANES), members.dtype)
-        span = start * LANES, min(stop * LANES, n_cases)
-        layout = *sources, visit.lengths, n_members
-        summarise_cases(*layout, options, network, rows, in_float32, table, tile, *span)
+        layout = *sources, lengths, n_members
+        summarise_cases(*layout, options, network, rows, narrow, table, tile, *span)
 
     if n_cases:
         run_in_parts(run, n_strips, LANES * n_members)

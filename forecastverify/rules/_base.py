@@ -10,7 +10,7 @@ from forecastverify._checks import InputError, show
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
 from forecastverify._laws import Kind, Law, Request
-from forecastverify._numerics.arrays import Array, Shape, any_of, as_float64
+from forecastverify._numerics.arrays import Array, Shape, any_of, as_float64, has_nan
 from forecastverify.forecasts import Forecast
 from forecastverify.rules._outcomes import Outcomes
 from forecastverify.rules._traits import Traits
@@ -116,7 +116,7 @@ class Rule(ABC):
         """The loss: NaN where something is missing, and nowhere else."""
         points = y if self._keeps_precision else as_float64(forecast.as_points(y))
         losses = as_float64(self._loss(forecast, points))
-        if self._reads and self._reads <= forecast.marks_missing() and not np.isnan(losses).any():
+        if self._reads and self._reads <= forecast.marks_missing() and not has_nan(losses):
             return losses
         absent = any_of(forecast.missing(), forecast.unobserved(y), self._missing())
         failed = np.isnan(losses) & ~absent

@@ -31,12 +31,19 @@ from forecastverify._numerics.kernels.strips import (
 from forecastverify._numerics.layouts import Strided
 from forecastverify._numerics.members import STATISTICS, TIE
 
-_SIZE, _EFFECTIVE_SIZE, _MEAN, _VAR, _ABS_ERROR, _ABS_SPREAD, _CRPS = range(len(STATISTICS))
+SIZE, EFFECTIVE_SIZE, MEAN, VAR, ABS_ERROR, ABS_SPREAD, CRPS = range(len(STATISTICS))
+# A mean this close to the first member may be that of equal members, wrongly rounded.
+ALL_BUT_EQUAL = 1e-9
 
 
 @compiled_loop
-def _weighted(weights: Array | None, row: int, x: Lanes, term: Lanes, plain: bool) -> Lanes:
-    """A member's term of a sum: 0 if the member `x` is missing, as none is in a `plain` strip."""
+def _term(
+    strip: Array, weights: Array | None, row: int, centre: Lanes, power: float, plain: bool
+) -> Lanes:
+    """0 for a missing member, of which a `plain` strip has none."""
+    x = load(strip, row)
+    gap = x - centre
+    term = gap if power == 0 else gap * gap if power == 2 else absolute(gap)
     if weights is None:
         return term if plain else where(x == x, term, 0.0)
     weight = load(weights, row)
@@ -44,25 +51,22 @@ def _weighted(weights: Array | None, row: int, x: Lanes, term: Lanes, plain: boo
 
 
 @compiled_loop
-def _term(strip: Array, weights: Array | None, row: int, plain: bool) -> Lanes:
-    x = load(strip, row)
-    return _weighted(weights, row, x, x, plain)
+def _sum(strip: Array, weights: Array | None, centre: Lanes, power: float, plain: bool) -> Lanes:
+    """Of |x - centre| or its square or, for a power of 0, of x.
 
-
-@compiled_loop
-def _sum(strip: Array, weights: Array | None, plain: bool) -> Lanes:
-    """In the order of NumPy's for up to 128 values, so that the same means tie as there."""
+    The order is NumPy's for up to 128 values, so that the same means tie as there.
+    """
     total, whole = repeated(0), len(strip) // 8 * 8
-    for first in (0, 4):
+    for first in range(0, 8, 4):
         a, b, c, d = repeated(0), repeated(0), repeated(0), repeated(0)
         for row in range(first, whole, 8):
-            a += _term(strip, weights, row, plain)
-            b += _term(strip, weights, row + 1, plain)
-            c += _term(strip, weights, row + 2, plain)
-            d += _term(strip, weights, row + 3, plain)
+            a += _term(strip, weights, row, centre, power, plain)
+            b += _term(strip, weights, row + 1, centre, power, plain)
+            c += _term(strip, weights, row + 2, centre, power, plain)
+            d += _term(strip, weights, row + 3, centre, power, plain)
         total += (a + b) + (c + d)
     for row in range(whole, len(strip)):
-        total += _term(strip, weights, row, plain)
+        total += _term(strip, weights, row, centre, power, plain)
     return total
 
 
@@ -75,12 +79,12 @@ def _first_look(
     All are NaN for a missing case. A member that does not count is left with the weight 0 and, so
     that it sorts last, at inf.
     """
-    plain = weights is None and len(strip) > 0
+    plain = bool(weights is None)
     if plain:
-        mean = _sum(strip, weights, plain) / len(strip)
-        # A mean that is all but the first member may be that of equal members, wrongly rounded.
+        mean = _sum(strip, weights, repeated(0), 0.0, plain) / len(strip)
         gap = absolute(mean - load(strip, 0))
-        if everywhere((gap == 0) + (gap > 1e-9 * absolute(mean))):
+        plain = everywhere((gap == 0) + (gap > ALL_BUT_EQUAL * absolute(mean)))
+        if plain:
             return repeated(len(strip)), repeated(len(strip)), mean, plain
 
     present, size, total = repeated(0), repeated(0), repeated(0)
@@ -97,9 +101,9 @@ def _first_look(
     if weights is None:
         size = total = present
     scored = (size > 0) * (present > (len(strip) - 1 if propagate else 0))
-    size, total, plain = where(scored, size, np.nan), where(scored, total, np.nan), False
+    size, total = where(scored, size, np.nan), where(scored, total, np.nan)
     # Within the members' range, so that equal members have a variance of exactly 0.
-    mean = smaller(highest, larger(lowest, _sum(strip, weights, plain) / total))
+    mean = smaller(highest, larger(lowest, _sum(strip, weights, repeated(0), 0.0, plain) / total))
     return size, total, mean, plain
 
 
@@ -112,19 +116,6 @@ def _effective_size(weights: Array) -> Lanes:
         relative = load(weights, row) / largest
         total, squares = total + relative, squares + relative * relative
     return larger(total * total / squares, 1.0)
-
-
-@compiled_loop
-def _distance(
-    strip: Array, weights: Array | None, centre: Lanes, power: float, plain: bool
-) -> Lanes:
-    """The weighted sum of |x - centre|, or of its square."""
-    terms = repeated(0)
-    for row in range(len(strip)):
-        x = load(strip, row)
-        gap = x - centre
-        terms += _weighted(weights, row, x, gap * gap if power == 2 else absolute(gap), plain)
-    return terms
 
 
 @compiled_loop
@@ -215,7 +206,7 @@ def _quantiles(strip: Array, shares: Array | None, table: Array, first_row: int,
     for row in range(first_row, len(table), 3):
         for lane in range(LANES):
             case = at * LANES + lane
-            level, size = table[row, case], table[1 + _SIZE, case]
+            level, size = table[row, case], table[1 + SIZE, case]
             lowest = highest = level * size
             if lowest == lowest:
                 low, high = _ranks_at(level, int(size), shares, lane)
@@ -246,23 +237,23 @@ def _summarise_strip(
     size, total, mean, plain = _first_look(strip, weights, propagate)
     absent = 0 * size  # added to a result, this marks a missing case and changes no other
 
-    _put(table, rows[_SIZE], at, size)
-    if rows[_EFFECTIVE_SIZE]:
+    _put(table, rows[SIZE], at, size)
+    if rows[EFFECTIVE_SIZE]:
         effective = size if weights is None else _effective_size(weights) + absent
-        _put(table, rows[_EFFECTIVE_SIZE], at, effective)
-    if rows[_MEAN]:
-        _put(table, rows[_MEAN], at, mean)
-    if rows[_VAR]:
-        _put(table, rows[_VAR], at, _distance(strip, weights, mean, 2.0, plain) / total)
-    if rows[_ABS_ERROR]:
-        _put(table, rows[_ABS_ERROR], at, _distance(strip, weights, y, 1.0, plain) / total)
+        _put(table, rows[EFFECTIVE_SIZE], at, effective)
+    if rows[MEAN]:
+        _put(table, rows[MEAN], at, mean)
+    if rows[VAR]:
+        _put(table, rows[VAR], at, _sum(strip, weights, mean, 2.0, plain) / total)
+    if rows[ABS_ERROR]:
+        _put(table, rows[ABS_ERROR], at, _sum(strip, weights, y, 1.0, plain) / total)
     for narrow in in_float32:
         sides = _sides(strip, weights, size, load(table[next_row], at), narrow)
         for side in range(3):
             _put(table, next_row + 1 + side, at, sides[side] + absent)
         next_row += 4
 
-    if not (rows[_ABS_SPREAD] or rows[_CRPS] or next_row < len(table)):
+    if not (rows[ABS_SPREAD] or rows[CRPS] or next_row < len(table)):
         return
     if weights is None:
         if not is_sorted:
@@ -271,11 +262,11 @@ def _summarise_strip(
         for row in range(n_members):
             store(weights, row, load(weights, row) / total)
         sort_with_weights(strip, weights, network)
-    if rows[_ABS_SPREAD]:
-        _put(table, rows[_ABS_SPREAD], at, _abs_spread(strip, weights, size, fair) + absent)
-    if rows[_CRPS]:
+    if rows[ABS_SPREAD]:
+        _put(table, rows[ABS_SPREAD], at, _abs_spread(strip, weights, size, fair) + absent)
+    if rows[CRPS]:
         crps = _crps(strip, size, y, fair) if weights is None else _weighted_crps(strip, weights, y)
-        _put(table, rows[_CRPS], at, where(y == y, crps + absent, y))
+        _put(table, rows[CRPS], at, where(y == y, crps + absent, y))
     _quantiles(strip, weights, table, next_row, at)
 
 

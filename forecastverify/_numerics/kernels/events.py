@@ -24,3 +24,9 @@ def log_chance(result: Array, p: Array, y: Array) -> None:
         # Adding back what 1 - p lost to rounding is as accurate as log1p, and needs no branch.
         lost = (y[case] == 0) * ((1 - rounded) - p[case])
         result[case] = np.log(rounded) + lost / max(rounded, 0.5)
+
+
+@compiled
+def squared_error(result: Array, p: Array, y: Array) -> None:
+    for case in range(len(result)):
+        result[case] = (p[case] - y[case]) ** 2

@@ -152,6 +152,19 @@ def everywhere(condition: Lanes) -> bool:
     return bool(condition.all())
 
 
+def _sum(builder: Any, x: Any) -> Any:
+    terms = [builder.extract_element(x, cgutils.int32_t(lane)) for lane in range(LANES)]
+    while len(terms) > 1:
+        terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
+    return terms[0]
+
+
+@compiled_as(lambda _, x: (numba.float64(x), partial(_lanewise, _sum)))
+def sum_of_lanes(x: Lanes) -> float:
+    """In pairs, as NumPy sums eight values."""
+    return x.sum()
+
+
 def _generate_load(typing_context: Any, array: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         offset = builder.mul(values[1], cgutils.intp_t(LANES))

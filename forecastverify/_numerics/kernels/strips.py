@@ -157,12 +157,12 @@ def _generate_prefetch(typing_context: Any, memory: Any, index: Any) -> Any:
 
 
 @compiled_as(_generate_prefetch)
-def _prefetch(memory: Array, index: int) -> None:
+def prefetch(memory: Array, index: int) -> None:
     """Ask for an element to be brought into the cache. An index past the end does no harm."""
 
 
 @compiled_loop
-def _locate_cases(shape: Array, layout: Array, first: int, count: int, starts: Array) -> bool:
+def locate_cases(shape: Array, layout: Array, first: int, count: int, starts: Array) -> bool:
     """Find where each case starts in memory, and tell whether they follow each other."""
     case, last = 0, len(shape) - 1
     while case < count:
@@ -193,14 +193,14 @@ def load_tile(
 ) -> None:
     """The members of `count` cases. Spare lanes repeat the first of them."""
     memory, layout = source
-    adjacent, stride = _locate_cases(shape, layout, first, count, starts), layout[-1]
+    adjacent, stride = locate_cases(shape, layout, first, count, starts), layout[-1]
     for strip in range(-(-count // LANES) * (not adjacent)):
         own, rows = starts[strip * LANES : (strip + 1) * LANES], tile[strip]
         if stride == 1 and n_members >= _RUN:
             for member in range(0, n_members, _RUN):
                 _transpose(memory, own, rows, min(member, n_members - _RUN))
                 for line in range(member, member + _RUN):
-                    _prefetch(memory, own[0] + (_AHEAD * n_members + line) * LANES)
+                    prefetch(memory, own[0] + (_AHEAD * n_members + line) * LANES)
         else:
             for lane in range(LANES):
                 for member in range(n_members):
@@ -210,7 +210,7 @@ def load_tile(
         row = memory[starts[0] + member * stride :]
         for strip in range(len(tile)):
             store(tile, strip * tile.shape[1] + member, load(row, strip))
-            _prefetch(row, (2 * len(tile) + strip) * LANES)
+            prefetch(row, (2 * len(tile) + strip) * LANES)
 
 
 @compiled_part
@@ -232,7 +232,7 @@ def sort_strip(strip: Array, network: Array, upcoming: Upcoming) -> None:
     for step in range(len(network)):
         _merge_blocks(strip, network[step, 0], network[step, 1])
         for row in range(4 * step, min(4 * step + 4, len(strip))):
-            _prefetch(memory, first + row * stride)
+            prefetch(memory, first + row * stride)
 
 
 @compiled_loop

@@ -1,0 +1,108 @@
+"""The statistics that need no sort, for members that lie side by side and are all present.
+
+It reads each case as it lies, and so keeps up with memory, as the transposition into strips does
+not. The sums are those of `ensemble`, in the same order, so the results agree to the last bit.
+"""
+
+import numpy as np
+
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.kernels.compilation import compiled, compiled_loop
+from forecastverify._numerics.kernels.ensemble import (
+    ABS_ERROR,
+    ALL_BUT_EQUAL,
+    EFFECTIVE_SIZE,
+    MEAN,
+    SIZE,
+    VAR,
+)
+from forecastverify._numerics.kernels.lanes import (
+    LANES,
+    absolute,
+    load,
+    repeated,
+    sum_of_lanes,
+)
+from forecastverify._numerics.kernels.strips import locate_cases, prefetch
+from forecastverify._numerics.layouts import Strided
+
+# How many cases are located at once, and how many elements ahead memory is fetched.
+_CASES, _AHEAD = 256, 512
+
+
+@compiled_loop
+def _sum(row: Array, centre: float, power: float) -> float:
+    """Of |x - centre| or its square or, for a power of 0, of x."""
+    sums = repeated(0)
+    for block in range(len(row) // LANES):
+        gaps = load(row, block) - centre
+        sums += gaps if power == 0 else gaps * gaps if power == 2 else absolute(gaps)
+        prefetch(row, block * LANES + _AHEAD)
+    total = sum_of_lanes(sums)
+    for member in range(len(row) // LANES * LANES, len(row)):
+        gap = np.float64(row[np.uint64(member)]) - centre
+        total += gap if power == 0 else gap * gap if power == 2 else abs(gap)
+    return total
+
+
+@compiled_loop
+def _sides(row: Array, point: float, in_float32: bool) -> tuple[int, int]:
+    """The numbers of members below and above a point."""
+    below = above = 0
+    for member in range(len(row)):
+        value = np.float32(row[member]) if in_float32 else row[member]
+        below, above = below + (value < point), above + (value > point)
+    return below, above
+
+
+@compiled
+def summarise_rows(
+    members: Strided,
+    shape: Array,
+    n_members: int,
+    rows: Array,
+    in_float32: Array,
+    table: Array,
+    start: int,
+    stop: int,
+) -> bool:
+    """Like `summarise_cases`. It gives up, with False, at a case that is not plain."""
+    (memory, layout), starts = members, np.empty(_CASES, np.int64)
+    for first in range(start, stop, _CASES):
+        locate_cases(shape, layout, first, min(_CASES, stop - first), starts)
+        if not _of_cases(memory, starts, n_members, rows, in_float32, table, first, stop):
+            return False
+    return True
+
+
+@compiled_loop
+def _of_cases(
+    memory: Array,
+    starts: Array,
+    n_members: int,
+    rows: Array,
+    in_float32: Array,
+    table: Array,
+    first: int,
+    stop: int,
+) -> bool:
+    for case in range(first, min(first + len(starts), stop)):
+        row = memory[starts[case - first] :][:n_members]
+        mean = _sum(row, 0.0, 0.0) / n_members
+        if not (mean == row[0] or abs(mean - row[0]) > ALL_BUT_EQUAL * abs(mean)):
+            return False
+        table[rows[SIZE], case] = n_members
+        if rows[EFFECTIVE_SIZE]:
+            table[rows[EFFECTIVE_SIZE], case] = n_members
+        if rows[MEAN]:
+            table[rows[MEAN], case] = mean
+        if rows[VAR]:
+            table[rows[VAR], case] = _sum(row, mean, 2.0) / n_members
+        if rows[ABS_ERROR]:
+            table[rows[ABS_ERROR], case] = _sum(row, table[0, case], 1.0) / n_members
+        for index in range(len(in_float32)):
+            at = rows[-1] + 4 * index
+            below, above = _sides(row, memory.dtype.type(table[at, case]), in_float32[index])
+            on = 0.0 if np.isnan(table[at, case]) else n_members - below - above
+            table[at + 1, case], table[at + 2, case], table[at + 3, case] = below, on, above
+    return True
