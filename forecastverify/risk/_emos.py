@@ -1,6 +1,7 @@
 """Ensemble model output statistics."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -10,10 +11,13 @@ from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.optimise import minimise_smooth
 from forecastverify.forecasts import Forecast, Normal, as_forecast, require_one_variable
-from forecastverify.risk._fit import Fit, fit
+from forecastverify.risk._fit import Fit
+from forecastverify.risk._regression import Regression
+from forecastverify.risk._scorer import Scorer
+from forecastverify.risk._search import on_trial, search, warn_of_failure
 from forecastverify.rules.internal import RuleLike
-from forecastverify.scoring import Paired
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,37 +58,28 @@ def emos(
     Normal(loc=<time: 365; degC>, scale=<time: 365>)
     """
     mean, var = (moment.compute() for moment in _moments(ensemble))
-    y = Paired.of(Normal(mean, np.sqrt(var.drop_attrs(deep=False))), obs).obs.compute()
+    for name, bound in (("lower", lower), ("upper", upper)):
+        if np.ndim(bound):  # type: ignore[arg-type]
+            raise InputError(f"{name}={bound!r:.80} is invalid. Use one number for all the cases.")
+    template = _censored(Normal(mean, 1.0), lower, upper)
+    scorer = Scorer(template, obs, rule, weights)
     for name, bound, beyond in (("lower", lower, np.less), ("upper", upper, np.greater)):
         if bound is not None:
-            _require_within(y, name, bound, beyond)
-    errors = y.variable - mean.variable
-    if (count := int(errors.count())) <= 4:
-        raise InputError(f"EMOS has 4 coefficients, but only {count} complete cases. Pass more.")
-
-    # Centred and scaled, the search is the same in any units.
-    centre, bias = float(mean.mean()), float(errors.mean())
-    size, usual_var = float(errors.std()) or 1.0, float(var.mean())
-
-    def coefficients(p: Array) -> Array:
-        a = centre + bias + size * p[0] - p[1] * centre
-        d = (size * p[3]) ** 2 / usual_var if usual_var else 0.0
-        return np.array([a, p[1], (size * p[2]) ** 2, d])
-
-    best = fit(
-        lambda p: _forecast(coefficients(p), mean, var, lower, upper),
-        [0.0, 1.0, 0.7, 0.7],
-        y,
-        rule,
-        weights=weights,
-    )
-    params = coefficients(best.params)
-    return Emos(params, best.forecast, best.risk, best.converged, lower, upper, units_of(mean))
+            _require_within(scorer.obs, name, bound, beyond)
+    forecast = partial(_forecast, mean=mean, var=var, lower=lower, upper=upper)
+    regression = Regression(scorer, template, mean, var, forecast)
+    with on_trial():
+        found = minimise_smooth(regression.risks, regression.start)
+        if not found.converged:
+            found = search(regression.risk, regression.start, scorer.obs)
+    params = regression.coefficients(found.point)
+    warn_of_failure(replace(found, point=params))
+    best = forecast(params)
+    risk = float(regression.cases.mean(scorer.of_forecast(best)))
+    return Emos(params, best, risk, found.converged, lower, upper, units_of(mean))
 
 
 def _require_within(obs: xr.DataArray, name: str, bound: float, beyond: np.ufunc) -> None:
-    if np.ndim(bound):
-        raise InputError(f"{name}={bound!r:.80} is invalid. Use one number for all the cases.")
     problem = f"Observations cannot lie beyond {name}={bound}"
     refuse(obs, lambda y: beyond(y, bound), problem, "Clip them, or move the bound.")
 
@@ -105,5 +100,8 @@ def _forecast(
 ) -> Forecast:
     a, b, c, d = params
     scale = xr.DataArray(np.sqrt(c + d * var.data), var.coords, var.dims)
-    normal = Normal(mean.copy(deep=False, data=a + b * mean.data), scale)
-    return normal if lower is None and upper is None else normal.censor(lower, upper)
+    return _censored(Normal(mean.copy(deep=False, data=a + b * mean.data), scale), lower, upper)
+
+
+def _censored(forecast: Forecast, lower: float | None, upper: float | None) -> Forecast:
+    return forecast if lower is None and upper is None else forecast.censor(lower, upper)

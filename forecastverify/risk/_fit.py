@@ -1,28 +1,30 @@
 """Empirical risk minimisation."""
 
-import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import pandas as pd
-import xarray as xr
 
-from forecastverify._checks import AccuracyWarning, InputError, show, warn
-from forecastverify._labels.aggregator import Aggregator
-from forecastverify._labels.alignment import Cases
+from forecastverify._checks import InputError, show
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.optimise import Minimum, minimise_penalised
-from forecastverify.forecasts import Forecast, as_forecast, form_of, labels_of, require_one_variable
+from forecastverify._numerics.optimise import Minimum
+from forecastverify.forecasts import Forecast, as_forecast
 from forecastverify.risk._options import as_count
 from forecastverify.risk._penalties import Penalty
-from forecastverify.rules.internal import RuleLike, as_rule, require_fit
-from forecastverify.scoring import Paired, score
-
-_MOST_GUESSES = 300
+from forecastverify.risk._scorer import FixedCases, Scorer
+from forecastverify.risk._search import (
+    MOST_EVALUATIONS,
+    MOST_GUESSES,
+    commonest,
+    on_trial,
+    search,
+    warn_of_failure,
+)
+from forecastverify.rules.internal import RuleLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,7 @@ def fit(
     penalty: Callable[[Array], float] | None = None,
     weights: Data | None = None,
     candidates: npt.ArrayLike | None = None,
-    max_evaluations: int = 20_000,
+    max_evaluations: int = MOST_EVALUATIONS,
 ) -> Fit:
     """Find the parameters whose forecast has the least mean loss, plus any penalty.
 
@@ -101,36 +103,23 @@ def fit(
         value = risk(params) + (float(penalty(params.copy())) if penalty else 0.0)
         return np.inf if np.isnan(value) else value
 
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", AccuracyWarning)  # of trial points; the last is rescored
+    with on_trial():
         if rows is not None:
             totals = np.array([loss(row) for row in rows]) + np.abs(rows) @ l1
             if totals.min() == np.inf:
                 raise InputError(f"No candidate has a finite risk: {show(rows)}. Try others.")
             found = Minimum(rows[totals.argmin()], totals.min())
-        elif np.isfinite(at_start := loss(first)):
-            most_calls = as_count("max_evaluations", max_evaluations)
-            guesses = _commonest(obs)
-            found = minimise_penalised(loss, first, l1, guesses[:_MOST_GUESSES], most_calls)
-            if found.converged and risk.may_hide_a_mode(found.point, len(guesses)):
-                found = replace(found, failure="the risk is flat, and not every value was tried")
         else:
-            raise InputError(
-                f"The risk at start={show(first)} is {at_start}. Start from a forecast under "
-                "which every observation is possible, such as a wider one."
-            )
-    if found.failure:
-        warn(
-            f"The fit did not converge: {found.failure}. It stopped at {show(found.point)}. Try "
-            "another start, a penalty, a larger max_evaluations, or candidates=.",
-            AccuracyWarning,
-        )
+            found = search(loss, first, obs, l1, as_count("max_evaluations", max_evaluations))
+            if found.converged and risk.may_hide_a_mode(found.point, obs):
+                found = replace(found, failure="the risk is flat, and not every value was tried")
+    warn_of_failure(found)
     forecast = as_forecast(build(found.point.copy()))
     return Fit(found.point, forecast, risk(found.point), found.converged)
 
 
 class _Risk:
-    """The mean loss, always over the same cases, so that no fit gains by dropping hard ones."""
+    """The mean loss of the forecast that some parameters make."""
 
     def __init__(
         self,
@@ -140,76 +129,34 @@ class _Risk:
         rule: RuleLike,
         weights: Data | None,
     ) -> None:
-        self._build, self._obs, self._rule = build, obs, as_rule(rule)
         forecast = as_forecast(build(start.copy()), "the result of build")
-        require_one_variable(forecast)
-        require_fit(self._rule, forecast)
-        if not self._rule.traits.per_case and weights is not None:
-            score(forecast, obs, self._rule, dim=..., weights=weights)  # which says why not
-        self._paired, self._layout = Paired.of(forecast, obs), _Layout.of(forecast)
-        losses = self._losses(forecast).compute()
-        over, _ = Aggregator.of(Cases("the scores", losses.sizes, losses.coords), ..., weights)
-        self._present = losses.notnull().to_numpy()
-        given = 1.0 if over.weight is None else over.weight.set_dims(losses.dims).to_numpy()
-        self._shares = self._present * given
-        self._over = replace(over, weight=xr.Variable(losses.dims, self._shares))
-        if not self._shares.any():
-            raise InputError(
-                f"At start={show(start)}, no case has a forecast, an observation and a positive "
-                "weight. Check the data for NaN."
-            )
+        self._build, self._scorer = build, Scorer(forecast, obs, rule, weights)
+        present = ~np.isnan(self._scorer.of_forecast(forecast))
+        self._cases = FixedCases(present, self._scorer.weights, f"At start={show(start)}")
 
     def __call__(self, params: Array) -> float:
         try:
-            scores = self._losses(as_forecast(self._build(params.copy())))
-            losses = xr.Variable(scores.dims, scores.to_numpy())
-            mean = float(self._over.mean(losses, skipna=False))
+            losses = self._scorer.of_forecast(as_forecast(self._build(params.copy())))
         except (InputError, OverflowError):
             return np.inf
-        if (~np.isnan(losses.data) & ~self._present).any():
+        if not (self._cases.present | np.isnan(losses)).all():
             raise InputError(
                 f"The parameters {show(params)} forecast cases that are NaN at the start, so the "
                 "risks cannot be compared. Start where every case has a forecast."
             )
-        return np.inf if np.isnan(mean) else mean
+        return float(self._cases.mean(losses))
 
-    def _losses(self, forecast: Forecast) -> xr.DataArray:
-        """The first pairing serves every forecast that is laid out like the first."""
-        if self._rule.traits.per_case and self._layout.is_like(_Layout.of(forecast)):
-            return replace(self._paired, forecast=forecast).scores(self._rule)
-        return score(forecast, self._obs, self._rule, dim=() if self._rule.traits.per_case else ...)
-
-    def may_hide_a_mode(self, params: Array, n_values: int) -> bool:
+    def may_hide_a_mode(self, params: Array, obs: Data) -> bool:
         """Trying the commonest observations settles 0-1 loss only if they are the forecasts."""
+        if self._scorer.rule.traits.target != "mode":
+            return False
         forecast = as_forecast(self._build(params.copy()))
-        if self._rule.traits.target != "mode" or forecast.kind != "point" or self(params) == 0:
+        if forecast.kind != "point" or self(params) == 0:
             return False
-        points = forecast.mean()
+        points, shares = forecast.mean(), self._cases.weights
         is_the_parameter = ((points == params[0]) | points.isnull()).all()
-        shares = self._shares[self._shares > 0]
-        by_count = np.ptp(shares) == 0 and shares.size == pd.notna(np.asarray(self._obs)).sum()
-        return not (is_the_parameter and (by_count or n_values <= _MOST_GUESSES))
-
-
-@dataclass(frozen=True, eq=False)
-class _Layout:
-    """All that a forecast's pairing with the observations depends on."""
-
-    form: tuple[Any, ...]
-    labels: Mapping[Hashable, pd.Index]
-
-    @classmethod
-    def of(cls, forecast: Forecast) -> "_Layout":
-        cases, categories = labels_of(forecast), form_of(forecast).categories
-        names = None if categories is None else list(categories)
-        return cls(
-            (forecast.kind, forecast.units, names, *cases.sizes.items()), cases.coords.indexes
-        )
-
-    def is_like(self, other: "_Layout") -> bool:
-        if self.form != other.form or list(self.labels) != list(other.labels):
-            return False
-        return all(index.equals(other.labels[name]) for name, index in self.labels.items())
+        by_count = np.ptp(shares) == 0 and shares.size == pd.notna(np.asarray(obs)).sum()
+        return not (is_the_parameter and (by_count or len(commonest(obs)) <= MOST_GUESSES))
 
 
 def _as_params(values: Any, name: str, most_dims: int) -> Array:
@@ -231,8 +178,3 @@ def _as_candidates(candidates: Any, size: int) -> Array:
             "Give one row for each candidate."
         )
     return rows
-
-
-def _commonest(obs: Data) -> Array:
-    values = pd.to_numeric(pd.Series(np.ravel(np.asarray(obs))), errors="coerce").dropna()
-    return values.value_counts().index.to_numpy(dtype=float)

@@ -81,6 +81,11 @@ def quasi_newton(
     return _as_minimum(result)
 
 
+def nonnegative_least_squares(matrix: Array, target: Array) -> Array:
+    """The x >= 0 for which `matrix @ x` is nearest to the target."""
+    return scipy.optimize.nnls(matrix, target, maxiter=100 * len(target))[0]
+
+
 def _as_minimum(result: Any) -> Minimum:
     failure = "" if result.success else str(result.message).strip()
     return Minimum(np.asarray(result.x), float(result.fun), failure)

@@ -1,0 +1,130 @@
+"""The risk of a linear pool, as a function of its weights.
+
+Under the log score it follows from the loss of each model, and under a quadratic rule from that of
+each pair. Then the problem is convex, and the search scores no further forecast.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from forecastverify._checks import InputError
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.optimise import minimise_convex
+from forecastverify.risk._fit import Fit
+from forecastverify.risk._pooler import Pooler
+from forecastverify.risk._scorer import FixedCases, Scorer
+from forecastverify.risk._search import on_trial, search, warn_of_failure
+from forecastverify.rules.internal import RuleLike
+
+# No weight is quite 0, so that the pool has the same cases whatever the weights.
+_LEAST_WEIGHT = 1e-100
+# How closely a formula must give the risk, as a share of the size of the losses.
+_AGREEMENT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class _LogRisk:
+    """Each case's densities are relative to its greatest, which `offset` makes up for."""
+
+    densities: Array
+    shares: Array
+    offset: float
+
+    def __call__(self, weights: Array) -> float:
+        return float(-(self.shares * np.log(weights @ self.densities)).sum())
+
+    def derivatives(self, weights: Array) -> tuple[Array, Array]:
+        roots = np.sqrt(self.shares)
+        ratios = self.densities * (roots / (weights @ self.densities))
+        return -ratios @ roots, ratios @ ratios.T
+
+
+@dataclass(frozen=True, eq=False)
+class _QuadraticRisk:
+    products: Array
+    offset: float = 0.0
+
+    def __call__(self, weights: Array) -> float:
+        return float(weights @ self.products @ weights)
+
+    def derivatives(self, weights: Array) -> tuple[Array, Array]:
+        return 2 * self.products @ weights, 2 * self.products
+
+
+class PoolRisk:
+    def __init__(self, pooler: Pooler, obs: Data, rule: RuleLike, weights: Data | None) -> None:
+        self._pooler, self._obs, self._count = pooler, obs, len(pooler.parts)
+        # Uneven, so that no formula gives the risk here by symmetry alone.
+        self._probe = _shares(np.log(np.arange(self._count) + 3.0))
+        pool = pooler(self._probe)
+        self.scorer = Scorer(pool, obs, rule, weights)
+        self._losses = pooler.losses(self.scorer, pool) if self.scorer.takes_laws else self._scores
+        self._at_probe = self._losses(self._probe)
+        self._cases = FixedCases(~np.isnan(self._at_probe), self.scorer.weights, "In the pool")
+
+    def __call__(self, shares: Array) -> float:
+        try:
+            return float(self._cases.mean(self._losses(shares)))
+        except (InputError, OverflowError):
+            return np.inf
+
+    def minimise(self) -> Fit:
+        with on_trial():
+            formula = next(
+                (f for f in self._formulas() if self._gives(f, self._probe, self._at_probe)), None
+            )
+            if formula:
+                found = minimise_convex(formula, formula.derivatives, self._count, _LEAST_WEIGHT)
+        if formula and found.converged:
+            best, losses = self._fit(found.point, True)
+            if self._gives(formula, found.point, losses):
+                return best
+        with on_trial():
+            found = search(lambda roots: self(_shares(roots)), np.ones(self._count), self._obs)
+        found = replace(found, point=_shares(found.point))
+        warn_of_failure(found)
+        return self._fit(found.point, found.converged)[0]
+
+    def _fit(self, shares: Array, converged: bool) -> tuple[Fit, Array]:
+        pool = self._pooler(shares)
+        losses = self.scorer.of_forecast(pool)
+        return Fit(shares, pool, float(self._cases.mean(losses)), converged), losses
+
+    def _scores(self, shares: Array) -> Array:
+        return self.scorer.of_forecast(self._pooler(np.maximum(shares, _LEAST_WEIGHT)))
+
+    def _formulas(self) -> Iterator[_LogRisk | _QuadraticRisk]:
+        """Those that the rule's traits make likely. Only a rule that is quadratic can be fair."""
+        traits, alone = self.scorer.rule.traits, np.eye(self._count)
+        likely = traits.reads_density or traits.has_fair_form or traits.target == "mean"
+        if not (traits.per_case and likely):
+            return
+        try:
+            losses = np.array([self._cases.among(self._losses(one)) for one in alone])
+        except (InputError, OverflowError):
+            return
+        shares = self._cases.weights / self._cases.weights.sum()
+        if traits.reads_density:
+            least = losses.min(axis=0)
+            yield _LogRisk(np.exp(least - losses), shares, float(shares @ least))
+        products = np.diag((losses * shares).sum(axis=-1))
+        for i, j in combinations(range(self._count), 2):
+            halfway = self((alone[i] + alone[j]) / 2)
+            products[i, j] = products[j, i] = 2 * halfway - (products[i, i] + products[j, j]) / 2
+        yield _QuadraticRisk(products)
+
+    def _gives(self, formula: _LogRisk | _QuadraticRisk, shares: Array, losses: Array) -> bool:
+        """Whether a formula gives the risk of the pool itself. Infinite losses can spoil it."""
+        with np.errstate(all="ignore"):
+            error = abs(formula(shares) + formula.offset - self._cases.mean(losses))
+        size = self._cases.mean(np.abs(losses)) + 1e-6 * self._cases.mean(np.abs(self._at_probe))
+        return bool(error <= _AGREEMENT * size < np.inf)
+
+
+def _shares(roots: Array) -> Array:
+    squares = roots**2 + _LEAST_WEIGHT
+    return squares / squares.sum()
