@@ -1,6 +1,6 @@
 """Ensemble model output statistics."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -11,12 +11,11 @@ from forecastverify._labels.inputs import Data
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import refuse
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.optimise import minimise_smooth
 from forecastverify.forecasts import Forecast, Normal, as_forecast, require_one_variable
 from forecastverify.risk._fit import Fit
 from forecastverify.risk._regression import Regression
 from forecastverify.risk._scorer import Scorer
-from forecastverify.risk._search import on_trial, search, warn_of_failure
+from forecastverify.risk._search import warn_of_failure
 from forecastverify.rules.internal import RuleLike
 
 
@@ -68,15 +67,11 @@ def emos(
             _require_within(scorer.obs, name, bound, beyond)
     forecast = partial(_forecast, mean=mean, var=var, lower=lower, upper=upper)
     regression = Regression(scorer, template, mean, var, forecast)
-    with on_trial():
-        found = minimise_smooth(regression.risks, regression.start)
-        if not found.converged:
-            found = search(regression.risk, regression.start, scorer.obs)
-    params = regression.coefficients(found.point)
-    warn_of_failure(replace(found, point=params))
-    best = forecast(params)
+    found = regression.minimise()
+    warn_of_failure(found)
+    best = forecast(found.point)
     risk = float(regression.cases.mean(scorer.of_forecast(best)))
-    return Emos(params, best, risk, found.converged, lower, upper, units_of(mean))
+    return Emos(found.point, best, risk, found.converged, lower, upper, units_of(mean))
 
 
 def _require_within(obs: xr.DataArray, name: str, bound: float, beyond: np.ufunc) -> None:

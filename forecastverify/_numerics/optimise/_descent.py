@@ -47,10 +47,17 @@ class _Search:
     def __init__(
         self, loss: Callable[[Array], float], start: Array, l1: Array, most_calls: int
     ) -> None:
-        self._loss, self.l1, self.calls_left = loss, l1, most_calls
+        self._function, self.l1, self.calls_left = loss, l1, most_calls
+        self._known: dict[bytes, float] = {}
         self.start = self.best = start
-        self.least = loss(start) + float(l1 @ np.abs(start))
+        self.least = self._loss(start) + float(l1 @ np.abs(start))
         self.scales = 0.1 * np.maximum(np.abs(start), 1.0)
+
+    def _loss(self, point: Array) -> float:
+        """The checks of the outcome probe many of the same points."""
+        if (key := point.tobytes()) not in self._known:
+            self._known[key] = self._function(point)
+        return self._known[key]
 
     def loss(self, point: Array) -> float:
         if self.calls_left <= 0:
