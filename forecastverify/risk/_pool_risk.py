@@ -5,15 +5,17 @@ each pair. Then the problem is convex, and the search scores no further forecast
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 
 from forecastverify._checks import InputError
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.optimise import minimise_convex
+from forecastverify._numerics.optimise import Minimum, minimise_convex
 from forecastverify.risk._fit import Fit
 from forecastverify.risk._pooler import Pooler
 from forecastverify.risk._scorer import FixedCases, Scorer
@@ -34,6 +36,11 @@ class _LogRisk:
     shares: Array
     offset: float
 
+    @classmethod
+    def of(cls, losses: Array, shares: Array) -> "_LogRisk":
+        least = losses.min(axis=0)
+        return cls(np.exp(least - losses), shares, float(shares @ least))
+
     def __call__(self, weights: Array) -> float:
         return float(-(self.shares * np.log(weights @ self.densities)).sum())
 
@@ -45,6 +52,8 @@ class _LogRisk:
 
 @dataclass(frozen=True, eq=False)
 class _QuadraticRisk:
+    """Since the weights sum to 1, a quadratic form needs no linear or constant term."""
+
     products: Array
     offset: float = 0.0
 
@@ -55,7 +64,12 @@ class _QuadraticRisk:
         return 2 * self.products @ weights, 2 * self.products
 
 
+_Formula: TypeAlias = _LogRisk | _QuadraticRisk
+
+
 class PoolRisk:
+    """A formula is used only if it gives the pool's own risk, at a probe and at its minimum."""
+
     def __init__(self, pooler: Pooler, obs: Data, rule: RuleLike, weights: Data | None) -> None:
         self._pooler, self._obs, self._count = pooler, obs, len(pooler.parts)
         # Uneven, so that no formula gives the risk here by symmetry alone.
@@ -74,54 +88,62 @@ class PoolRisk:
 
     def minimise(self) -> Fit:
         with on_trial():
-            formula = next(
-                (f for f in self._formulas() if self._gives(f, self._probe, self._at_probe)), None
+            formula = self._formula()
+            found = formula and minimise_convex(
+                formula, formula.derivatives, self._count, _LEAST_WEIGHT
             )
-            if formula:
-                found = minimise_convex(formula, formula.derivatives, self._count, _LEAST_WEIGHT)
-        if formula and found.converged:
-            best, losses = self._fit(found.point, True)
+        if formula and found and found.converged:
+            best, losses = self._fit(found)
             if self._gives(formula, found.point, losses):
                 return best
         with on_trial():
             found = search(lambda roots: self(_shares(roots)), np.ones(self._count), self._obs)
         found = replace(found, point=_shares(found.point))
         warn_of_failure(found)
-        return self._fit(found.point, found.converged)[0]
+        return self._fit(found)[0]
 
-    def _fit(self, shares: Array, converged: bool) -> tuple[Fit, Array]:
-        pool = self._pooler(shares)
+    def _fit(self, found: Minimum) -> tuple[Fit, Array]:
+        pool = self._pooler(found.point)
         losses = self.scorer.of_forecast(pool)
-        return Fit(shares, pool, float(self._cases.mean(losses)), converged), losses
+        return Fit(found.point, pool, float(self._cases.mean(losses)), found.converged), losses
 
     def _scores(self, shares: Array) -> Array:
         return self.scorer.of_forecast(self._pooler(np.maximum(shares, _LEAST_WEIGHT)))
 
-    def _formulas(self) -> Iterator[_LogRisk | _QuadraticRisk]:
-        """Those that the rule's traits make likely. Only a rule that is quadratic can be fair."""
+    def _formula(self) -> _Formula | None:
+        with suppress(InputError, OverflowError):  # of a model that cannot be scored alone
+            for formula in self._likely_formulas():
+                if self._gives(formula, self._probe, self._at_probe):
+                    return formula
+        return None
+
+    def _likely_formulas(self) -> Iterator[_Formula]:
+        """Those that the rule's traits suggest. The rules that can be fair are quadratic."""
         traits, alone = self.scorer.rule.traits, np.eye(self._count)
         likely = traits.reads_density or traits.has_fair_form or traits.target == "mean"
         if not (traits.per_case and likely):
             return
-        try:
-            losses = np.array([self._cases.among(self._losses(one)) for one in alone])
-        except (InputError, OverflowError):
-            return
-        shares = self._cases.weights / self._cases.weights.sum()
+        losses, shares = self._each(alone), self._cases.weights / self._cases.weights.sum()
         if traits.reads_density:
-            least = losses.min(axis=0)
-            yield _LogRisk(np.exp(least - losses), shares, float(shares @ least))
+            yield _LogRisk.of(losses, shares)
         products = np.diag((losses * shares).sum(axis=-1))
         for i, j in combinations(range(self._count), 2):
             halfway = self((alone[i] + alone[j]) / 2)
             products[i, j] = products[j, i] = 2 * halfway - (products[i, i] + products[j, j]) / 2
         yield _QuadraticRisk(products)
+        if traits.reads_density:
+            # Where one model has a point mass, the others' densities count for nothing in a pool.
+            yield _LogRisk.of(self._each(np.maximum(alone, _LEAST_WEIGHT)), shares)
 
-    def _gives(self, formula: _LogRisk | _QuadraticRisk, shares: Array, losses: Array) -> bool:
+    def _each(self, pools: Array) -> Array:
+        return np.array([self._cases.among(self._losses(shares)) for shares in pools])
+
+    def _gives(self, formula: _Formula, shares: Array, losses: Array) -> bool:
         """Whether a formula gives the risk of the pool itself. Infinite losses can spoil it."""
         with np.errstate(all="ignore"):
             error = abs(formula(shares) + formula.offset - self._cases.mean(losses))
-        size = self._cases.mean(np.abs(losses)) + 1e-6 * self._cases.mean(np.abs(self._at_probe))
+        # A risk of 0 is still the difference of larger terms.
+        size = self._cases.mean(np.abs(losses)) + 1e-4 * self._cases.mean(np.abs(self._at_probe))
         return bool(error <= _AGREEMENT * size < np.inf)
 
 

@@ -10,8 +10,8 @@ import xarray as xr
 
 from forecastverify._checks import InputError
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, batches_of
-from forecastverify._numerics.optimise import Minimum, minimise_smooth
+from forecastverify._numerics.arrays import Array, ArrayFunction, batches_of
+from forecastverify._numerics.optimise import NOT_A_BOWL, Minimum, minimise_smooth
 from forecastverify.forecasts import Forecast, recipe_of
 from forecastverify.risk._scorer import Block, FixedCases, Scorer
 from forecastverify.risk._search import on_trial, search
@@ -23,6 +23,7 @@ _ANGLES = np.arctan(np.sqrt([0.003, 0.03, 0.25, 1, 4, 30, 300, 1e4, 1e6]))
 _MOST_CASES_FOR_STARTS = 2**14
 # Differences below this share of the values may be rounding.
 _ROUNDING = 1e-13
+_CLEAR_GAIN = 1e-6
 _LOSS = attrgetter("loss")
 
 
@@ -125,22 +126,27 @@ class Regression:
 
         If the lowest point that it finds is in doubt, the search that suits any risk takes over.
         """
+        coefficients = self._coordinates.coefficients
         with on_trial():
             risks = np.concatenate([[np.inf], self._risks(self._profile), [np.inf]])
             dips = (risks[1:-1] < risks[:-2]) & (risks[1:-1] <= risks[2:])
-            found = [self._by_newton(start) for start in self._profile[dips]]
-            if not (found and min(found, key=_LOSS).converged):
-                found = [self._by_search(), *(one for one in found if one.converged)]
+            ends = [minimise_smooth(self._risks, start) for start in self._profile[dips]]
+            ends.sort(key=_LOSS)
+            found = [replace(end, point=coefficients(end.point)) for end in ends if end.converged]
+            if not (ends and ends[0].converged):
+                found.append(self._search(self._coordinates.from_raw, _RAW_START))
+                least = min(one.loss for one in found)
+                # Only a minimum is worth following: the risk may also fall without bound at c = 0.
+                for end in ends:
+                    if end.failure == NOT_A_BOWL and end.loss < least - _CLEAR_GAIN * abs(least):
+                        found.append(self._search(coefficients, end.point))
         return min(found, key=_LOSS)
 
-    def _by_newton(self, start: Array) -> Minimum:
-        found = minimise_smooth(self._risks, start)
-        return replace(found, point=self._coordinates.coefficients(found.point))
-
-    def _by_search(self) -> Minimum:
-        from_raw = self._coordinates.from_raw
-        found = search(lambda raw: float(self._risk(from_raw(raw))), _RAW_START, self._scorer.obs)
-        return replace(found, point=from_raw(found.point))
+    def _search(self, coefficients: ArrayFunction, start: Array) -> Minimum:
+        found = search(
+            lambda point: float(self._risk(coefficients(point))), start, self._scorer.obs
+        )
+        return replace(found, point=coefficients(found.point))
 
     def _risks(self, points: Array) -> Array:
         """Of many points, one to a row. A user's rule gets one forecast of each case at a time."""

@@ -1,6 +1,7 @@
 """Newton's method for a convex loss of a vector of probabilities."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ _MOST_STEPS = 200
 # A step keeps this share of each probability, since a logarithm is steepest next to 0.
 _KEPT = 0.01
 _LEAST_CURVATURE = 1e-10
+_SETTLED_GAIN = 1e-12
 _ROUNDING = 1e-13
 
 
@@ -29,34 +31,53 @@ def minimise_convex(
     least = loss(point)
     for _ in range(_MOST_STEPS):
         gradient, hessian = derivatives(point)
-        step = _newton_step(point, gradient, hessian, np.maximum(_KEPT * point, floor) - point)
+        unit = point @ np.abs(hessian) @ point or 1.0
+        model = _Model.of(point, gradient / unit, hessian / unit)
+        step = model.best_step(np.maximum(_KEPT * point, floor) - point)
         for share in 0.5 ** np.arange(12):
             trial = np.maximum(point + share * step, floor)
-            if (value := loss(trial)) < least:
+            if (value := loss(trial)) < least - 1e-16 * unit:
                 point, least = trial, value
                 break
         else:
+            failure = "" if model.gain_of_one_move(point) < _SETTLED_GAIN else "it stalled"
             alike = _are_alike(gradient, hessian)
             point = alike @ point / alike.sum(axis=1)
-            return Minimum(point / point.sum(), least)
+            return Minimum(point / point.sum(), least, failure)
     return Minimum(point, least, OUT_OF_EVALUATIONS)
 
 
-def _newton_step(point: Array, gradient: Array, hessian: Array, lowest: Array) -> Array:
-    """The largest probability gives what the others take, which leaves those a bound each."""
-    giver = point.argmax()
-    takers = np.arange(len(point)) != giver
-    moves = np.eye(len(point))[takers] - ~takers
-    slopes, bends = moves @ gradient, moves @ hessian @ moves.T
-    # Each move gets its own unit, since one model's losses may dwarf the others'.
-    noise = 1e-3 * (abs(gradient[giver]) + abs(hessian[giver, giver])) or 1e-300
-    units = np.maximum(np.maximum(bends.diagonal(), np.abs(slopes)), noise) ** -0.5
-    curvatures, directions = np.linalg.eigh(units[:, None] * bends * units)
-    roots = np.sqrt(np.maximum(curvatures, _LEAST_CURVATURE))
-    factor, bounds = roots[:, None] * directions.T, lowest[takers] / units
-    target = -(units * slopes) @ directions / roots - factor @ bounds
-    step = (lowest[takers] + units * nonnegative_least_squares(factor, target)) @ moves
-    return step * lowest[giver] / min(step[giver], lowest[giver])
+class _Model(NamedTuple):
+    """The loss to second order, along moves from the largest probability to each of the others."""
+
+    giver: int
+    takers: Array
+    moves: Array
+    slopes: Array
+    bends: Array
+
+    @classmethod
+    def of(cls, point: Array, gradient: Array, hessian: Array) -> "_Model":
+        giver = int(point.argmax())
+        takers = np.arange(len(point)) != giver
+        moves = np.eye(len(point))[takers] - ~takers
+        return cls(giver, takers, moves, moves @ gradient, moves @ hessian @ moves.T)
+
+    def best_step(self, lowest: Array) -> Array:
+        """Each move gets its own unit, since one may be far steeper than the others."""
+        units = np.maximum(self.bends.diagonal(), np.abs(self.slopes)).clip(1e-3) ** -0.5
+        curvatures, directions = np.linalg.eigh(units[:, None] * self.bends * units)
+        roots = np.sqrt(curvatures.clip(_LEAST_CURVATURE))
+        factor, bounds = roots[:, None] * directions.T, lowest[self.takers]
+        target = -(units * self.slopes) @ directions / roots - factor @ (bounds / units)
+        step = (bounds + units * nonnegative_least_squares(factor, target)) @ self.moves
+        return step * lowest[self.giver] / min(step[self.giver], lowest[self.giver])
+
+    def gain_of_one_move(self, point: Array) -> float:
+        """It is 0 at the minimum and nowhere else."""
+        bends = self.bends.diagonal().clip(_LEAST_CURVATURE)
+        lengths = np.clip(-self.slopes / bends, -point[self.takers], point[self.giver])
+        return float(np.max(-lengths * (self.slopes + lengths * bends / 2)))
 
 
 def _are_alike(gradient: Array, hessian: Array) -> Array:
