@@ -52,6 +52,8 @@ class _Coordinates:
         centre, usual_var, bias = mean(m), mean(v), mean(y - m)
         anomalies, errors = m - centre, y - m - bias
         deviation = math.sqrt(mean(anomalies**2))
+        if math.sqrt(usual_var) <= _ROUNDING * (abs(centre) + deviation):
+            usual_var = 0.0  # equal members, whose variance is only rounding
         if deviation <= _ROUNDING * (abs(centre) + math.sqrt(usual_var)):
             deviation = np.inf  # a mean that never changes keeps the slope 1
         excess = mean(anomalies / deviation * errors) / deviation

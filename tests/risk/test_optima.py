@@ -34,7 +34,7 @@ def test_emos_finds_the_greatest_likelihood_in_any_units(unit, origin):
 
 
 def test_emos_without_spread_is_least_squares():
-    model = risk.emos(fv.Ensemble(M[:, None]), Y, "log")
+    model = risk.emos(fv.Ensemble(M[:, None].repeat(7, axis=1)), Y, "log")
     slope, intercept = np.polyfit(M, Y, 1)
     assert model.params == close([intercept, slope, np.var(Y - slope * M), 0], 1e-5)
 
