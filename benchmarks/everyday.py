@@ -116,7 +116,7 @@ def ensembles() -> list[Job]:
         Job(
             "EMOS",
             365,
-            lambda: fv.risk.emos(fv.Ensemble(year), observed).score,
+            lambda: fv.risk.emos(fv.Ensemble(year), observed).risk,
             emos_in_scipy,
             rtol=1e-5,
         ),

@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.groups import Groups, joint_groups
-from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, any_of, batches_of
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, any_of, batches_of, has_nan
 from forecastverify._numerics.strata import Strata
 
 # From the strata and flat arrays of their complete cases, an array (stratum, ...).
@@ -108,18 +108,18 @@ class _Summary:
     ) -> Iterator[tuple[Strata, list[Array]]]:
         """The complete cases of positive weight: all at once or, if sums will do, in runs."""
         count, total = n_rows * (self.n_groups or 1), n_rows * length
-        step = max(CACHE_SIZED_BLOCK // 4, count * self.size) if self.additive else total
+        step = max(CACHE_SIZED_BLOCK // 2, count * self.size) if self.additive else total
         for start in range(0, total, step):
-            cases = [np.array(field[start : start + step], float) for field in flat]
+            cases = [np.ascontiguousarray(field[start : start + step], float) for field in flat]
             index = np.zeros(len(cases[0]), np.intp)
             if n_rows > 1:
                 index = np.arange(start, start + len(index)) // length
-            usable = ~any_of(*map(np.isnan, cases))
+            unusable = [np.isnan(field) for field in cases if has_nan(field)]
             if self.n_groups is not None:
                 codes = cases.pop().astype(np.intp)
-                index, usable = index * self.n_groups + codes, usable & (codes >= 0)
-            usable &= cases[-1] > 0
-            if not usable.all():
-                cases, index = [field[usable] for field in cases], index[usable]
+                index = index * self.n_groups + codes
+                unusable.append(codes < 0)
+            if (dropped := any_of(cases[-1] <= 0, *unusable)).any():
+                cases, index = [field[~dropped] for field in cases], index[~dropped]
             if len(index):
                 yield Strata(index, count, cases[-1]), cases[:-1]

@@ -6,12 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from forecastverify._numerics.allocation import fresh
 from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.threads import for_each
 
 _MOST_CASES = 2**16
-_MOST_ELEMENTS = 2**20
+_MOST_ELEMENTS = 2**21
 
 
 def in_batches(
@@ -32,7 +31,7 @@ def in_batches(
 
     largest = max(range(len(arrays)), key=lambda number: arrays[number].size)
     order = _outermost_first(arrays[largest], shapes[largest], len(shape))
-    results = fresh((count, *(shape[axis] for axis in order)))
+    results = np.empty((count, *(shape[axis] for axis in order)))
     results = results.transpose(0, *(1 + np.argsort(order)))
 
     def evaluate(batch: tuple[slice, ...]) -> None:

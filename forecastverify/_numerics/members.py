@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecastverify._numerics.allocation import aligned_empty
 from forecastverify._numerics.arrays import Array, stack_in_front
-from forecastverify._numerics.layouts import Visit
+from forecastverify._numerics.layouts import Visit, aligned_empty
 from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
 
@@ -22,7 +21,7 @@ TIE = 1e-12
 LARGEST_NETWORK = 1024
 # If an ensemble serves this many cases, it is quicker to sort it once beforehand.
 _WIDELY_SHARED = 8
-# With fewer members than this, it pays to treat several cases at once.
+# With fewer members than this, and more for each point, it pays to treat several cases at once.
 _LONG_ROW = 32
 _ROW_BYTES, _MOST_ROWS = 512, 2**13
 _NO_LEVELS = np.empty(0)
@@ -96,7 +95,8 @@ def summarise(
     options = bool(fair), bool(propagate), is_sorted
 
     in_rows = lists[0].strides[-1] == members.itemsize
-    by_row = in_rows and weights is None and not sorts and n_members >= _LONG_ROW
+    is_long = n_members >= _LONG_ROW * (1 + 3 * len(points))
+    by_row = in_rows and is_long and weights is None and not sorts
 
     def run(start: int, stop: int) -> None:
         span, lengths = (start * LANES, min(stop * LANES, n_cases)), visit.lengths

@@ -17,7 +17,7 @@ _Item = TypeVar("_Item")
 
 # Below this many array elements, starting a thread costs more than it saves.
 _ELEMENTS_PER_THREAD = 2**18
-_PARTS_PER_THREAD = 8
+_PARTS_PER_THREAD = 4
 
 _serial: ContextVar[bool] = ContextVar("serial", default=False)
 

@@ -180,15 +180,18 @@ def _histogram(
     ranges = pit_range(sample, prerank)
     statistic = partial(_sums, bins, band is not None)
     sums = sample.summarise(statistic, ranges, {dim: rows * bins + 3}, additive=True)
-    n, weight, squared_weight = (sums.variable[..., place] for place in (-3, -2, -1))
-    weight = weight.where(n > 0)
-    means = [sums.variable[..., row * bins : (row + 1) * bins] / weight for row in range(rows)]
-    found = {"frequency": means[0], "n": n.astype(int)}
+    # Plain arrays, or dask's, spare a call on a few cases much of its time.
+    n, weight, squared_weight = (sums.data[..., place] for place in (-3, -2, -1))
+    weight = np.where(n > 0, weight, np.nan)
+    shares = sums.data[..., :-3] / weight[..., None]
+    means = [xr.Variable(sums.dims, shares[..., r * bins : (r + 1) * bins]) for r in range(rows)]
+    found = {"frequency": means[0], "n": xr.Variable(sums.dims[:-1], n.astype(int))}
     if band is not None:
-        found |= band.around(sample, dim, ranges, means, weight**2 / squared_weight)
+        cases = xr.Variable(sums.dims[:-1], weight**2 / squared_weight)
+        found |= band.around(sample, dim, ranges, means, cases)
     sample.require_free(found)
     coords = sample.over.coords([*found, dim])
-    return xr.Dataset(found, coords).assign_coords({dim: labels})
+    return xr.Dataset(found, coords.assign({dim: labels}) if coords else {dim: labels})
 
 
 def _sums(bins: int, ties: bool, strata: Strata, lower: Array, upper: Array) -> Array:

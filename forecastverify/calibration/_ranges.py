@@ -64,8 +64,8 @@ def _of_cdf(law: Law, y: Array) -> tuple[Array, Array]:
 
 def _of_ranks(below: Array, on: Array, above: Array) -> tuple[Array, Array]:
     """From the numbers of members on each side of the observation, which counts as one more."""
-    size = below + on + above + 1
-    return below / size, (below + on + 1) / size
+    reached = below + on + 1
+    return below / (size := reached + above), reached / size
 
 
 def places_among_quantiles(dtype: DTypeLike, law: Law, y: Array) -> tuple[Array, Array, Array]:

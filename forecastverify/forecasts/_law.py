@@ -11,7 +11,7 @@ import xarray as xr
 from forecastverify._checks import InputError
 from forecastverify._labels.blocks import Operand, apply_to_cases
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, any_of
+from forecastverify._numerics.arrays import Array, any_of, has_nan
 
 
 class Recipe(NamedTuple):
@@ -64,14 +64,18 @@ def _build_all(
 
 
 def where_present(primitive: Callable[..., Array], law: Law, *points: Array) -> Array:
-    return marked_missing(primitive(law, *points), law, *points)
+    return marked_missing([primitive(law, *points)], law, *points)[0]
 
 
-def marked_missing(values: Array, law: Law, *points: Array) -> Array:
+def marked_missing(results: Sequence[Array], law: Law, *points: Array) -> list[Array]:
     """NaN where the case or a point is missing. Any other NaN is refused."""
     absent = any_of(law.missing(), *map(law.unobserved, points))
-    if not absent.any() and not np.isnan(values).any():
-        return values
+    if not absent.any() and not any(map(has_nan, results)):
+        return list(results)
+    return [_checked(values, absent, law) for values in results]
+
+
+def _checked(values: Array, absent: Array, law: Law) -> Array:
     failed = np.isnan(values) & ~absent
     if failed.any() and (failed := failed & ~law.incomplete()).any():
         raise InputError(

@@ -70,7 +70,7 @@ class Scorer:
         self._cases = Cases.of("the scores", [*own.operands, *shared])
         self._layout, self._with_options = _Layout.of(first), bound.build
         self._shared = self.blocks(shared)
-        self._undivided = takes_whole_blocks(self.rule, first)
+        self._undivided = takes_whole_blocks(self.rule)
         self.takes_laws = per_case and all(array.chunks is None for array, _ in own.operands)
         self.shape = tuple(self._cases.sizes.values()) if per_case else ()
         weight = Aggregator.of(self._cases, ..., weights)[0].weight
@@ -105,15 +105,15 @@ class Scorer:
         count = len(blocks)
         arrays, shapes = zip(*blocks, *self._shared, strict=True)
 
-        def losses(*parts: Array) -> Array:
+        def losses(*parts: Array) -> list[Array]:
             rule = self._with_options(*parts[count + 1 :])
-            return losses_of(rule, build(*parts[:count]), parts[count])
+            return [losses_of(rule, build(*parts[:count]), parts[count])]
 
         shape = np.broadcast_shapes(self.shape, *shapes)
         if not math.prod(shape):
             return np.empty(shape)
         with np.errstate(all="ignore"):
-            found = losses(*arrays) if self._undivided else in_batches(losses, arrays, shapes)
+            [found] = losses(*arrays) if self._undivided else in_batches(losses, arrays, shapes, 1)
         return as_float64(found if np.shape(found) == shape else np.broadcast_to(found, shape))
 
 

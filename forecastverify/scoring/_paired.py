@@ -178,7 +178,7 @@ def _each_where_present(
     function: Callable[[Law, Array], Sequence[Array]], reads: frozenset[str], law: Law, y: Array
 ) -> list[Array]:
     law = law.prepared(Request(reads, y, (y,) if "sides" in reads else ()))
-    return [marked_missing(values, law, y) for values in function(law, y)]
+    return marked_missing(function(law, y), law, y)
 
 
 def _is_complete(forecast: Law, y: Array) -> Array:

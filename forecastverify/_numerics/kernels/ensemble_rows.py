@@ -19,15 +19,19 @@ from forecastverify._numerics.kernels.ensemble import (
 from forecastverify._numerics.kernels.lanes import (
     LANES,
     absolute,
+    as_float32,
     load,
     repeated,
     sum_of_lanes,
+    where,
 )
 from forecastverify._numerics.kernels.strips import locate_cases, prefetch
 from forecastverify._numerics.layouts import Strided
 
-# How many cases are located at once, and how many elements ahead memory is fetched.
-_CASES, _AHEAD = 256, 512
+# The cases that are located at once; the runs in which they are read, since memory delivers several
+# faster than one; and how many elements ahead it is fetched.
+_CASES, _RUNS, _AHEAD = 4096, 4, 256
+_BASE = 2**26
 
 
 @compiled_loop
@@ -48,10 +52,16 @@ def _sum(row: Array, centre: float, power: float) -> float:
 @compiled_loop
 def _sides(row: Array, point: float, in_float32: bool) -> tuple[int, int]:
     """The numbers of members below and above a point."""
-    below = above = 0
-    for member in range(len(row)):
-        value = np.float32(row[member]) if in_float32 else row[member]
-        below, above = below + (value < point), above + (value > point)
+    counts = repeated(0)  # both in one number, since a sum across lanes is slow
+    for block in range(len(row) // LANES):
+        values = as_float32(load(row, block)) if in_float32 else load(row, block)
+        counts += (values < point) + where(values > point, _BASE, 0.0)
+    both = int(sum_of_lanes(counts))
+    below, above = both % _BASE, both // _BASE
+    for member in range(len(row) // LANES * LANES, len(row)):
+        value = np.float32(row[np.uint64(member)]) if in_float32 else row[np.uint64(member)]
+        below += 1 if value < point else 0
+        above += 1 if value > point else 0
     return below, above
 
 
@@ -67,6 +77,8 @@ def summarise_rows(
     stop: int,
 ) -> bool:
     """Like `summarise_cases`. It gives up, with False, at a case that is not plain."""
+    if n_members >= _BASE:
+        return False
     (memory, layout), starts = members, np.empty(_CASES, np.int64)
     for first in range(start, stop, _CASES):
         locate_cases(shape, layout, first, min(_CASES, stop - first), starts)
@@ -86,7 +98,10 @@ def _of_cases(
     first: int,
     stop: int,
 ) -> bool:
-    for case in range(first, min(first + len(starts), stop)):
+    count = min(len(starts), stop - first)
+    run = -(-count // _RUNS)
+    for turn in range(run * _RUNS):
+        case = first + min(turn % _RUNS * run + turn // _RUNS, count - 1)
         row = memory[starts[case - first] :][:n_members]
         mean = _sum(row, 0.0, 0.0) / n_members
         if not (mean == row[0] or abs(mean - row[0]) > ALL_BUT_EQUAL * abs(mean)):
@@ -102,7 +117,8 @@ def _of_cases(
             table[rows[ABS_ERROR], case] = _sum(row, table[0, case], 1.0) / n_members
         for index in range(len(in_float32)):
             at = rows[-1] + 4 * index
-            below, above = _sides(row, memory.dtype.type(table[at, case]), in_float32[index])
-            on = 0.0 if np.isnan(table[at, case]) else n_members - below - above
+            point = table[at, case]
+            below, above = _sides(row, point, in_float32[index])
+            on = 0.0 if np.isnan(point) else n_members - below - above
             table[at + 1, case], table[at + 2, case], table[at + 3, case] = below, on, above
     return True
