@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.groups import Groups, joint_groups
-from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, any_of, batches_of, has_nan
+from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, any_of, as_float64, batches_of, flat, has_nan
 from forecastverify._numerics.strata import Strata
 
 # From the strata and flat arrays of their complete cases, an array (stratum, ...).
@@ -94,9 +94,9 @@ class _Summary:
             count = rows.stop - rows.start
             # One row is taken as a view, since it may be all of the data.
             place = np.unravel_index(rows.start if count == 1 else np.r_[rows], kept)
-            flat = [field[(*place, ...)].reshape(-1) for field in fields]
+            in_line = [field[(*place, ...)].reshape(-1) for field in fields]
             cells = result[rows].reshape(-1, self.size)
-            for strata, values in self._batches(flat, count, length):
+            for strata, values in self._batches(in_line, count, length):
                 with np.errstate(all="ignore"):
                     part = self.statistic(strata, *values).reshape(cells.shape)
                 filled = strata.sizes > 0
@@ -104,13 +104,14 @@ class _Summary:
         return result.reshape(*kept, *(1,) * self.n_dims, width)
 
     def _batches(
-        self, flat: list[Array], n_rows: int, length: int
+        self, fields: list[Array], n_rows: int, length: int
     ) -> Iterator[tuple[Strata, list[Array]]]:
         """The complete cases of positive weight: all at once or, if sums will do, in runs."""
         count, total = n_rows * (self.n_groups or 1), n_rows * length
         step = max(CACHE_SIZED_BLOCK // 2, count * self.size) if self.additive else total
         for start in range(0, total, step):
-            cases = [np.ascontiguousarray(field[start : start + step], float) for field in flat]
+            runs = (as_float64(field[start : start + step]) for field in fields)
+            cases = [flat(run, run.shape) for run in runs]
             index = np.zeros(len(cases[0]), np.intp)
             if n_rows > 1:
                 index = np.arange(start, start + len(index)) // length
