@@ -115,7 +115,7 @@ KINDS: dict[str, Kind] = {
     "Normal, censored": lambda d: (lambda *p: fv.Normal(*p).censor(lower=0), *pair(d)),
     "Normal, truncated": lambda d: (lambda *p: fv.Normal(*p).truncate(lower=0), *pair(d)),
     "Gamma, censored": lambda d: (lambda *p: fv.Gamma(*p).censor(lower=0.1), *pair(d)),
-    "GEV, truncated": lambda d: (lambda *p: fv.GEV(*p, 0.1).truncate(lower=0), *pair(d)),
+    "GEV, truncated": lambda d: (lambda *p: fv.GEV(0.1, *p).truncate(lower=0), *pair(d)),
     "Mixture of normals": lambda d: (lambda *p: fv.Mixture(fv.Normal(*p)), *components(d)),
     "Mixture of logistics": lambda d: (lambda *p: fv.Mixture(fv.Logistic(*p)), *components(d)),
     "Poisson, zero-inflated": lambda d: (

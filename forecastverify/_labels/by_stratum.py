@@ -10,7 +10,15 @@ import xarray as xr
 
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.groups import Groups, joint_groups
-from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, any_of, as_float64, batches_of, flat, has_nan
+from forecastverify._numerics.arrays import (
+    CACHE_SIZED_BLOCK,
+    Array,
+    any_of,
+    as_float64,
+    batches_of,
+    flat,
+    has_nan,
+)
 from forecastverify._numerics.strata import Strata
 
 # From the strata and flat arrays of their complete cases, an array (stratum, ...).

@@ -14,6 +14,8 @@ from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
 from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 
+_LONGEST_WALK = 2**16
+
 
 @dataclass(frozen=True, eq=False)
 class CertainCount(CountLaw):
@@ -114,6 +116,13 @@ class CountMixtureLaw(CountLaw):
 
     def _sum_of_squares(self) -> Array:
         return trusted(self.integrate_tame(lambda k, *_: self.pdf(k)))
+
+    def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
+        """A walk from the median would not cross a long gap, so then each component has its own."""
+        means = self.mixture.each("mean")
+        if (np.fmax.reduce(means, axis=-1) - np.fmin.reduce(means, axis=-1) > _LONGEST_WALK).any():
+            return self.mixture.integrate(function)
+        return super().integrate(function)
 
     def mode(self) -> Array:
         return self.unless_flagged(self._from_zero("mode"), CountLaw.mode)

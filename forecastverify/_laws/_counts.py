@@ -186,7 +186,7 @@ class CountLaw(Law):
                 total, magnitude = total + terms.sum(axis=0), magnitude + np.abs(terms).sum(axis=0)
             return Integral(total, np.zeros(shape), magnitude)
 
-        total = add_up(1, 0, 1)
+        total, last_runs, unvisited = add_up(1, 0, 1), np.zeros(()), np.zeros(())
         for side in (1, -1):
             start, unfinished = 1, np.array(True)
             while unfinished.any() and start < _MOST_TERMS:
@@ -195,9 +195,11 @@ class CountLaw(Law):
                 left_over = self.sf(median + start - 1) if side > 0 else self.cdf(median - start)
                 matters = (run.magnitude > TOLERANCE * total.magnitude) & (left_over > 0)
                 unfinished = matters | (left_over > NEGLIGIBLE_TAIL)
-            error = np.where(unfinished, run.magnitude + left_over * total.magnitude, 0.0)
-            total += Integral(np.zeros(()), error, np.zeros(()))
-        return total
+            last_runs = last_runs + np.where(unfinished, run.magnitude, 0.0)
+            unvisited = unvisited + np.where(unfinished, left_over, 0.0)
+        return total + Integral(
+            np.zeros(()), last_runs + weigh(unvisited, total.magnitude), np.zeros(())
+        )
 
 
 def _counts_between(lowest: Array, highest: Array, most: int) -> Iterator[Array]:

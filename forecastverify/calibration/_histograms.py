@@ -120,6 +120,7 @@ def rank_histogram(
 
     It is flat if the observation behaves like one more member. A case with ties, or with missing
     members, is shared evenly among the ranks that it could have, so nothing is drawn at random.
+    If either side is float32, the two are compared in float32, so that a stored 0.1 ties with 0.1.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from helpers import close, scored
-from scipy import stats
+from scipy import special, stats
 
 import forecastverify as fv
 from forecastverify._laws import CountLaw
@@ -159,3 +159,16 @@ def test_a_missing_component_matters_only_if_it_has_weight(rule):
     inflated = fv.Mixture([fv.Point(0), fv.Poisson(means)], [zeros, 1 - zeros])
     expected = [scored(fv.Poisson(0), 3, rule), np.nan, np.nan, scored(fv.Poisson(4), 3, rule)]
     assert scored(inflated, 3, rule) == close(expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stacked", [False, True])
+def test_a_mixture_of_counts_that_lie_far_apart(stacked):
+    means = xr.DataArray([1e7, 2e7], dims="component")
+    mixture = fv.Mixture(fv.Poisson(means) if stacked else [fv.Poisson(1e7), fv.Poisson(2e7)])
+    # They do not overlap, and within one Poisson E|X - X'| is a sum of Bessel functions.
+    within = 2 * means.values * (special.i0e(2 * means.values) + special.i1e(2 * means.values))
+    spread = 1e7 / 2 + within.sum() / 4
+    assert float(mixture.abs_spread()) == close(spread, 1e-9)
+    assert scored(mixture, 1.5e7, "crps") == close(5e6 - spread / 2, 1e-9)
+    assert float(mixture.expect(lambda k: k > 1.5e7)) == close(0.5, 1e-9)
