@@ -14,6 +14,7 @@ from forecastverify._labels.blocks import Operand, with_coords
 from forecastverify._labels.frames import as_frame, column_labels, column_names, frame_values
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._labels.validation import Domain, refuse
+from forecastverify._numerics.allocation import fresh_like
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.domains import Outside, holds_anywhere
 
@@ -205,7 +206,7 @@ def as_numbers(
     if isinstance(data := array.data, np.ndarray) or array.chunks is None:
         given = np.asarray(data) if isinstance(data, np.ndarray) else array.to_numpy()
         floats = _to_float(given, dtype, name)
-        own = np.empty_like(floats) if copy and np.may_share_memory(floats, given) else None
+        own = fresh_like(floats) if copy and np.may_share_memory(floats, given) else None
         suspect = holds_anywhere(invalid.or_infinite(dtype) if finite else invalid, floats, own)
         values = (floats if own is None else own).view()
         values.flags.writeable = False

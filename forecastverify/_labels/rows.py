@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.inputs import require_decoded
+from forecastverify._numerics.allocation import fresh
 from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, batches_of
 from forecastverify._numerics.rows import as_rows
 from forecastverify._numerics.threads import run_in_parts
@@ -26,7 +27,7 @@ def copy_if_valid(
     given = np.moveaxis(require_decoded(table, name).to_numpy(), axis, -1)
     source = given.reshape(-1, given.shape[-1])
     is_copied = not np.may_share_memory(source, given)
-    rows = source if is_copied else np.empty(source.shape, source.dtype)
+    rows = source if is_copied else fresh(source.shape, source.dtype)
     doubts: list[slice] = []
 
     def scan(start: int, stop: int) -> None:

@@ -22,6 +22,7 @@ from forecastverify._numerics.arrays import (
     as_float64,
     broadcasts_to,
     is_only,
+    is_positive,
     join_stacks,
     weigh,
 )
@@ -40,7 +41,7 @@ _LEAST_DIFFERENCE = 1e-12
 def censored(law: Law, lower: Array, upper: Array) -> Law:
     """The law of X clipped to the bounds."""
     standard, loc, scale = _unscaled(law)
-    if not scale.all():
+    if not is_positive(scale):
         loc = np.where(scale == 0, np.clip(loc, lower, upper), loc)
     inner = CensoredLaw(standard, *_standard_bounds(loc, scale, lower, upper))
     return WithinBounds(inner, loc, scale, *_tightest(law, lower, upper), holds_mass=True)
@@ -50,7 +51,7 @@ def truncated(law: Law, lower: Array, upper: Array) -> Law:
     """The law of X, given that it lies within the bounds."""
     standard, loc, scale = _unscaled(law)
     inner = TruncatedLaw(standard, *_standard_bounds(loc, scale, lower, upper))
-    if not (scale.all() and inner.surely_keeps_some()):
+    if not (is_positive(scale) and inner.surely_keeps_some()):
         empty = np.where(scale == 0, (loc < lower) | (loc > upper), inner.log_kept == -np.inf)
         if empty.any():
             first, last = (np.broadcast_to(b, empty.shape)[empty][0] for b in (lower, upper))
@@ -79,7 +80,7 @@ def _standard_bounds(loc: Array, scale: Array, lower: Array, upper: Array) -> tu
         if is_only(bound, endless):
             return bound
         z = np.asarray((bound - loc) / scale)
-        return z if scale.all() else np.where(scale == 0, endless, z)
+        return z if is_positive(scale) else np.where(scale == 0, endless, z)
 
     return standardised(lower, -np.inf), standardised(upper, np.inf)
 

@@ -11,6 +11,7 @@ from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
     as_float64,
+    is_positive,
     snapped,
     stack_in_front,
     weigh,
@@ -30,7 +31,7 @@ class Rescaled(Law):
 
     def _standardise(self, x: Array) -> Array:
         z = (x - self.loc) / self.scale
-        return z if self.scale.all() else np.where(self._on_atom(x), np.inf, z)
+        return z if is_positive(self.scale) else np.where(self._on_atom(x), np.inf, z)
 
     def _restore(self, z: Array) -> Array:
         return self.loc + weigh(self.scale, z)
@@ -40,7 +41,7 @@ class Rescaled(Law):
 
     def as_points(self, x: Array) -> Array:
         """Put a value that equals a point mass in float32 exactly on it."""
-        if self.scale.all():
+        if is_positive(self.scale):
             return as_float64(x)
         return np.where(self.scale == 0, snapped(x, self.loc), as_float64(x))
 
@@ -70,7 +71,7 @@ class Rescaled(Law):
         return self.standard.logsf(self._standardise(x))
 
     def split_at(self, threshold: Array, inclusive: bool) -> tuple[Array, Array]:
-        if self.standard.is_smooth and self.scale.all():  # so nothing lies on the threshold
+        if self.standard.is_smooth and is_positive(self.scale):  # so nothing lies on the threshold
             return self.tails(self.as_points(threshold))
         return super().split_at(threshold, inclusive)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from forecastverify._laws._rescaled import Rescaled
-from forecastverify._numerics.arrays import Array, is_only, snapped, weigh
+from forecastverify._numerics.arrays import Array, is_only, is_positive, snapped, weigh
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class WithinBounds(Rescaled):
 
     def logpdf(self, x: Array) -> Array:
         density = super().logpdf(x)
-        if self.scale.all():
+        if is_positive(self.scale):
             return density
         return np.where(self._all_on_a_bound() & (x == self.loc), 0.0, density)
 

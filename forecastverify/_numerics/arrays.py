@@ -51,6 +51,18 @@ def any_of(*flags: Array) -> Array:
     return reduce(np.logical_or, telling) if telling else np.array(False)
 
 
+def is_positive(values: Array) -> bool:
+    """Whether none is 0 or less, in a fraction of the time of `all`. NaN counts as positive."""
+    return bool(np.fmin.reduce(values, None, initial=np.inf) > 0)
+
+
+def clipped(values: Array, lower: Array, upper: Array) -> Array:
+    """`numpy.clip`, which is twice as slow as it need be for a single bound."""
+    if is_only(upper, np.inf):
+        return np.maximum(values, lower)
+    return np.minimum(values, upper) if is_only(lower, -np.inf) else np.clip(values, lower, upper)
+
+
 def has_nan(values: Array) -> bool:
     """In one call, and with no temporary."""
     return math.isnan(np.maximum.reduce(values, None, initial=0.0))

@@ -6,11 +6,13 @@ from itertools import product
 
 import numpy as np
 
+from forecastverify._numerics.allocation import fresh
 from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.threads import for_each
 
 _MOST_CASES = 2**16
 _MOST_ELEMENTS = 2**21
+_ENOUGH_BATCHES = 8
 
 
 def in_batches(
@@ -28,10 +30,12 @@ def in_batches(
     size = max(1, min(_MOST_CASES, _MOST_ELEMENTS // max(1, per_case)))
     if math.prod(shape) <= size:
         return function(*arrays)
+    # With only a few batches, the slowest thread would keep the others waiting.
+    size = min(size, max(math.ceil(size / 3), math.ceil(math.prod(shape) / _ENOUGH_BATCHES)))
 
     largest = max(range(len(arrays)), key=lambda number: arrays[number].size)
     order = _outermost_first(arrays[largest], shapes[largest], len(shape))
-    results = np.empty((count, *(shape[axis] for axis in order)))
+    results = fresh((count, *(shape[axis] for axis in order)))
     results = results.transpose(0, *(1 + np.argsort(order)))
 
     def evaluate(batch: tuple[slice, ...]) -> None:

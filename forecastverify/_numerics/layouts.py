@@ -9,8 +9,6 @@ from numpy.lib.stride_tricks import as_strided
 
 from forecastverify._numerics.arrays import Array, Shape, flat
 
-_CACHE_LINE = 64
-
 # The memory that an array spans, and its layout: the place of the first element, the stride of each
 # axis of the cases, and that of the last axis.
 Strided: TypeAlias = tuple[Array, Array]
@@ -63,9 +61,3 @@ def _layout(shape: Shape, strides: Shape, itemsize: int, axes: Shape) -> tuple[A
 def _broadcast_strides(shape: Shape, strides: Shape, n_case_axes: int) -> list[int]:
     own = [stride * (size > 1) for size, stride in zip(shape, strides, strict=True)]
     return [0] * (n_case_axes + 1 - len(shape)) + own
-
-
-def aligned_empty(shape: Shape, dtype: np.dtype[np.floating]) -> Array:
-    """An array that starts on a cache line; vectors that straddle two are half as fast."""
-    raw = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)

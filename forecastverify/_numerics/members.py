@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forecastverify._numerics.allocation import aligned_empty
 from forecastverify._numerics.arrays import Array, stack_in_front
-from forecastverify._numerics.layouts import Visit, aligned_empty
+from forecastverify._numerics.layouts import Visit
 from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
 

@@ -22,7 +22,10 @@ from forecastverify._numerics.domains import holds_anywhere
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._point import Point
-from forecastverify.forecasts._probabilities import as_probabilities, require_unit_sum
+from forecastverify.forecasts._probabilities import (
+    as_distributions,
+    as_probabilities,
+)
 from forecastverify.forecasts.families._binomial import Binomial
 from forecastverify.forecasts.families._normal import Normal
 
@@ -240,7 +243,7 @@ def as_shares(weights: Any, dim: str, count: int) -> xr.DataArray:
             f"There are {table.sizes[dim]} weights for {count} components. "
             "Give one weight for each component."
         )
-    return require_unit_sum(as_probabilities(table, name), dim, name)
+    return as_distributions(table, dim, name)
 
 
 def shares_of_members(

@@ -13,6 +13,7 @@ from forecastverify._numerics.arrays import (
     Array,
     ArrayFunction,
     as_float64,
+    clipped,
     is_only,
     to_common_precision,
 )
@@ -56,8 +57,8 @@ class _RegionRule(RuleWithOptions):
     def _is_infinite(self, forecast: Law, truth: Law) -> Array:
         if {forecast.kind, truth.kind} != {"distribution"} or not self.traits.reads_density:
             return np.array(False)
-        clipped = (censored(law, self._value(0), self._value(1)) for law in (forecast, truth))
-        return (self._inner or log)._is_infinite(*clipped)
+        within = (censored(law, self._value(0), self._value(1)) for law in (forecast, truth))
+        return (self._inner or log)._is_infinite(*within)
 
     def _in_region(self) -> Rule:
         return _InRegion(*self._options)
@@ -84,7 +85,7 @@ class _ThresholdWeighted(_RegionRule):
             law = mapped(forecast, lambda x: np.clip(x, lower, upper))
         else:
             lists = (..., *[None] * forecast.core_ndim)
-            law = mapped(forecast, lambda x: np.clip(x, lower[lists], upper[lists]))
+            law = mapped(forecast, lambda x: clipped(x, lower[lists], upper[lists]))
         if forecast.kind == "multivariate":
             lower, upper = lower[..., None], upper[..., None]
         return self._inner_loss(law, np.clip(y, lower, upper))

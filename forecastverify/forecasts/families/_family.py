@@ -16,7 +16,7 @@ from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.units import units_of, units_of_law
 from forecastverify._labels.validation import Domain
 from forecastverify._laws import Kind, Law
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, as_float64, is_positive
 from forecastverify._numerics.domains import Outside
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Recipe
@@ -88,7 +88,8 @@ class Family(Forecast):
 
     def _recipe(self) -> Recipe:
         operands = [Operand(getattr(self, name)) for name in self._parameters]
-        return Recipe(partial(_build_law, self._law), operands)
+        divides = [one.role != "location" for one in self._parameters.values()]
+        return Recipe(partial(_build_law, self._law, divides), operands)
 
     def _validated(self, name: str, values: Data) -> xr.DataArray:
         parameter, label = self._parameters[name], f"{type(self).__name__}'s {name}"
@@ -103,6 +104,7 @@ class Family(Forecast):
         return {repr(name): unit for name in names if (unit := units_of(getattr(self, name)))}
 
 
-def _build_law(law: Callable[..., Law], *blocks: Array) -> Law:
+def _build_law(law: Callable[..., Law], divides: list[bool], *blocks: Array) -> Law:
     # Adding zero turns -0.0, whose reciprocal is -inf, into 0.0.
-    return law(*(np.asarray(np.add(block, 0.0, dtype=np.float64)) for block in blocks))
+    pairs = zip(map(as_float64, blocks), divides, strict=True)
+    return law(*(np.asarray(x + 0.0) if s and not is_positive(x) else x for x, s in pairs))

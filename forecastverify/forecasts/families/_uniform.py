@@ -66,5 +66,5 @@ class Uniform(Family):
 
     @staticmethod
     def _law(lower: Array, upper: Array) -> Law:
-        width = np.where(lower > upper, np.nan, upper - lower)  # a search may cross the ends
+        width = np.where(lower > upper, np.nan, np.abs(upper - lower))  # a search may cross them
         return WithinBounds(StandardUniform(), lower, width, lower, upper)

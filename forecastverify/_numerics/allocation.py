@@ -1,0 +1,32 @@
+"""New arrays that are quick to fill."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from forecastverify._numerics.arrays import Array, Shape
+
+_CACHE_LINE, _HUGE_PAGE = 64, 2**21
+
+
+def aligned_empty(shape: Shape, dtype: DTypeLike, boundary: int = _CACHE_LINE) -> Array:
+    """It starts on a boundary, since vectors that straddle two cache lines are half as fast."""
+    lines = -(-math.prod(shape) * np.dtype(dtype).itemsize // boundary)
+    raw = np.empty((lines + 1) * boundary, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % boundary)
+
+
+def fresh(shape: Shape, dtype: DTypeLike = np.float64) -> Array:
+    """`numpy.empty`. A large array lies on whole huge pages, or its ends would double the cost."""
+    if math.prod(shape) * np.dtype(dtype).itemsize < 4 * _HUGE_PAGE:
+        return np.empty(shape, dtype)
+    return aligned_empty(shape, dtype, _HUGE_PAGE)
+
+
+def fresh_like(values: Array) -> Array:
+    """`numpy.empty_like`, with the axes in the same order in memory."""
+    if values.nbytes < 4 * _HUGE_PAGE:
+        return np.empty_like(values)
+    order = np.argsort(values.strides)[::-1]
+    return fresh(values.transpose(order).shape, values.dtype).transpose(np.argsort(order))
