@@ -22,7 +22,7 @@ TIE = 1e-12
 LARGEST_NETWORK = 1024
 # If an ensemble serves this many cases, it is quicker to sort it once beforehand.
 _WIDELY_SHARED = 8
-# With fewer members than this, and more for each point, it pays to treat several cases at once.
+# With fewer members than this, or than this for each point, it pays to treat several cases at once.
 _LONG_ROW = 32
 _ROW_BYTES, _MOST_ROWS = 512, 2**13
 _NO_LEVELS = np.empty(0)
@@ -96,7 +96,7 @@ def summarise(
     options = bool(fair), bool(propagate), is_sorted
 
     in_rows = lists[0].strides[-1] == members.itemsize
-    is_long = n_members >= _LONG_ROW * (1 + 3 * len(points))
+    is_long = n_members >= _LONG_ROW * max(1, len(points))
     by_row = in_rows and is_long and weights is None and not sorts
 
     def run(start: int, stop: int) -> None:

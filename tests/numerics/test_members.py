@@ -152,3 +152,20 @@ def test_a_comparison_reads_each_block_once_for_all_its_rules(n_blocks, options,
 def test_means_are_numpys_to_the_last_bit_so_that_the_same_ones_tie(size):
     members = np.random.default_rng(3).normal(size=(200, size)).round(1)
     assert (fv.Ensemble(members).mean().values == members.mean(axis=-1)).all()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("size", [32, 37, 47, 200])
+@pytest.mark.parametrize("statistics", [(), ("abs_error",), ("mean", "var", "effective_size")])
+def test_rows_read_as_they_lie_give_the_bits_of_any_other_layout(statistics, size, dtype):
+    rng = np.random.default_rng(size)
+    members, y = rng.normal(size=(41, size)).round(1).astype(dtype), rng.normal(size=41).round(1)
+    y[3] = np.nan
+    for point, last in [(y, 0.1), (y.astype("f4"), 0.1), (y, np.nan)]:
+        members[-1, -1] = last
+        ours, other = (
+            summarise(np.array(members, order=order), None, statistics, y=y, points=[point])
+            for order in "CF"
+        )
+        np.testing.assert_equal(ours.statistics, other.statistics)
+        np.testing.assert_equal(ours.sides, other.sides)

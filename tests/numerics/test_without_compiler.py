@@ -21,7 +21,7 @@ found = {
     for rule in fitting_rules(name)
     if rule.name in ("crps", "log", "brier", "rps", "wis", "energy", "variogram", "pinball(0.9)")
 }
-x = np.random.default_rng(0).normal(size=(70, 21)).round(1)
+x = np.random.default_rng(0).normal(size=(70, 36)).round(1)
 for order in "CF":
     members, y = fv.Ensemble(np.array(x[:, 1:], order=order)), x[:, 0]
     found[order] = fv.compare({"a": members}, y, ["crps", "scaled_crps", "dawid_sebastiani"]).scores

@@ -18,6 +18,7 @@ from forecastverify._numerics.kernels.ensemble import (
 )
 from forecastverify._numerics.kernels.lanes import (
     LANES,
+    Lanes,
     absolute,
     as_float32,
     load,
@@ -31,7 +32,8 @@ from forecastverify._numerics.layouts import Strided
 # The cases that are located at once; the runs in which they are read, since memory delivers several
 # faster than one; and how many elements ahead it is fetched.
 _CASES, _RUNS, _AHEAD = 4096, 4, 256
-_BASE = 2**26
+_BASE = 2.0**26
+_FROM_END = np.arange(LANES - 1.0, -1, -1)
 
 
 @compiled_loop
@@ -50,19 +52,22 @@ def _sum(row: Array, centre: float, power: float) -> float:
 
 
 @compiled_loop
-def _sides(row: Array, point: float, in_float32: bool) -> tuple[int, int]:
-    """The numbers of members below and above a point."""
-    counts = repeated(0)  # both in one number, since a sum across lanes is slow
+def _side(values: Lanes, point: float, in_float32: bool) -> Lanes:
+    """1 below the point, `_BASE` above it, 0 on it, and NaN if missing."""
+    values = as_float32(values) if in_float32 else values
+    return where(values < point, 1.0, where(values > point, _BASE, 0 * values))
+
+
+@compiled_loop
+def _sides(row: Array, point: float, in_float32: bool) -> float:
+    """The numbers of members below and above a point as one, since a sum across lanes is slow."""
+    # The last members are read with some before them, which must not count twice.
+    last = _side(load(row[len(row) - LANES :], 0), point, in_float32)
+    counts = where(load(_FROM_END, 0) < len(row) % LANES, last, 0.0)
     for block in range(len(row) // LANES):
-        values = as_float32(load(row, block)) if in_float32 else load(row, block)
-        counts += (values < point) + where(values > point, _BASE, 0.0)
-    both = int(sum_of_lanes(counts))
-    below, above = both % _BASE, both // _BASE
-    for member in range(len(row) // LANES * LANES, len(row)):
-        value = np.float32(row[np.uint64(member)]) if in_float32 else row[np.uint64(member)]
-        below += 1 if value < point else 0
-        above += 1 if value > point else 0
-    return below, above
+        counts += _side(load(row, block), point, in_float32)
+        prefetch(row, block * LANES + _AHEAD)
+    return sum_of_lanes(counts)
 
 
 @compiled
@@ -98,14 +103,15 @@ def _of_cases(
     first: int,
     stop: int,
 ) -> bool:
-    count = min(len(starts), stop - first)
+    count, mean = min(len(starts), stop - first), np.nan
     run = -(-count // _RUNS)
     for turn in range(run * _RUNS):
         case = first + min(turn % _RUNS * run + turn // _RUNS, count - 1)
         row = memory[starts[case - first] :][:n_members]
-        mean = _sum(row, 0.0, 0.0) / n_members
-        if not (mean == row[0] or abs(mean - row[0]) > ALL_BUT_EQUAL * abs(mean)):
-            return False
+        if rows[MEAN] or rows[VAR] or not len(in_float32):
+            mean = _sum(row, 0.0, 0.0) / n_members
+            if not (mean == row[0] or abs(mean - row[0]) > ALL_BUT_EQUAL * abs(mean)):
+                return False
         table[rows[SIZE], case] = n_members
         if rows[EFFECTIVE_SIZE]:
             table[rows[EFFECTIVE_SIZE], case] = n_members
@@ -118,7 +124,11 @@ def _of_cases(
         for index in range(len(in_float32)):
             at = rows[-1] + 4 * index
             point = table[at, case]
-            below, above = _sides(row, point, in_float32[index])
+            both = _sides(row, point, in_float32[index])
+            if np.isnan(both):
+                return False
+            above = np.floor(both / _BASE)
+            below = both - above * _BASE
             on = 0.0 if np.isnan(point) else n_members - below - above
             table[at + 1, case], table[at + 2, case], table[at + 3, case] = below, on, above
     return True
