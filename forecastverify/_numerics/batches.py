@@ -10,8 +10,9 @@ from forecastverify._numerics.allocation import fresh
 from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.threads import for_each
 
-_MOST_CASES = 2**16
-_MOST_ELEMENTS = 2**21
+_MOST_CASES = 2**17
+_MOST_ELEMENTS = 2**22
+# With fewer, the slowest thread would keep the others waiting.
 _ENOUGH_BATCHES = 8
 
 
@@ -27,11 +28,11 @@ def in_batches(
     """
     shape = np.broadcast_shapes(*shapes)
     per_case = max(math.prod(a.shape[len(own) :]) for a, own in zip(arrays, shapes, strict=True))
-    size = max(1, min(_MOST_CASES, _MOST_ELEMENTS // max(1, per_case)))
-    if math.prod(shape) <= size:
+    most = max(1, min(_MOST_CASES, _MOST_ELEMENTS // max(1, per_case)))
+    least = math.ceil(most / _ENOUGH_BATCHES)
+    if math.prod(shape) <= least:
         return function(*arrays)
-    # With only a few batches, the slowest thread would keep the others waiting.
-    size = min(size, max(math.ceil(size / 3), math.ceil(math.prod(shape) / _ENOUGH_BATCHES)))
+    size = min(most, max(least, math.ceil(math.prod(shape) / _ENOUGH_BATCHES)))
 
     largest = max(range(len(arrays)), key=lambda number: arrays[number].size)
     order = _outermost_first(arrays[largest], shapes[largest], len(shape))
