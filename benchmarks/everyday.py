@@ -248,6 +248,25 @@ def speed_ups(job: Job) -> tuple[float, float]:
     return ratios
 
 
+def small_calls() -> None:
+    """Here the time is that of the labels and the checks."""
+    x, y, scale = RNG.normal(size=(100, MEMBERS)), RNG.normal(size=100), RNG.uniform(0.5, 2, 100)
+    jobs = {
+        "an ensemble": (partial(fv.Ensemble, x), partial(sr.crps_ensemble, y, x, estimator="qd")),
+        "a normal": (
+            partial(fv.Normal, x[:, 0], scale),
+            partial(sr.crps_normal, y, x[:, 0], scale),
+        ),
+    }
+    sr.backends.set_active("numpy")
+    for name, (build, theirs) in jobs.items():
+        time = seconds({"ours": scoring(build, y, "crps"), "theirs": theirs}, rounds=500)
+        print(
+            f"\nThe CRPS of 100 cases of {name}: {1e6 * time['ours']:.0f} µs, which is "
+            f"{time['ours'] / time['theirs']:.1f} times scoringrules' time."
+        )
+
+
 def main() -> None:
     print_row(
         ["job", "cases", "time", "peer", "its time", "speed-up", "on one thread"], header=True
@@ -260,3 +279,4 @@ def main() -> None:
             f"\n{setting}: ahead in {(ratios >= 1).sum()} of {len(ratios)}, with a geometric mean "
             f"of {scipy.stats.gmean(ratios):.1f}."
         )
+    small_calls()

@@ -11,7 +11,7 @@ from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.threads import for_each
 
 _MOST_CASES = 2**17
-_MOST_ELEMENTS = 2**22
+_MOST_ELEMENTS = 2**21
 # With fewer, the slowest thread would keep the others waiting.
 _ENOUGH_BATCHES = 8
 
