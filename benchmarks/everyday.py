@@ -250,12 +250,13 @@ def speed_ups(job: Job) -> tuple[float, float]:
 
 def small_calls() -> None:
     """Here the time is that of the labels and the checks."""
-    x, y, scale = RNG.normal(size=(100, MEMBERS)), RNG.normal(size=100), RNG.uniform(0.5, 2, 100)
+    x, (y, loc) = RNG.normal(size=(100, MEMBERS)), RNG.normal(size=(2, 100))
+    scale = RNG.uniform(0.5, 2, 100)
     jobs = {
         "an ensemble": (partial(fv.Ensemble, x), partial(sr.crps_ensemble, y, x, estimator="qd")),
         "a normal": (
-            partial(fv.Normal, x[:, 0], scale),
-            partial(sr.crps_normal, y, x[:, 0], scale),
+            partial(fv.Normal, loc, scale),
+            partial(sr.crps_normal, y, loc, scale),
         ),
     }
     sr.backends.set_active("numpy")

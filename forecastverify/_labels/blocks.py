@@ -26,7 +26,7 @@ def case_sizes(operands: Sequence[Operand]) -> dict[Hashable, int]:
     return {
         dim: size
         for array, core in operands
-        for dim, size in zip(array.dims, array.shape, strict=True)
+        for dim, size in zip(array.variable.dims, array.variable.shape, strict=True)
         if dim not in core
     }
 
@@ -91,15 +91,18 @@ def apply_to_cases(
         own = [dim for dim in sizes if dim in variable.dims and dim not in whole]
         if not isinstance(data := variable.data, np.ndarray) and variable.chunks is not None:
             data, lazy = with_whole_dims(variable, whole).data, True
-        data = data.transpose([variable.dims.index(dim) for dim in (*own, *whole)])
-        leading = list(sizes).index(own[0]) if own else len(sizes)
-        arrays.append(
-            data[(*(slice(None) if d in own else None for d in list(sizes)[leading:]), ...)]
-        )
+        if variable.dims != (order := (*own, *whole)):
+            data = data.transpose([variable.dims.index(dim) for dim in order])
+        if len(own) < len(sizes):
+            spanned = list(sizes)[list(sizes).index(own[0]) :] if own else []
+            data = data[(*(slice(None) if dim in own else None for dim in spanned), ...)]
+        arrays.append(data)
         n_core_dims.append(len(whole))
     run = partial(_run_block, function, n_core_dims, count, lazy, undivided)
     result = _blockwise(run, arrays, n_core_dims, len(sizes), count) if lazy else run(*arrays)
-    coords = case_coords([Operand(array, (*sample_dims, *core)) for array, core in operands])
+    if sample_dims:
+        operands = [Operand(array, (*sample_dims, *core)) for array, core in operands]
+    coords = case_coords(operands)
     return with_coords(xr.Variable([*[RESULT] * bool(count), *sizes], result), coords)
 
 

@@ -215,7 +215,7 @@ def as_numbers(
         if array.dtype != dtype:
             values = values.map_blocks(_to_float, dtype, name, meta=np.empty(0, dtype))
     numbers = with_coords(
-        xr.Variable(array.dims, values, array.attrs, array.encoding), array.coords
+        xr.Variable(array.dims, values, array.attrs, array.encoding, fastpath=True), array.coords
     )
     numbers.name = array.name
     if suspect and finite:
@@ -245,6 +245,8 @@ def _is_number(value: Any) -> bool:
 
 
 def require_decoded(array: xr.DataArray, name: str) -> xr.DataArray:
+    if not array.attrs:
+        return array
     remedy = "Decode the data first, with xarray.decode_cf(dataset)."
     for attribute, neutral in (("scale_factor", 1), ("add_offset", 0)):
         if array.attrs.get(attribute, neutral) != neutral:

@@ -19,7 +19,7 @@ from forecastverify._numerics.arrays import (
     to_common_precision,
     weigh,
 )
-from forecastverify._numerics.members import TIE
+from forecastverify._numerics.member_statistics import TIE
 from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 from forecastverify._numerics.rows import as_rows, has_gaps, over_rows

@@ -18,7 +18,8 @@ from forecastverify._numerics.arrays import (
     pick,
     to_common_precision,
 )
-from forecastverify._numerics.members import OF_OBSERVATION, STATISTICS, TIE, Summary, summarise
+from forecastverify._numerics.member_statistics import OF_OBSERVATION, STATISTICS, TIE
+from forecastverify._numerics.members import Summary, summarise
 
 _FROM_KERNEL = frozenset({*STATISTICS, "quantile"})
 

@@ -8,6 +8,8 @@ from numpy.typing import DTypeLike
 from forecastverify._numerics.arrays import Array, Shape
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
+# The C library often recycles smaller arrays, and always asks the system for larger ones.
+_LARGE = 2**25
 
 
 def aligned_empty(shape: Shape, dtype: DTypeLike, boundary: int = _CACHE_LINE) -> Array:
@@ -19,14 +21,14 @@ def aligned_empty(shape: Shape, dtype: DTypeLike, boundary: int = _CACHE_LINE) -
 
 def fresh(shape: Shape, dtype: DTypeLike = np.float64) -> Array:
     """`numpy.empty`. A large array lies on whole huge pages, or its ends would double the cost."""
-    if math.prod(shape) * np.dtype(dtype).itemsize < 4 * _HUGE_PAGE:
+    if math.prod(shape) * np.dtype(dtype).itemsize < _LARGE:
         return np.empty(shape, dtype)
     return aligned_empty(shape, dtype, _HUGE_PAGE)
 
 
 def fresh_like(values: Array) -> Array:
     """`numpy.empty_like`, with the axes in the same order in memory."""
-    if values.nbytes < 4 * _HUGE_PAGE:
+    if values.nbytes < _LARGE:
         return np.empty_like(values)
     order = np.argsort(values.strides)[::-1]
     return fresh(values.transpose(order).shape, values.dtype).transpose(np.argsort(order))

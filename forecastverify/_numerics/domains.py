@@ -1,6 +1,7 @@
 """Check many values at the speed of reading them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Outside:
             bounds = exact.astype(dtype)
         return np.where(self(bounds), np.nextafter(bounds, bounds[::-1]), bounds)
 
+    @lru_cache(maxsize=256)  # noqa: B019
     def or_infinite(self, dtype: np.dtype[Any]) -> "Outside":
         largest = _LARGEST[dtype.itemsize]
         return Outside(max(self.lower, -largest), min(self.upper, largest), self.whole)

@@ -10,13 +10,9 @@ import numpy as np
 from forecastverify._numerics.allocation import aligned_empty
 from forecastverify._numerics.arrays import Array, stack_in_front
 from forecastverify._numerics.layouts import Visit
+from forecastverify._numerics.member_statistics import STATISTICS
 from forecastverify._numerics.sorting_network import sorting_network
 from forecastverify._numerics.threads import run_in_parts
-
-STATISTICS = ("size", "effective_size", "mean", "var", "abs_error", "abs_spread", "crps")
-OF_OBSERVATION = frozenset({"abs_error", "crps"})
-# Sums of weights that agree to this relative precision count as tied.
-TIE = 1e-12
 
 # A network takes O(m log^2 m) steps. Beyond this size NumPy's O(m log m) sort is the faster.
 LARGEST_NETWORK = 1024

@@ -302,7 +302,7 @@ class Forecast(ABC):
         self._refuse_core_dims(values.sizes, owner)
         other = Cases.of(owner, Recipe.of(values).operands)
         keep, take = align(self._cases_and_components(), other, join=join, broadcast=broadcast)
-        return self._map_arrays(keep), take(values)
+        return self._map_arrays(keep) if keep.positions else self, take(values)
 
     def _at(self, x: Data, name: str, broadcast: bool, unit_power: int = 0) -> xr.DataArray:
         forecast, points = self._paired(x, "the values", broadcast=broadcast)

@@ -24,6 +24,8 @@ _PLAIN = frozenset({xr.DataArray, np.ndarray, str, bool, float, type(None)})
 
 def variable_names(value: Any) -> list[Hashable] | None:
     """The variables of all the Datasets in a forecast or an argument, or None if it has none."""
+    if is_forecast(value) and _PLAIN.issuperset(map(type, vars(value).values())):
+        return None
     datasets = list(_datasets_in(value))
     return list(dict.fromkeys(name for one in datasets for name in one)) if datasets else None
 

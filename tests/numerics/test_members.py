@@ -9,7 +9,8 @@ from helpers import close, labelled, scored
 
 import forecastverify as fv
 from forecastverify._laws import _ensemble
-from forecastverify._numerics.members import STATISTICS, summarise
+from forecastverify._numerics.member_statistics import STATISTICS
+from forecastverify._numerics.members import summarise
 
 LEVELS = np.array([0, 0.25, 0.5, 0.9, 1])
 

@@ -45,6 +45,10 @@ class Parameter:
         return Outside(ends[0], ends[1], self.whole)
 
     def __str__(self) -> str:
+        return self._in_words
+
+    @cached_property
+    def _in_words(self) -> str:
         words = ("at least", "at most") if self.includes_bounds else ("above", "below")
         bounds = zip(words, (self.lower, self.upper), strict=True)
         limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds if math.isfinite(bound))
