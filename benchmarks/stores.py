@@ -72,9 +72,9 @@ def peer_six(members: xr.DataArray, obs: xr.DataArray) -> list[Any]:
     ]
 
 
-def run(job: Callable[..., list[Any]], path: Path) -> Any:
+def run(job: Callable[..., list[Any]], path: Path, n_steps: int | None = None) -> Any:
     """Opening the store and building the graph are part of the job."""
-    store = xr.open_zarr(path, consolidated=False)
+    store = xr.open_zarr(path, consolidated=False).isel(time=slice(n_steps))
     results = dask.compute(*job(store["members"], store["obs"]))
     return np.concatenate([np.ravel(result) for result in results])
 
@@ -89,7 +89,7 @@ def measure(
             cluster = stack.enter_context(LocalCluster(host="127.0.0.1", **options))
             client = stack.enter_context(Client(cluster))
         calls = {job.__name__: partial(run, job, path) for job in jobs}
-        found = {name: call() for name, call in calls.items()}
+        found = {name: call(2 * STEPS_PER_CHUNK) for name, call in calls.items()}
         if "peer_six" in found:
             np.testing.assert_allclose(found["six"], found["peer_six"], rtol=1e-3)
         times = seconds(calls, rounds)

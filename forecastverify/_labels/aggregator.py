@@ -19,7 +19,7 @@ from forecastverify._labels.groups import By, Groups, groups_of, joint_groups
 from forecastverify._labels.inputs import Data
 from forecastverify._labels.validation import refuse
 from forecastverify._labels.weights import align_weights
-from forecastverify._numerics.arrays import count_along, pick
+from forecastverify._numerics.arrays import as_float64, count_along, has_nan, pick
 
 Dims: TypeAlias = str | Iterable[Hashable] | EllipsisType
 _Result = TypeVar("_Result", xr.Variable, xr.Dataset)
@@ -103,7 +103,7 @@ class Aggregator:
                 return xr.Variable(kept, total / (values.size // total.size))
         missing = np.isnan(values.data)
         if self.weight is None:
-            terms, shares = np.where(missing, np.float64(0), values.data), ~missing
+            terms, shares = _or_zero(values.data), ~missing
         else:
             shares = ~missing * self._shares(values)
             terms = np.where(shares > 0, values.data, np.float64(0)) * shares
@@ -256,6 +256,15 @@ def selected(cases: Cases, selection: Reindexer) -> Cases:
     blank = np.broadcast_to(False, tuple(cases.sizes.values()))
     kept = selection(xr.DataArray(blank, cases.coords, tuple(cases.sizes)))
     return Cases(cases.owner, kept.sizes, kept.coords)
+
+
+def _or_zero(values: Any) -> Any:
+    """In float64, with 0 for NaN. A block that has none is not copied."""
+    if not isinstance(values, np.ndarray | np.generic):
+        return values.map_blocks(_or_zero, meta=np.empty((0,) * values.ndim))
+    return (
+        np.where(np.isnan(values), np.float64(0), values) if has_nan(values) else as_float64(values)
+    )
 
 
 def _summed(values: xr.Variable, dims: Sequence[Hashable]) -> xr.Variable:

@@ -10,6 +10,7 @@ import xarray as xr
 
 from forecastverify._labels.blocks import with_whole_dims
 from forecastverify._labels.groups import Groups, joint_groups
+from forecastverify._numerics.allocation import TEMPORARY_CASES
 from forecastverify._numerics.arrays import (
     CACHE_SIZED_BLOCK,
     Array,
@@ -23,6 +24,8 @@ from forecastverify._numerics.strata import Strata
 
 # From the strata and flat arrays of their complete cases, an array (stratum, ...).
 Statistic: TypeAlias = Callable[..., Array]
+
+_RUN = min(CACHE_SIZED_BLOCK // 2, TEMPORARY_CASES)
 
 
 def by_stratum(
@@ -116,7 +119,7 @@ class _Summary:
     ) -> Iterator[tuple[Strata, list[Array]]]:
         """The complete cases of positive weight: all at once or, if sums will do, in runs."""
         count, total = n_rows * (self.n_groups or 1), n_rows * length
-        step = max(CACHE_SIZED_BLOCK // 2, count * self.size) if self.additive else total
+        step = max(_RUN, count * self.size) if self.additive else total
         for start in range(0, total, step):
             runs = (as_float64(field[start : start + step]) for field in fields)
             cases = [flat(run, run.shape) for run in runs]

@@ -1,6 +1,7 @@
 """New arrays that are quick to fill."""
 
 import math
+import os
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -8,8 +9,12 @@ from numpy.typing import DTypeLike
 from forecastverify._numerics.arrays import Array, Shape
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
-# The C library often recycles smaller arrays, and always asks the system for larger ones.
-_LARGE = 2**25
+# The C library recycles freed arrays of up to 32 MB, and asks the system for larger ones. Under
+# this setting, which a dask cluster gives its workers, it recycles none over 128 kB.
+_RECYCLES_LITTLE = "MALLOC_TRIM_THRESHOLD_" in os.environ
+_LARGE = 2**19 if _RECYCLES_LITTLE else 2**25
+# The most cases for an array that is soon dropped.
+TEMPORARY_CASES = 16_000 if _RECYCLES_LITTLE else 2**17
 
 
 def aligned_empty(shape: Shape, dtype: DTypeLike, boundary: int = _CACHE_LINE) -> Array:

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from forecastverify._numerics.allocation import fresh
+from forecastverify._numerics.allocation import TEMPORARY_CASES, fresh
 from forecastverify._numerics.arrays import Array, Shape
 from forecastverify._numerics.threads import for_each
 
-_MOST_CASES = 2**17
+_MOST_CASES = TEMPORARY_CASES
 _MOST_ELEMENTS = 2**21
 # With fewer, the slowest thread would keep the others waiting.
 _ENOUGH_BATCHES = 8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forecastverify._numerics.allocation import aligned_empty
+from forecastverify._numerics.allocation import aligned_empty, fresh
 from forecastverify._numerics.arrays import Array, stack_in_front
 from forecastverify._numerics.layouts import Visit
 from forecastverify._numerics.member_statistics import STATISTICS
@@ -77,7 +77,7 @@ def summarise(
     names, rows = _rows(frozenset(statistics))
     first_point = 1 + len(names)
     first_level = first_point + 4 * len(points)
-    table = np.empty((first_level + 3 * len(levels), n_strips * LANES))
+    table = fresh((first_level + 3 * len(levels), n_strips * LANES))
     table[:, n_cases:] = np.nan
     found = visit.by_case(table)
     sides = found[first_point:first_level].reshape(len(points), 4, *cases)

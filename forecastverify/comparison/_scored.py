@@ -88,6 +88,8 @@ class Scored:
 
     @cached_property
     def _common(self) -> xr.DataArray:
+        if self.scores.sizes["model"] == 1:
+            return self.scores
         missing = np.isnan(self.scores.data)
         present = xr.Variable(self.scores.dims, ~missing)
         if self.scores.chunks is None and not missing.any():
