@@ -260,7 +260,7 @@ def selected(cases: Cases, selection: Reindexer) -> Cases:
 
 def _or_zero(values: Any) -> Any:
     """In float64, with 0 for NaN. A block that has none is not copied."""
-    if not isinstance(values, np.ndarray | np.generic):
+    if hasattr(values, "map_blocks"):
         return values.map_blocks(_or_zero, meta=np.empty((0,) * values.ndim))
     return (
         np.where(np.isnan(values), np.float64(0), values) if has_nan(values) else as_float64(values)

@@ -53,7 +53,7 @@ def any_of(*flags: Array) -> Array:
 
 def is_positive(values: Array) -> bool:
     """Whether none is 0 or less, in a fraction of the time of `all`. NaN counts as positive."""
-    return bool(np.fmin.reduce(values, None, initial=np.inf) > 0)
+    return bool(np.fmin.reduce(as_float64(values), None, initial=np.inf) > 0)
 
 
 def clipped(values: Array, lower: Array, upper: Array) -> Array:
