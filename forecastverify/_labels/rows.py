@@ -11,6 +11,9 @@ from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, batches_of
 from forecastverify._numerics.rows import as_rows
 from forecastverify._numerics.threads import run_in_parts
 
+# In smaller batches, threads would mostly wait for Python.
+_BATCH = 2**18
+
 
 def copy_if_valid(
     table: xr.DataArray, dim: Hashable, name: str, are_valid: Callable[[Array], bool]
@@ -32,7 +35,7 @@ def copy_if_valid(
 
     def scan(start: int, stop: int) -> None:
         # Each batch is checked while it is still in the cache.
-        for batch in batches_of(stop - start, rows.shape[1]):
+        for batch in batches_of(stop - start, rows.shape[1], _BATCH):
             if doubts:
                 return
             if not is_copied:

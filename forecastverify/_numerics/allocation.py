@@ -14,7 +14,11 @@ _CACHE_LINE, _HUGE_PAGE = 64, 2**21
 _RECYCLES_LITTLE = "MALLOC_TRIM_THRESHOLD_" in os.environ
 _LARGE = 2**19 if _RECYCLES_LITTLE else 2**25
 # The most cases for an array that is soon dropped.
-TEMPORARY_CASES = 16_000 if _RECYCLES_LITTLE else 2**17
+TEMPORARY_CASES = 16_000 if _RECYCLES_LITTLE else 2**18
+
+# It hands memory back once twice the largest array that it has seen is free. A forecast's copy and
+# its scores would then be on new pages at every call, which takes longer than most rules do.
+np.empty(2**25 - 2**16, np.uint8)
 
 
 def aligned_empty(shape: Shape, dtype: DTypeLike, boundary: int = _CACHE_LINE) -> Array:

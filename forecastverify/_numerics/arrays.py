@@ -133,7 +133,7 @@ def pick(values: Array, index: Array) -> Array:
     return np.take_along_axis(values, np.broadcast_to(index, shape)[..., None], axis=-1)[..., 0]
 
 
-def batches_of(count: int, elements_each: int) -> list[slice]:
+def batches_of(count: int, elements_each: int, size: int = CACHE_SIZED_BLOCK) -> list[slice]:
     """Cut a range of items into runs that fit the processor's cache."""
-    step = max(1, CACHE_SIZED_BLOCK // max(1, elements_each))
+    step = max(1, size // max(1, elements_each))
     return [slice(first, min(first + step, count)) for first in range(0, count, step)]

@@ -27,6 +27,7 @@ class Outside:
         outside = (values < np.float64(self.lower)) | (values > np.float64(self.upper))
         return outside | (np.floor(values) < values) if self.whole else outside
 
+    @lru_cache(maxsize=256)  # noqa: B019
     def bounds_in(self, dtype: np.dtype[Any]) -> Array:
         """Rounded inwards, so that the same values of this type lie outside."""
         exact = np.array([self.lower, self.upper])

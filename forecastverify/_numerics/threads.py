@@ -5,10 +5,10 @@ parallel layers, that is safe to enter from several threads at once, and after a
 """
 
 import os
+from _thread import LockType, allocate_lock, start_new_thread
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from itertools import pairwise
 from typing import TypeVar
@@ -49,26 +49,37 @@ def for_each(task: Callable[[_Item], None], items: Sequence[_Item]) -> None:
     # Neighbours would write to one page of new memory, and one would wait while it is cleared.
     run = -(-len(items) // n_threads)
     waiting = deque(item for place in range(run) for item in items[place::run])
-    n_helpers = n_threads - 1
+    errors: list[BaseException] = []
 
-    def work() -> None:
+    def work(running: LockType) -> None:
         try:
-            while True:
-                try:
-                    item = waiting.popleft()
-                except IndexError:
-                    return
-                with single_threaded():
+            with single_threaded():
+                for item in _taken_from(waiting):
                     task(item)
-        finally:
+        except BaseException as error:
+            errors.append(error)
             waiting.clear()  # an error or an interrupt stops the other threads too
+        finally:
+            running.release()
 
-    with ThreadPoolExecutor(max(1, n_helpers)) as pool:
+    locks = [allocate_lock() for _ in range(n_threads)]
+    for lock in locks:
+        lock.acquire()
+    for lock in locks[1:]:
+        # `threading` would wait for each thread to start and to end, which doubles their cost.
         # A copy of the context carries NumPy's error state along.
-        helpers = [pool.submit(copy_context().run, work) for _ in range(n_helpers)]
-        work()
-        for helper in helpers:
-            helper.result()
+        start_new_thread(copy_context().run, (work, lock))
+    work(locks[0])
+    for lock in locks:
+        lock.acquire()
+    if errors:
+        raise errors[0]
+
+
+def _taken_from(waiting: deque[_Item]) -> Iterator[_Item]:
+    with suppress(IndexError):
+        while True:
+            yield waiting.popleft()
 
 
 def _thread_limit() -> int:

@@ -17,21 +17,22 @@ from forecastverify._numerics.kernels.ensemble import (
     VAR,
 )
 from forecastverify._numerics.kernels.lanes import (
+    AHEAD,
     LANES,
     Lanes,
     absolute,
     as_float32,
     load,
+    prefetch,
     repeated,
     sum_of_lanes,
     where,
 )
-from forecastverify._numerics.kernels.strips import locate_cases, prefetch
+from forecastverify._numerics.kernels.strips import locate_cases
 from forecastverify._numerics.layouts import Strided
 
-# The cases that are located at once; the runs in which they are read, since memory delivers several
-# faster than one; and how many elements ahead it is fetched.
-_CASES, _RUNS, _AHEAD = 4096, 4, 256
+# The cases that are located at once.
+_CASES = 4096
 _BASE = 2.0**26
 _FROM_END = np.arange(LANES - 1.0, -1, -1)
 
@@ -43,7 +44,7 @@ def _sum(row: Array, centre: float, power: float) -> float:
     for block in range(len(row) // LANES):
         gaps = load(row, block) - centre
         sums += gaps if power == 0 else gaps * gaps if power == 2 else absolute(gaps)
-        prefetch(row, block * LANES + _AHEAD)
+        prefetch(row, block * LANES + AHEAD)
     total = sum_of_lanes(sums)
     for member in range(len(row) // LANES * LANES, len(row)):
         gap = np.float64(row[np.uint64(member)]) - centre
@@ -66,7 +67,7 @@ def _sides(row: Array, point: float, in_float32: bool) -> float:
     counts = where(load(_FROM_END, 0) < len(row) % LANES, last, 0.0)
     for block in range(len(row) // LANES):
         counts += _side(load(row, block), point, in_float32)
-        prefetch(row, block * LANES + _AHEAD)
+        prefetch(row, block * LANES + AHEAD)
     return sum_of_lanes(counts)
 
 
@@ -103,10 +104,8 @@ def _of_cases(
     first: int,
     stop: int,
 ) -> bool:
-    count, mean = min(len(starts), stop - first), np.nan
-    run = -(-count // _RUNS)
-    for turn in range(run * _RUNS):
-        case = first + min(turn % _RUNS * run + turn // _RUNS, count - 1)
+    mean = np.nan
+    for case in range(first, min(first + len(starts), stop)):
         row = memory[starts[case - first] :][:n_members]
         if rows[MEAN] or rows[VAR] or not len(in_float32):
             mean = _sum(row, 0.0, 0.0) / n_members

@@ -19,6 +19,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from forecastverify._numerics.arrays import Array
 
 LANES = 8
+# A loop that only reads keeps up with memory if it prefetches this many elements ahead.
+AHEAD = 2048
 Lanes: TypeAlias = Array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -194,3 +196,22 @@ def load(array: Array, row: int) -> Lanes:
 @compiled_as(_generate_store)
 def store(array: Array, row: int, x: Lanes) -> None:
     array.reshape(-1)[row * LANES :][:LANES] = x
+
+
+def _generate_prefetch(typing_context: Any, memory: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(
+            vector_at(context, builder, memory, *arguments), cgutils.voidptr_t
+        )
+        flags = [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # to read, into level 2, as data
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, *(f.type for f in flags)])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
+        builder.call(prefetch, [address, *flags])
+        return context.get_dummy_value()
+
+    return numba.void(memory, numba.intp), generate
+
+
+@compiled_as(_generate_prefetch)
+def prefetch(memory: Array, index: int) -> None:
+    """Ask for an element to be brought into the cache. An index past the end does no harm."""

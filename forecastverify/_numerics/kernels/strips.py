@@ -21,6 +21,7 @@ from forecastverify._numerics.kernels.lanes import (
     emit_larger,
     emit_smaller,
     load,
+    prefetch,
     store,
     vector_at,
     where,
@@ -140,25 +141,6 @@ def _transpose(memory: Array, starts: Array, strip: Array, member: int) -> None:
     """Copy a run of adjacent members of each case into the strip, by shuffles in registers."""
     members = np.arange(member, member + _RUN)
     strip[members] = memory[members[:, None] + starts]
-
-
-def _generate_prefetch(typing_context: Any, memory: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(
-            vector_at(context, builder, memory, *arguments), cgutils.voidptr_t
-        )
-        flags = [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # to read, into level 2, as data
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, *(f.type for f in flags)])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
-        builder.call(prefetch, [address, *flags])
-        return context.get_dummy_value()
-
-    return numba.void(memory, numba.intp), generate
-
-
-@compiled_as(_generate_prefetch)
-def prefetch(memory: Array, index: int) -> None:
-    """Ask for an element to be brought into the cache. An index past the end does no harm."""
 
 
 @compiled_loop
