@@ -88,22 +88,29 @@ def apply_to_cases(
         variable, whole = array.variable, (*sample_dims, *core)
         if sample_dims:
             variable = variable.set_dims({**sample_sizes, **array.sizes})
-        own = [dim for dim in sizes if dim in variable.dims and dim not in whole]
         if not isinstance(data := variable.data, np.ndarray) and variable.chunks is not None:
             data, lazy = with_whole_dims(variable, whole).data, True
-        if variable.dims != (order := (*own, *whole)):
-            data = data.transpose([variable.dims.index(dim) for dim in order])
-        if len(own) < len(sizes):
-            spanned = list(sizes)[list(sizes).index(own[0]) :] if own else []
-            data = data[(*(slice(None) if dim in own else None for dim in spanned), ...)]
-        arrays.append(data)
+        arrays.append(lined_up(data, variable.dims, list(sizes), whole))
         n_core_dims.append(len(whole))
-    run = partial(_run_block, function, n_core_dims, count, lazy, undivided)
+    run = partial(run_block, function, n_core_dims, count=count, lazy=lazy, undivided=undivided)
     result = _blockwise(run, arrays, n_core_dims, len(sizes), count) if lazy else run(*arrays)
     if sample_dims:
         operands = [Operand(array, (*sample_dims, *core)) for array, core in operands]
     coords = case_coords(operands)
     return with_coords(xr.Variable([*[RESULT] * bool(count), *sizes], result), coords)
+
+
+def lined_up(
+    data: Any, dims: tuple[Hashable, ...], cases: list[Hashable], core: tuple[Hashable, ...]
+) -> Any:
+    """Data along `dims`, as a view that broadcasts with the cases and has its core axes last."""
+    own = [dim for dim in cases if dim in dims and dim not in core]
+    if dims != (order := (*own, *core)):
+        data = data.transpose([dims.index(dim) for dim in order])
+    if len(own) == len(cases):
+        return data
+    spanned = cases[cases.index(own[0]) :] if own else []
+    return data[(*(slice(None) if dim in own else None for dim in spanned), ...)]
 
 
 def _blockwise(
@@ -158,14 +165,15 @@ def finished(result: xr.Dataset) -> xr.Dataset:
     )
 
 
-def _run_block(
+def run_block(
     function: Callable[..., Any],
-    n_core_dims: list[int],
-    count: int | None,
-    lazy: bool,
-    undivided: bool,
+    n_core_dims: Sequence[int],
     *blocks: Array,
+    count: int | None = None,
+    lazy: bool = False,
+    undivided: bool = False,
 ) -> Array:
+    """`apply_to_cases` for plain arrays that are `lined_up`."""
     arrays = [_unwrapped(block) for block in blocks]
     shapes = [a.shape[: a.ndim - n] for a, n in zip(arrays, n_core_dims, strict=True)]
     shape = np.broadcast_shapes(*shapes)

@@ -1,8 +1,8 @@
 """The mathematics of distributions, on plain arrays: no labels, and no dask."""
 
 from forecastverify._laws._base import CONVERSIONS, Kind, Law, Request
-from forecastverify._laws._bounded import censored, truncated
 from forecastverify._laws._categories import BinaryLaw, CategoryLaw, refuse_names, squared_miss
+from forecastverify._laws._censored import censored
 from forecastverify._laws._continuous import ContinuousLaw, HazardLaw, LogTailLaw, SymmetricLaw
 from forecastverify._laws._count_mixture import CertainCount
 from forecastverify._laws._counts import CountLaw
@@ -30,6 +30,7 @@ from forecastverify._laws._scipy import scipy_law
 from forecastverify._laws._scipy_base import SciPyLaw, is_discrete, is_old_style
 from forecastverify._laws._stretched import stretched_law
 from forecastverify._laws._tail_integrals import Integrals, TailIntegrals
+from forecastverify._laws._truncated import truncated
 from forecastverify._laws._vectors import VectorLaw
 from forecastverify._laws._within_bounds import WithinBounds
 

@@ -156,6 +156,10 @@ class Law:
         """The integral of (F(x) - 1[y <= x])^2, which is finite for some laws with no mean."""
         return self._over_line(lambda below, above, x: np.where(x < y, below, above) ** 2, y)
 
+    def bounded_crps(self, y: Array, lower: Array, upper: Array, truncated: bool) -> Array | None:
+        """The CRPS within bounds, if the law has a kernel for it. NaN leaves a case undone."""
+        return None
+
     def variogram(self, y: Array, order: float) -> Array:
         self._lacks("vector components")
 
@@ -173,6 +177,9 @@ class Law:
 
     def stated_probabilities(self) -> Array:
         self._lacks("categories")
+
+    def stated_probability(self, position: int) -> Array:
+        return self.stated_probabilities()[..., position]
 
     def sides(self, x: Array) -> Array:
         """The number of members, or their weight, below x, on it and above it: a stack of three."""

@@ -189,6 +189,9 @@ class BinaryLaw(CategoryLaw):
     def probabilities(self) -> Array:
         return np.stack([1 - self.probability, self.probability], axis=-1)
 
+    def stated_probability(self, position: int) -> Array:
+        return self.mean() if position else 1 - self.probability
+
     def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
         """There is one event, not two categories."""
         return self.crps(y)[..., None]

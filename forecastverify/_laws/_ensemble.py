@@ -189,17 +189,15 @@ class EnsembleLaw(AtomLaw):
         if not x.ndim or x.shape == self.shape:
             return answer(x[None])[0]
         shape = np.broadcast_shapes(self.shape, x.shape)
-        x = x.reshape(_padded(x.shape, shape))
-        spare = [
-            axis for axis, size in enumerate(_padded(self.shape, shape)) if size != shape[axis]
-        ]
-        sizes, others = [shape[a] for a in spare], [a for a in range(x.ndim) if a not in spare]
-        stack = x.transpose(*spare, *others).reshape(
-            math.prod(sizes), *(x.shape[a] for a in others)
-        )
-        found = np.moveaxis(answer(np.expand_dims(stack, [1 + a for a in spare])), 1, 0)
-        found = found.reshape(len(found), *sizes, *(shape[a] for a in others))
-        return found.transpose(0, *(1 + np.argsort([*spare, *others])))
+        x, own = x.reshape(_padded(x.shape, shape)), _padded(self.shape, shape)
+        spare = [axis for axis in range(x.ndim) if own[axis] != shape[axis]]
+        front = np.arange(len(spare))
+        x = np.moveaxis(x, spare, front)
+        stacked, others = x.shape[: len(spare)], x.shape[len(spare) :]
+        stack = np.expand_dims(x.reshape(math.prod(stacked), *others), [1 + a for a in spare])
+        found = answer(stack).squeeze(tuple(2 + a for a in spare)).swapaxes(0, 1)
+        found = found.reshape(len(found), *stacked, *found.shape[2:])
+        return np.moveaxis(found, 1 + front, [1 + a for a in spare])
 
     def quantile(self, level: Array) -> Array:
         """The middle of the values that qualify, so that the median is the usual one."""

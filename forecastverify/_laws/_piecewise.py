@@ -113,11 +113,10 @@ class PiecewiseLaw(Law):
         return self._run("distance", [y, -np.inf, np.inf], 1)
 
     def crps(self, y: Array) -> Array:
-        return self.censored_crps(y, np.array(-np.inf), np.array(np.inf))
+        return self._run("distance", [y, -np.inf, np.inf], 2)
 
-    def censored_crps(self, y: Array, lower: Array, upper: Array) -> Array:
-        """The CRPS of X clipped to the bounds."""
-        return self._run("distance", [y, lower, upper], 2)
+    def bounded_crps(self, y: Array, lower: Array, upper: Array, truncated: bool) -> Array | None:
+        return None if truncated else self._run("distance", [y, lower, upper], 2)
 
     def abs_spread(self) -> Array:
         return self._run("abs_spread", [], self._outside)

@@ -37,7 +37,3 @@ class TailIntegrals(Law):
     def centre(self) -> Array:
         """A value at which neither tail is tiny, and which is quicker to find than the median."""
         return np.array(0.0)
-
-    def bounded_crps(self, y: Array, lower: Array, upper: Array, truncated: bool) -> Array | None:
-        """The CRPS within bounds, if the law has a kernel for it. NaN leaves a case undone."""
-        return None

@@ -15,7 +15,7 @@ import numpy as np
 
 from forecastverify._laws._base import Law
 from forecastverify._laws._tail_integrals import TailIntegrals
-from forecastverify._numerics.arrays import Array, is_only, weigh
+from forecastverify._numerics.arrays import Array, has_nan, is_only, weigh
 from forecastverify._numerics.once import once
 from forecastverify._numerics.special import LEAST_KEPT, MOST_CANCELLATION
 
@@ -200,7 +200,7 @@ class Window(Law):
             squares = left.of_square() + right.of_square()
         within = (squares + left.of_rest() + right.of_rest()).times(self._stretching**2)
         crps = (_Sum.of([np.abs(y - z)]) + within).unless_cancelled()
-        if len(choices) == 1 or not np.isnan(crps).any():
+        if len(choices) == 1 or not has_nan(crps):
             return crps
         return self.unless_cancelled([crps], partial(Window._crps, choices=choices[1:]), y)
 

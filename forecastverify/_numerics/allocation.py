@@ -6,7 +6,7 @@ import os
 import numpy as np
 from numpy.typing import DTypeLike
 
-from forecastverify._numerics.arrays import Array, Shape
+from forecastverify._numerics.arrays import Array, Shape, memory_order
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
 # The C library recycles freed arrays of up to 32 MB, and asks the system for larger ones. Under
@@ -39,5 +39,5 @@ def fresh_like(values: Array) -> Array:
     """`numpy.empty_like`, with the axes in the same order in memory."""
     if values.nbytes < _LARGE:
         return np.empty_like(values)
-    order = np.argsort(values.strides)[::-1]
+    order = memory_order(values)
     return fresh(values.transpose(order).shape, values.dtype).transpose(np.argsort(order))

@@ -38,11 +38,16 @@ def flat(values: Array, shape: Shape) -> Array:
     return row
 
 
+def memory_order(values: Array) -> Array:
+    """The axes, from that with the longest stride."""
+    return np.argsort(values.strides)[::-1]
+
+
 def weigh(weights: Any, values: Any) -> Array:
     """Multiply, such that a weight of zero cancels an infinite or undefined value."""
     with np.errstate(invalid="ignore"):
         product = as_float64(weights * values)
-    return np.where(weights == 0, 0.0, product) if np.isnan(product).any() else product
+    return np.where(weights == 0, 0.0, product) if has_nan(product) else product
 
 
 def any_of(*flags: Array) -> Array:

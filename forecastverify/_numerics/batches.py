@@ -24,7 +24,7 @@ def in_batches(
 ) -> Sequence[Array] | Array:
     """The `count` results of `function(*arrays)`, where `shapes` are the cases' parts of theirs.
 
-    The batches depend on the arrays alone, so the results do not depend on the number of threads.
+    The number of threads has no say in how the batches are cut, and so none in the results.
     """
     shape = np.broadcast_shapes(*shapes)
     per_case = max(math.prod(a.shape[len(own) :]) for a, own in zip(arrays, shapes, strict=True))

@@ -6,7 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, ArrayFunction, flat
+from forecastverify._numerics.arrays import (
+    CACHE_SIZED_BLOCK,
+    Array,
+    ArrayFunction,
+    flat,
+    memory_order,
+)
 from forecastverify._numerics.threads import run_in_parts
 
 _LARGEST = {4: float(np.finfo(np.float32).max), 8: float(np.finfo(np.float64).max)}
@@ -65,7 +71,7 @@ def holds_anywhere(condition: ArrayFunction, values: Array, copy: Array | None =
 
 
 def _in_memory_order(values: Array) -> Array:
-    return values.transpose(np.argsort(values.strides)[::-1])
+    return values.transpose(memory_order(values))
 
 
 def _is_dense(values: Array) -> bool:

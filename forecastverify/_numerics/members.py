@@ -50,14 +50,8 @@ def summarise(
     A NaN member is left out or, to `propagate`, makes its case missing. A point is compared with
     the members in the coarser of their two types. With weights, "crps" is never the fair one.
     """
-    from forecastverify._numerics.kernels.ensemble import summarise_cases
-    from forecastverify._numerics.kernels.ensemble_rows import summarise_rows
-    from forecastverify._numerics.kernels.lanes import LANES
-    from forecastverify._numerics.kernels.strips import BLOCK
-
     members = _readable(members, np.float32 if members.dtype == np.float32 else np.float64)
-    weights = None if weights is None else _readable(weights, np.float64)
-    lists = [members] if weights is None else [members, weights]
+    lists = [members] if weights is None else [members, _readable(weights, np.float64)]
     shapes = {*(one.shape[:-1] for one in lists), *(x.shape for x in (*points, y) if x is not None)}
     shapes |= {levels.shape[1:]} if len(levels) else set()
     cases = np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop()
@@ -67,48 +61,80 @@ def summarise(
     is_shared = n_cases * n_members >= _WIDELY_SHARED * max(one.size for one in lists)
     if is_sorted := sorts and (n_members > LARGEST_NETWORK or is_shared):
         lists = _sorted(*lists)
-    n_blocks, n_strips = -(-n_members // BLOCK), -(-n_cases // LANES)
-    n_inputs = 0 if is_sorted or not sorts else n_blocks if weights is None else n_members
-    network, visit = sorting_network(n_inputs), Visit.of(lists[0], cases)
-    sources = visit.strided(lists[0]), None if weights is None else visit.strided(lists[1])
+    narrow = np.array([x.dtype == np.float32 != members.dtype for x in points], bool)
+    if members.dtype == np.float32:
+        points = [point.astype(np.float32) for point in points]
 
-    # The kernel's table has a column for each case. Its rows are y and the statistics, then each
-    # point with its three sides, and then each level with its two ends.
-    names, rows = _rows(frozenset(statistics))
-    first_point = 1 + len(names)
+    visit, (names, rows) = Visit.of(lists[0], cases), _rows(frozenset(statistics))
+    table, summary = _new_table(visit, names, y, points, levels)
+    if n_cases:
+        _fill(table, rows, narrow, lists, visit, sorts, (bool(fair), bool(propagate), is_sorted))
+    return summary
+
+
+def _new_table(
+    visit: Visit, names: list[str], y: Array | None, points: Sequence[Array], levels: Array
+) -> tuple[Array, Summary]:
+    """The kernels' table, with the questions entered, and the views that will hold the answers.
+
+    It has a column for each case. Its rows are y and the statistics, then each point with its three
+    sides, and then each level with its two ends.
+    """
+    from forecastverify._numerics.kernels.lanes import LANES
+
+    n_cases, first_point = math.prod(visit.shape), 1 + len(names)
     first_level = first_point + 4 * len(points)
-    table = fresh((first_level + 3 * len(levels), n_strips * LANES))
+    table = fresh((first_level + 3 * len(levels), -(-n_cases // LANES) * LANES))
     table[:, n_cases:] = np.nan
     found = visit.by_case(table)
+    cases = found.shape[1:]
     sides = found[first_point:first_level].reshape(len(points), 4, *cases)
     ends = found[first_level:].reshape(len(levels), 3, *cases)
     if y is not None:
         found[0] = y
     for index, point in enumerate(points):
-        sides[index, 0] = point.astype(np.float32) if members.dtype == np.float32 else point
+        sides[index, 0] = point
     if len(levels):
         ends[:, 0] = stack_in_front(levels, len(cases))
-    narrow = np.array([x.dtype == np.float32 != members.dtype for x in points], bool)
-    options = bool(fair), bool(propagate), is_sorted
+    statistics = {name: found[row, ...] for row, name in enumerate(names, 1)}
+    return table, Summary(statistics, sides[:, 1:], ends[:, 1:])
 
-    in_rows = lists[0].strides[-1] == members.itemsize
-    is_long = n_members >= _LONG_ROW * max(1, len(points))
-    by_row = in_rows and is_long and weights is None and not sorts
+
+def _fill(
+    table: Array,
+    rows: Array,
+    narrow: Array,
+    lists: list[Array],
+    visit: Visit,
+    sorts: bool,
+    options: tuple[bool, bool, bool],
+) -> None:
+    """`lists` are the members and any weights, and `narrow` flags the points that are float32."""
+    from forecastverify._numerics.kernels.ensemble import summarise_cases
+    from forecastverify._numerics.kernels.ensemble_rows import summarise_rows
+    from forecastverify._numerics.kernels.lanes import LANES
+    from forecastverify._numerics.kernels.strips import BLOCK
+
+    (members, *weights), is_sorted = lists, options[2]
+    n_cases, n_members, lengths = math.prod(visit.shape), members.shape[-1], visit.lengths
+    sources = visit.strided(members), visit.strided(*weights) if weights else None
+    n_blocks = -(-n_members // BLOCK)
+    network = sorting_network(0 if is_sorted or not sorts else n_members if weights else n_blocks)
+    in_rows = members.strides[-1] == members.itemsize
+    by_row = in_rows and n_members >= _LONG_ROW * max(1, len(narrow)) and not (weights or sorts)
+    # A tile is small, to keep memory busy, unless each of its rows lies somewhere else.
+    most_strips = 2 if in_rows else _ROW_BYTES // (LANES * members.itemsize)
 
     def run(start: int, stop: int) -> None:
-        span, lengths = (start * LANES, min(stop * LANES, n_cases)), visit.lengths
+        span = start * LANES, min(stop * LANES, n_cases)
         if by_row and summarise_rows(sources[0], lengths, n_members, rows, narrow, table, *span):
             return
-        # A tile is small, to keep memory busy, unless each of its rows lies somewhere else.
-        most = 2 if in_rows else _ROW_BYTES // (LANES * members.itemsize)
-        count = min(stop - start, most, max(1, _MOST_ROWS // n_members))
-        tile = aligned_empty((count, n_blocks * BLOCK, LANES), members.dtype)
+        n_strips = min(stop - start, most_strips, max(1, _MOST_ROWS // n_members))
+        tile = aligned_empty((n_strips, n_blocks * BLOCK, LANES), members.dtype)
         layout = *sources, lengths, n_members
         summarise_cases(*layout, options, network, rows, narrow, table, tile, *span)
 
-    if n_cases:
-        run_in_parts(run, n_strips, LANES * n_members)
-    return Summary(dict(zip(names, found[1:], strict=False)), sides[:, 1:], ends[:, 1:])
+    run_in_parts(run, table.shape[1] // LANES, LANES * n_members)
 
 
 @lru_cache

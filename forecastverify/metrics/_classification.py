@@ -178,7 +178,7 @@ def _predicted(sample: PairedSample, threshold: float) -> xr.DataArray:
         raise InputError(f"threshold={threshold!r} is not valid. Use a probability, from 0 to 1.")
     if sample.forecast.kind == "binary":
         stored = np.asarray(threshold, sample.dtype)
-        return sample.per_case(lambda law, _: law.stated_probabilities()[..., 1] > stored)
+        return sample.per_case(lambda law, _: law.stated_probability(1) > stored)
     if threshold != 0.5:
         raise InputError(
             f"threshold={threshold} is for an event, and a Categorical predicts its likeliest "

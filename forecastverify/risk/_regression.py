@@ -168,7 +168,7 @@ class Regression:
     def _losses(self, coefficients: Array) -> Array:
         if not self._scorer.takes_laws:
             return self._scorer.of_forecast(self._forecast(coefficients))
-        blocks = [Block(np.asarray(one), np.shape(one)) for one in coefficients]
+        blocks = [Block(np.asarray(one)) for one in coefficients]
         return self._scorer.of_law(self._law, [*blocks, *self._blocks])
 
     def _law(self, a: Array, b: Array, c: Array, d: Array, m: Array, v: Array, *rest: Array) -> Law:

@@ -1,6 +1,5 @@
 """Score many trial forecasts of the same cases, having matched everything else once."""
 
-import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,11 +11,10 @@ import xarray as xr
 from forecastverify._checks import InputError
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.alignment import Cases, align
-from forecastverify._labels.blocks import Operand
+from forecastverify._labels.blocks import Operand, lined_up, run_block
 from forecastverify._labels.inputs import Data
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array, Shape, as_float64
-from forecastverify._numerics.batches import in_batches
+from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import (
     Forecast,
     Recipe,
@@ -38,10 +36,10 @@ from forecastverify.scoring import Paired, score
 
 
 class Block(NamedTuple):
-    """A plain array, and the leading part of its shape, which broadcasts with the cases."""
+    """A plain array, which broadcasts with the cases but for its last `n_core_dims` axes."""
 
     values: Array
-    cases: Shape
+    n_core_dims: int = 0
 
 
 class Scorer:
@@ -78,13 +76,8 @@ class Scorer:
 
     def block(self, array: xr.DataArray, core_dims: tuple[Hashable, ...] = ()) -> Block:
         """The values of an array whose labels are already those of the cases."""
-        variable, dims = array.variable, list(self._cases.sizes)
-        own = [dim for dim in dims if dim in variable.dims and dim not in core_dims]
-        if variable.dims != (*own, *core_dims):
-            variable = variable.transpose(*own, *core_dims)
-        spanned = dims[dims.index(own[0]) :] if own else []
-        cases = tuple(self._cases.sizes[dim] if dim in own else 1 for dim in spanned)
-        return Block(variable.to_numpy().reshape(cases + variable.shape[len(own) :]), cases)
+        values = lined_up(array.to_numpy(), array.dims, list(self._cases.sizes), core_dims)
+        return Block(values, len(core_dims))
 
     def blocks(self, operands: Sequence[Operand]) -> list[Block]:
         return [self.block(*operand) for operand in operands]
@@ -103,18 +96,16 @@ class Scorer:
     def of_law(self, build: Callable[..., Law], blocks: Sequence[Block]) -> Array:
         """The losses of the law built from some blocks, which may have axes before the cases'."""
         count = len(blocks)
-        arrays, shapes = zip(*blocks, *self._shared, strict=True)
+        arrays, n_core_dims = zip(*blocks, *self._shared, strict=True)
 
-        def losses(*parts: Array) -> list[Array]:
+        def losses(*parts: Array) -> Array:
             rule = self._with_options(*parts[count + 1 :])
-            return [losses_of(rule, build(*parts[:count]), parts[count])]
+            return losses_of(rule, build(*parts[:count]), parts[count])
 
-        shape = np.broadcast_shapes(self.shape, *shapes)
-        if not math.prod(shape):
-            return np.empty(shape)
-        with np.errstate(all="ignore"):
-            [found] = losses(*arrays) if self._undivided else in_batches(losses, arrays, shapes, 1)
-        return as_float64(found if np.shape(found) == shape else np.broadcast_to(found, shape))
+        found = run_block(losses, n_core_dims, *arrays, undivided=self._undivided)
+        # The blocks may lack a dimension that the first forecast had.
+        shape = np.broadcast_shapes(self.shape, found.shape)
+        return found if found.shape == shape else np.broadcast_to(found, shape)
 
 
 class FixedCases:

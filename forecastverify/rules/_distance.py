@@ -4,7 +4,7 @@ import numpy as np
 
 from forecastverify._checks import InputError
 from forecastverify._laws import Law
-from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.arrays import Array, has_nan
 from forecastverify.rules._base import WITH_CDF, WITH_SPREAD, WITH_VECTORS, Rule
 from forecastverify.rules._outcomes import Outcomes
 from forecastverify.rules._traits import ALL_KINDS, Traits
@@ -56,7 +56,7 @@ class _ScaledCrps(Rule):
 def scaled_loss(error: Array, spread: Array, log_weight: float, y: Array) -> Array:
     """error / spread + log_weight * ln(spread), with its limits at a spread of 0 and inf."""
     loss = error / spread + log_weight * np.log(spread)
-    if not np.isnan(loss).any():  # as it is at a spread of 0
+    if not has_nan(loss):  # as it is at a spread of 0
         return loss
     limit = np.where((spread == 0) & (error == 0), -np.inf, np.inf)
     return np.where(((spread == 0) | np.isinf(spread)) & ~np.isnan(y), limit, loss)

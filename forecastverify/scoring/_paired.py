@@ -88,7 +88,11 @@ class Paired:
     def scores(self, rule: Rule) -> xr.DataArray:
         """The loss of each case."""
         recipes = self._recipes()
-        bound = bind(rule, recipes, self.units, broadcast=self.broadcast)
+        return self._scores(
+            rule, recipes, bind(rule, recipes, self.units, broadcast=self.broadcast)
+        )
+
+    def _scores(self, rule: Rule, recipes: Sequence[Recipe], bound: Recipe) -> xr.DataArray:
         losses = evaluate(_losses, *recipes, bound, undivided=takes_whole_blocks(rule))
         return labelled_by(rule, losses, self.units)
 
@@ -107,7 +111,7 @@ class Paired:
             if not takes_whole_blocks(rule) and case_sizes(own.operands).keys() <= sizes.keys()
         ]
         if len(sharing) < 2:
-            return [self.scores(rule) for rule in rules], None
+            return [self._scores(rule, recipes, bound[n]) for n, rule in enumerate(rules)], None
         shared = [bound[number] for number in sharing]
         stack = evaluate(_losses_of_each, *recipes, *shared, count=len(shared)).variable
         found = {}
@@ -116,7 +120,10 @@ class Paired:
                 [one for part in (*recipes, bound[number]) for one in part.operands]
             )
             found[number] = labelled_by(rules[number], with_coords(stack[row], coords), self.units)
-        scores = [found[n] if n in found else self.scores(rule) for n, rule in enumerate(rules)]
+        scores = [
+            found[n] if n in found else self._scores(rule, recipes, bound[n])
+            for n, rule in enumerate(rules)
+        ]
         return scores, stack if len(sharing) == len(rules) else None
 
     def sample_scores(self, rule: Rule, over: Aggregator, skipna: bool) -> xr.DataArray:
@@ -158,9 +165,7 @@ class Paired:
 
     def probabilities(self, category: int = 1) -> xr.DataArray:
         """Of the category at this position; by default, of the event."""
-        if self.forecast.kind == "binary" and category == 1:
-            return self.summaries("mean")
-        return self.per_case(lambda law, _: law.stated_probabilities()[..., category])
+        return self.per_case(lambda law, _: law.stated_probability(category))
 
     def _recipes(self) -> tuple[Recipe, Recipe]:
         return recipe_of(self.forecast), Recipe.of(self.obs, outcome_dims(self.forecast))

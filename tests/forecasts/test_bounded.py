@@ -8,7 +8,7 @@ from oracle import continuous_scores
 from scipy import special
 
 import forecastverify as fv
-from forecastverify._laws import Law, _bounded
+from forecastverify._laws import Law, _bounded, _censored, _truncated
 from forecastverify._numerics.arrays import snapped
 
 FORECASTS = [
@@ -68,7 +68,7 @@ def test_moments_and_weighted_scores_agree_with_quadrature(name, parameters, how
     with monkeypatch.context() as patch:
         forbid_quadrature(patch)
         found = [quantity().values for quantity in quantities]
-    for law in (_bounded.CensoredLaw, _bounded.TruncatedLaw):
+    for law in (_censored.CensoredLaw, _truncated.TruncatedLaw):
         monkeypatch.setattr(law, "window", None)
     assert found == close([quantity().values for quantity in quantities], 1e-9)
 

@@ -49,10 +49,8 @@ def test_the_last_digits_and_the_edges_are_those_of_numpy(name):
     np.testing.assert_allclose(evaluate(name, x), expected, rtol=4.5e-16, atol=5e-324)
 
 
-def test_the_gamma_functions():
+def test_the_ratio_of_gamma_functions():
     x = np.r_[1e-300, 1, 2, 9.999, 10, np.geomspace(1e-6, 1e15, 60), np.linspace(0.1, 12, 60)]
-    log_gamma = exactly(mpmath.loggamma, x)
-    np.testing.assert_allclose(evaluate("log_gamma", x), log_gamma, rtol=1e-15, atol=1e-14)
     ratio = exactly(lambda a: mpmath.gamma(a + 0.5) / mpmath.gamma(a), x)
     np.testing.assert_allclose(evaluate("gamma_half_ratio", x), ratio, rtol=2e-15)
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -45,6 +46,55 @@ def test_an_error_in_any_batch_reaches_the_caller(monkeypatch):
         fv.score(fv.Point([1] * 50 + [-1]), 1, fv.rules.transformed("crps", np.sqrt))
 
 
+def test_every_item_is_done_once_and_in_the_callers_error_state(monkeypatch):
+    monkeypatch.setattr(threads, "_thread_limit", lambda: 3)
+    together, done = threading.Barrier(3, timeout=10), []
+
+    def task(item):
+        together.wait()
+        done.append((item, threading.get_ident(), np.geterr()["divide"]))
+
+    with np.errstate(divide="raise"):
+        threads.for_each(task, range(6))
+    items, workers, states = zip(*done, strict=True)
+    assert (sorted(items), len(set(workers)), set(states)) == ([*range(6)], 3, {"raise"})
+
+
+@pytest.mark.parametrize("on_caller", [True, False])
+def test_an_interrupt_on_any_thread_stops_the_others_and_waits_for_them(on_caller, monkeypatch):
+    monkeypatch.setattr(threads, "_thread_limit", lambda: 2)
+    caller, together, done = threading.get_ident(), threading.Barrier(2, timeout=10), []
+
+    def task(item):
+        together.wait()
+        if (threading.get_ident() == caller) == on_caller:
+            raise KeyboardInterrupt
+        time.sleep(0.05)
+        done.append(item)
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.for_each(task, range(10))
+    assert len(done) == 1
+
+
+@pytest.mark.slow
+def test_a_dask_workers_allocator_setting_changes_no_result():
+    code = """
+import numpy as np, forecastverify as fv
+from forecastverify._numerics.allocation import TEMPORARY_CASES
+x = np.random.default_rng(0).normal(size=(2, 120_000))
+crps = fv.score(fv.Normal(x[0], 1), x[1], "crps")
+print(TEMPORARY_CASES, hash(tuple(crps.values)))
+"""
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    usual, trimming = (
+        subprocess.check_output([sys.executable, "-c", code], env=plain | extra).split()
+        for extra in ({}, {"MALLOC_TRIM_THRESHOLD_": "65536"})
+    )
+    assert int(trimming[0]) < int(usual[0])
+    assert trimming[1] == usual[1]
+
+
 def test_a_users_rule_gets_all_cases_on_the_calling_thread(monkeypatch):
     calls = []
 
@@ -63,7 +113,7 @@ def test_no_task_of_dask_starts_threads(forecast, rule, monkeypatch):
     expected = scored(forecast, OBS, rule)
     monkeypatch.setattr(batches, "_MOST_CASES", 4)
     monkeypatch.setattr(threads, "_ELEMENTS_PER_THREAD", 1)
-    monkeypatch.setattr(threads.ThreadPoolExecutor, "submit", None)
+    monkeypatch.setattr(threads, "start_new_thread", None)
     lazy = fv.score(forecast, OBS.chunk(a=3), rule)
     assert lazy.compute(scheduler="sync").values == close(expected, 1e-10)
 

@@ -65,6 +65,6 @@ def test_lazy_input_is_validated_as_it_is_computed(build, message):
 def test_the_kernel_starts_no_threads_of_its_own_under_dask(monkeypatch):
     members = xr.DataArray(np.random.default_rng(0).normal(size=(80_000, 20)), dims=["x", "member"])
     expected = fv.score(fv.Ensemble(members), 0, "crps")
-    monkeypatch.setattr(threads, "ThreadPoolExecutor", None)
+    monkeypatch.setattr(threads, "start_new_thread", None)
     lazy = fv.score(fv.Ensemble(members.chunk(x=40_000)), 0, "crps")
     xr.testing.assert_identical(lazy.compute(scheduler="threads", num_workers=4), expected)

@@ -135,15 +135,6 @@ def rising_ten(x: float) -> float:
 
 
 @compiled_part
-def log_gamma(x: float) -> float:
-    """For finite x > 0. Near the zeros at 1 and 2 the error is absolute, up to 1e-14."""
-    small = x < STIRLING_FROM
-    z, steps = (x + 10.0, rising_ten(x)) if small else (x, 1.0)
-    rest = stirling_remainder(z) + 0.5 * (math.log(2 * np.pi) - 1.0)
-    return (z - 0.5) * (log(z) - 1.0) - log(steps) + rest
-
-
-@compiled_part
 def gamma_half_ratio(a: float) -> float:
     """Gamma(a + 1/2) / Gamma(a), for a >= 0."""
     small = a < STIRLING_FROM
