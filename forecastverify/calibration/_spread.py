@@ -12,12 +12,12 @@ from forecastverify._labels.aggregator import Dims
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.groups import By
 from forecastverify._labels.inputs import Data
-from forecastverify._laws import Law
+from forecastverify._laws import Law, Request
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.strata import Strata
 from forecastverify.calibration._grids import as_grid
 from forecastverify.calibration._samples import Matching, Samples
-from forecastverify.forecasts import Forecast, form_of
+from forecastverify.forecasts import Forecast, evaluate, form_of, marked_missing, recipe_of
 from forecastverify.rules.internal import WITH_QUANTILES, WITH_SPREAD
 from forecastverify.scoring import Forecasts, PairedSample, for_each_variable
 
@@ -56,8 +56,8 @@ def coverage(
 
     def diagnose(sample: PairedSample) -> xr.Dataset:
         sizes = central_intervals(sample.forecast) if given is None else given
-        lower, upper = central_bounds(sample.forecast, sizes)
         sample.require_free(["nominal"])
+        lower, upper = central_bounds(sample.forecast, sizes)
         over = sample.over
         cases = Cases(
             over.cases.owner,
@@ -88,10 +88,16 @@ def central_intervals(forecast: Forecast) -> Array:
 
 def central_bounds(forecast: Forecast, sizes: Array) -> tuple[xr.Variable, xr.Variable]:
     """Lower and upper bounds along a last dimension `nominal`, from one sort of any members."""
-    levels = np.round((1 + np.outer([-1, 1], sizes)) / 2, 12)
-    bounds = forecast.quantile(xr.DataArray(levels, dims=["side of the interval", "nominal"]))
-    lower, upper = bounds.variable.transpose("side of the interval", ..., "nominal")
-    return lower, upper
+    levels = np.round((1 + np.outer([-1, 1], sizes)) / 2, 12).ravel().tolist()
+    stack = evaluate(partial(_quantiles, levels), recipe_of(forecast), count=len(levels))
+    # Each interval's cases stay together in memory, where a mean over them is quickest.
+    bounds = xr.Variable(("nominal", *stack.dims[1:]), stack.data).transpose(..., "nominal")
+    return bounds[..., : len(sizes)], bounds[..., len(sizes) :]
+
+
+def _quantiles(levels: list[float], law: Law) -> list[Array]:
+    law = law.prepared(Request(levels=tuple(levels)))
+    return marked_missing([law.quantile(np.array(level)) for level in levels], law)
 
 
 @for_each_variable

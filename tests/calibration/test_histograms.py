@@ -6,6 +6,8 @@ from scipy import stats
 
 import forecastverify as fv
 from forecastverify import calibration
+from forecastverify._numerics.strata import Strata
+from forecastverify.calibration._ranges import shares_of_bins, spread_over
 
 
 def rain(n, m, seed=0):
@@ -67,6 +69,15 @@ def test_models_of_different_sizes_share_a_result():
     result = calibration.rank_histogram(models, 0.0)
     assert result.frequency.count("rank").values.tolist() == [3, 5]
     assert result.frequency.sum("rank").values == close([1, 1])
+
+
+@pytest.mark.parametrize("bins", [1, 3, 10, 21])
+def test_the_band_and_the_bars_share_each_case_alike(bins):
+    ranks = np.sort(np.random.default_rng(0).integers(0, 22, (2, 200)), axis=0) / 21
+    each_alone = Strata(np.arange(200), 200, np.ones(200))
+    np.testing.assert_allclose(
+        shares_of_bins(bins, *ranks), spread_over(bins, each_alone, *ranks), atol=1e-12
+    )
 
 
 def test_what_has_no_histogram():
