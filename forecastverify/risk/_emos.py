@@ -66,9 +66,10 @@ def emos(
         if bound is not None:
             _require_within(scorer.obs, name, bound, beyond)
     forecast = partial(_forecast, mean=mean, var=var, lower=lower, upper=upper)
-    regression = Regression(scorer, template, mean, var, forecast)
+    bounds = [bound for bound in (lower, upper) if bound is not None]
+    regression = Regression(scorer, template, mean, var, forecast, bounds)
     found = regression.minimise()
-    warn_of_failure(found)
+    warn_of_failure(found, "Pass more cases, or write the model out for fit() with a penalty.")
     best = forecast(found.point)
     risk = float(regression.cases.mean(scorer.of_forecast(best)))
     return Emos(found.point, best, risk, found.converged, lower, upper, units_of(mean))

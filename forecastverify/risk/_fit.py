@@ -113,7 +113,9 @@ def fit(
             found = search(loss, first, obs, l1, as_count("max_evaluations", max_evaluations))
             if found.converged and risk.may_hide_a_mode(found.point, obs):
                 found = replace(found, failure="the risk is flat, and not every value was tried")
-    warn_of_failure(found)
+    warn_of_failure(
+        found, "Try another start, a penalty, a larger max_evaluations, or candidates=."
+    )
     forecast = as_forecast(build(found.point.copy()))
     return Fit(found.point, forecast, risk(found.point), found.converged)
 

@@ -99,7 +99,7 @@ class PoolRisk:
         with on_trial():
             found = search(lambda roots: self(_shares(roots)), np.ones(self._count), self._obs)
         found = replace(found, point=_shares(found.point))
-        warn_of_failure(found)
+        warn_of_failure(found, "Pool fewer models, or use a smooth rule such as the CRPS.")
         return self._fit(found)[0]
 
     def _fit(self, found: Minimum) -> tuple[Fit, Array]:

@@ -1,9 +1,10 @@
 """Find the best location a + b * m and squared scale c + d * v, on arrays."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -13,89 +14,29 @@ from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, ArrayFunction, batches_of
 from forecastverify._numerics.optimise import NOT_A_BOWL, Minimum, minimise_smooth
 from forecastverify.forecasts import Forecast, recipe_of
+from forecastverify.risk._regression_starts import Coordinates, Training
 from forecastverify.risk._scorer import Block, FixedCases, Scorer
 from forecastverify.risk._search import on_trial, search
 from forecastverify.rules.internal import takes_whole_blocks
 
 _RAW_START = np.array([0.0, 1.0, 0.7, 0.7])
-# The numbers are ratios of d * v to c, at the usual v.
-_ANGLES = np.arctan(np.sqrt([0.003, 0.03, 0.25, 1, 4, 30, 300, 1e4, 1e6]))
-_MOST_CASES_FOR_STARTS = 2**14
-# Differences below this share of the values may be rounding.
-_ROUNDING = 1e-13
 _CLEAR_GAIN = 1e-6
-_LOSS = attrgetter("loss")
+# For a small sample, the places in a profile that serve as starts even if they are no dips.
+_SPARE_STARTS = [0, 3, 6]
 
 
-@dataclass(frozen=True)
-class _Coordinates:
-    """Those of Newton's method, which mean the same in any units.
+class _End(NamedTuple):
+    """Where Newton's method stopped, and how to turn that point into a, b, c and d."""
 
-    The first three are the shift and the tilt of the line of least squares, and the scale, in units
-    of the residuals. The last is an angle that shares the variance between c and d, so that neither
-    is ever negative, and 0 is no edge of the domain.
-    """
-
-    centre: float
-    deviation: float
-    usual_var: float
-    bias: float
-    slope: float
-    unit: float
-    raw_unit: float
-
-    @classmethod
-    def of(cls, cases: FixedCases, m: Array, v: Array, y: Array) -> "_Coordinates":
-        def mean(values: Array) -> float:
-            return float(cases.mean(values))
-
-        centre, usual_var, bias = mean(m), mean(v), mean(y - m)
-        anomalies, errors = m - centre, y - m - bias
-        deviation = math.sqrt(mean(anomalies**2))
-        if math.sqrt(usual_var) <= _ROUNDING * (abs(centre) + deviation):
-            usual_var = 0.0  # equal members, whose variance is only rounding
-        if deviation <= _ROUNDING * (abs(centre) + math.sqrt(usual_var)):
-            deviation = np.inf  # a mean that never changes keeps the slope 1
-        excess = mean(anomalies / deviation * errors) / deviation
-        units = (math.sqrt(mean(one**2)) or 1.0 for one in (errors - excess * anomalies, errors))
-        return cls(centre, deviation, usual_var or np.inf, bias, 1 + excess, *units)
-
-    def coefficients(self, points: Array) -> Array:
-        """a, b, c and d in rows, for a point or for one to a row."""
-        shift, tilt, scale, angle = points.T
-        b = self.slope + self.unit * tilt / self.deviation
-        a = self.bias + self.unit * shift + (1 - b) * self.centre
-        c, d = ((self.unit * scale * part(angle)) ** 2 for part in (np.cos, np.sin))
-        return np.array([a, b, c, d / self.usual_var])
-
-    def from_raw(self, point: Array) -> Array:
-        """a, b, c and d from a shift, b itself and two roots, in units of the ensemble's errors."""
-        shift, root_c, root_d = self.raw_unit * point[[0, 2, 3]]
-        b = point[1] if self.deviation < np.inf else 1.0
-        a = self.bias + shift + (1 - b) * self.centre
-        return np.array([a, b, root_c**2, root_d**2 / self.usual_var])
-
-    def profile(self, cases: FixedCases, m: Array, v: Array, y: Array) -> Array:
-        """For each angle, the point of greatest normal likelihood: by weighted least squares."""
-        some = slice(None, None, 1 + cases.weights.size // _MOST_CASES_FOR_STARTS)
-        m, v, y, weights = (one[some] for one in (*map(cases.among, (m, v, y)), cases.weights))
-        x = (m - self.centre) / self.deviation
-        errors = (y - m - self.bias - (self.slope - 1) * (m - self.centre)) / self.unit
-        share = np.sin(_ANGLES[:, None]) ** 2
-        precisions = weights / weights.sum() / (1 - share + share * v / self.usual_var)
-        total = precisions.sum(axis=1)
-        terms = np.array([x, errors, x * x, x * errors, errors * errors])
-        mean_x, mean_e, xx, xe, ee = terms @ precisions.T / total
-        covariance = xe - mean_x * mean_e
-        tilt = np.nan_to_num(covariance / (xx - mean_x**2))
-        scale = np.sqrt(total * (ee - mean_e**2 - tilt * covariance))
-        return np.column_stack([mean_e - tilt * mean_x, tilt, scale, _ANGLES])
+    found: Minimum
+    coefficients: ArrayFunction
 
 
 class Regression:
     """Any family serves whose `template` has a location and a scale as its first two arrays.
 
     `forecast` makes the labelled forecast from a, b, c and d, for the rules that need that.
+    `bounds` are the values at which it is censored.
     """
 
     def __init__(
@@ -105,8 +46,9 @@ class Regression:
         mean: xr.DataArray,
         var: xr.DataArray,
         forecast: Callable[[Array], Forecast],
+        bounds: Sequence[float],
     ) -> None:
-        self._scorer, self._forecast = scorer, forecast
+        self._scorer, self._forecast, self._bounds = scorer, forecast, bounds
         self._build, operands = recipe_of(template)
         self._blocks = [scorer.block(mean), scorer.block(var), *scorer.blocks(operands[2:])]
         m, v, y = (scorer.block(array).values for array in (mean, var, scorer.obs))
@@ -116,9 +58,9 @@ class Regression:
                 f"EMOS has 4 coefficients, but only {count} complete cases. Pass more."
             )
         cases = FixedCases(complete, scorer.weights, "For EMOS")
+        self._training = Training(cases.among(m), cases.among(v), cases.among(y), cases.weights)
         with on_trial():
-            self._coordinates = _Coordinates.of(cases, m, v, y)
-            self._profile = self._coordinates.profile(cases, m, v, y)
+            self._coordinates = Coordinates.of(self._training)
             # The rule may lack an option for some cases, or add a dimension of its own.
             first = self._losses(self._coordinates.from_raw(_RAW_START))
         self.cases = FixedCases(~np.isnan(first), scorer.weights, "For EMOS")
@@ -128,21 +70,30 @@ class Regression:
 
         If the lowest point that it finds is in doubt, the search that suits any risk takes over.
         """
-        coefficients = self._coordinates.coefficients
         with on_trial():
-            risks = np.concatenate([[np.inf], self._risks(self._profile), [np.inf]])
-            dips = (risks[1:-1] < risks[:-2]) & (risks[1:-1] <= risks[2:])
-            ends = [minimise_smooth(self._risks, start) for start in self._profile[dips]]
-            ends.sort(key=_LOSS)
-            found = [replace(end, point=coefficients(end.point)) for end in ends if end.converged]
-            if not (ends and ends[0].converged):
+            ends = self._descend(self._training, self._coordinates)
+            for view in self._training.other_views(self._bounds):
+                ends += self._descend(view, Coordinates.of(view))
+            ends.sort(key=lambda end: end.found.loss)
+            found = [
+                replace(end, point=convert(end.point)) for end, convert in ends if end.converged
+            ]
+            if not (ends and ends[0].found.converged):
                 found.append(self._search(self._coordinates.from_raw, _RAW_START))
-                least = min(one.loss for one in found)
                 # Only a minimum is worth following: the risk may also fall without bound at c = 0.
-                for end in ends:
+                for end, convert in ends:
+                    least = min(one.loss for one in found)
                     if end.failure == NOT_A_BOWL and end.loss < least - _CLEAR_GAIN * abs(least):
-                        found.append(self._search(coefficients, end.point))
-        return min(found, key=_LOSS)
+                        found.append(self._search(convert, end.point))
+        return min(found, key=lambda one: one.loss)
+
+    def _descend(self, view: Training, coordinates: Coordinates) -> list[_End]:
+        """On the risk of all the cases, from the starts that a view of them suggests."""
+        risks, profile = partial(self._risks, coordinates), coordinates.profile(view)
+        heights = np.concatenate([[np.inf], risks(profile), [np.inf]])
+        chosen = (heights[1:-1] < heights[:-2]) & (heights[1:-1] <= heights[2:])
+        chosen[_SPARE_STARTS] |= view.is_few(self._bounds)
+        return [_End(minimise_smooth(risks, x), coordinates.coefficients) for x in profile[chosen]]
 
     def _search(self, coefficients: ArrayFunction, start: Array) -> Minimum:
         found = search(
@@ -150,9 +101,9 @@ class Regression:
         )
         return replace(found, point=coefficients(found.point))
 
-    def _risks(self, points: Array) -> Array:
+    def _risks(self, coordinates: Coordinates, points: Array) -> Array:
         """Of many points, one to a row. A user's rule gets one forecast of each case at a time."""
-        scorer, coefficients = self._scorer, self._coordinates.coefficients(points)
+        scorer, coefficients = self._scorer, coordinates.coefficients(points)
         groups = batches_of(len(points), math.prod(scorer.shape))
         if takes_whole_blocks(scorer.rule) or len(groups) == len(points):
             return np.array([self._risk(column) for column in coefficients.T])

@@ -45,10 +45,7 @@ def commonest(obs: Data) -> Array:
     return values.value_counts().index.to_numpy(dtype=float)
 
 
-def warn_of_failure(found: Minimum) -> None:
+def warn_of_failure(found: Minimum, remedy: str) -> None:
     if found.failure:
-        warn(
-            f"The fit did not converge: {found.failure}. It stopped at {show(found.point)}. Try "
-            "another start, a penalty, a larger max_evaluations, or candidates=.",
-            AccuracyWarning,
-        )
+        problem = f"The fit did not converge: {found.failure}. It stopped at {show(found.point)}."
+        warn(f"{problem} {remedy}", AccuracyWarning)

@@ -33,6 +33,33 @@ def test_emos_finds_the_greatest_likelihood_in_any_units(unit, origin):
     assert model.risk - np.log(unit) == close(expected, 1e-9)
 
 
+@pytest.mark.parametrize("wild", [[1e7, 0], [1e8, -1e8]])
+def test_a_wild_member_does_not_hide_the_best_emos(wild):
+    members = MEMBERS.copy()
+    members[0, :2] += wild
+    a, b, c, d = risk.emos(fv.Ensemble(MEMBERS[1:]), Y[1:], "log").params
+    rival = -stats.norm.logpdf(Y, a + b * members.mean(1), np.sqrt(c + d * members.var(1))).mean()
+    assert risk.emos(fv.Ensemble(members), Y, "log").risk <= rival
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "size"), [(14, 30), (26, 30), (25, 20), (33, 10)])
+def test_emos_finds_the_lowest_of_several_minima_for_a_few_wet_days(seed, size):
+    rng = np.random.default_rng(seed)
+    signal = rng.normal(size=size) - 0.2
+    members = signal[:, None] + 0.6 * rng.normal(size=(size, 10))
+    members, y = ((3 * x.clip(0) ** 2).round(1) for x in (members, rng.normal(signal, 0.7)))
+
+    def mean_crps(p):
+        loc, scale = p[0] + p[1] * members.mean(1), np.hypot(p[2], p[3] * members.std(1))
+        z, low, cdf, pdf = (y - loc) / scale, -loc / scale, special.ndtr, stats.norm.pdf
+        clipped = low * cdf(low) ** 2 + 2 * cdf(low) * pdf(low) - cdf(2**0.5 * low) / np.pi**0.5
+        return np.mean(scale * (z * (2 * cdf(z) - 1) + 2 * pdf(z) - np.pi**-0.5 - clipped))
+
+    least = min(optimize.minimize(mean_crps, x).fun for x in rng.normal([0, 1, 0, 0], size=(12, 4)))
+    assert risk.emos(fv.Ensemble(members), y, lower=0).risk <= least + 1e-6
+
+
 def test_emos_without_spread_is_least_squares():
     model = risk.emos(fv.Ensemble(M[:, None].repeat(7, axis=1)), Y, "log")
     slope, intercept = np.polyfit(M, Y, 1)
@@ -117,6 +144,12 @@ def test_models_that_rule_out_what_happened_get_no_weight():
 
 
 @pytest.mark.slow
+def test_a_perfect_model_gets_all_the_weight():
+    pool = risk.fit_pool({"a": fv.Binary([1, 0]), "b": fv.Binary([0.7, 0.4])}, [1, 0], "brier")
+    assert pool.converged
+    assert pool.risk == close(0, abs=1e-20)
+
+
 def test_lazy_forecasts_give_the_same_pool():
     models = dict(zip("abc", NORMALS, strict=True))
     lazy = {name: model.chunk(40) for name, model in models.items()}

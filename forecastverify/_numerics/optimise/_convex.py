@@ -15,6 +15,7 @@ _KEPT = 0.01
 _LEAST_CURVATURE = 1e-10
 _SETTLED_GAIN = 1e-12
 _ROUNDING = 1e-13
+_LEAST_UNIT = 1e-30
 
 
 def minimise_convex(
@@ -28,10 +29,12 @@ def minimise_convex(
     `derivatives` gives the gradient and the Hessian.
     """
     point = np.full(size, 1 / size)
-    least = loss(point)
+    least, least_unit = loss(point), 0.0
     for _ in range(_MOST_STEPS):
         gradient, hessian = derivatives(point)
-        unit = point @ np.abs(hessian) @ point or 1.0
+        # The unit shrinks with the loss, but not for ever if that can be 0.
+        unit = max(point @ np.abs(hessian) @ point, least_unit) or 1.0
+        least_unit = least_unit or _LEAST_UNIT * unit
         model = _Model.of(point, gradient / unit, hessian / unit)
         step = model.best_step(np.maximum(_KEPT * point, floor) - point)
         for share in 0.5 ** np.arange(12):
