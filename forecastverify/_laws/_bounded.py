@@ -112,7 +112,7 @@ class BoundedLaw(Law):
         return self._closed_or_else(Window.crps, Law.crps, y)
 
     def mean_from(self, origin: Array) -> Array:
-        return self._closed_or_else(Window.mean_from, BoundedLaw._expected_excess, origin)
+        return self._closed_or_else(Window.mean_from, type(self)._expected_excess, origin)
 
     def density_norm(self) -> Array:
         squared = self.base.squared_density() if isinstance(self.base, TailIntegrals) else None

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -128,7 +129,21 @@ class CensoredLaw(BoundedLaw):
     def var(self) -> Array:
         return self._closed_or_else(Window.var, CensoredLaw._var_about_median)
 
+    def _expected_excess(self, origin: Array) -> Array:
+        """From the tails, since nearly all of the base's quantiles may be clipped to one value."""
+        median = self.quantile(np.array(0.5))
+        return median - origin + self._over_line(partial(_beyond, median), median)
+
     def _var_about_median(self) -> Array:
         median = self.quantile(np.array(0.5))
-        square = self.expect(lambda x: (x - median) ** 2)
+
+        def spread(below: Array, above: Array, x: Array) -> Array:
+            return 2 * weigh(_beyond(median, below, above, x), x - median)
+
+        square = self._over_line(spread, median)
         return np.where(np.isinf(square), square, square - self.mean_from(median) ** 2)
+
+
+def _beyond(centre: Array, below: Array, above: Array, x: Array) -> Array:
+    """The probability of lying further out than x, with the sign of its side of the centre."""
+    return np.where(x < centre, -below, above)

@@ -10,7 +10,8 @@ from forecastverify._laws._inflated import InflatedLaw
 from forecastverify._laws._mixture import MixtureLaw
 from forecastverify._laws._panjer import PanjerLaw
 from forecastverify._laws._strides import RankFunction, with_ranks
-from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64
+from forecastverify._numerics.arrays import Array, ArrayFunction, as_float64, weigh
+from forecastverify._numerics.member_statistics import TIE
 from forecastverify._numerics.once import once
 from forecastverify._numerics.quadrature import Integral
 
@@ -183,7 +184,7 @@ class InflatedCounts(CountMixtureLaw):
     def mode(self) -> Array:
         modes = self.mixture.point, self.mixture.rest.mode()
         first, last = np.fmin(*modes), np.fmax(*modes)
-        return np.where(self.logpdf(last) > self.logpdf(first), last, first)
+        return np.where(self.logpdf(last) > self.logpdf(first) + TIE, last, first)
 
     def integrate(self, function: ArrayFunction, breaks: Array = NO_BREAKS) -> Integral:
         return self.mixture.integrate(function)
@@ -194,7 +195,7 @@ class InflatedCounts(CountMixtureLaw):
 
         def of_rest(k: Array, below: Array, above: Array) -> Array:
             passed = (1 + np.sign(k - self.mixture.point)) / 2
-            return function(k, on * passed + off * below, on * (1 - passed) + off * above)
+            return function(k, weigh(on, passed) + off * below, weigh(on, 1 - passed) + off * above)
 
         on_point = point.integrate(with_ranks(self, function))
         return on_point.weighted(on) + rest.integrate_tame(of_rest).weighted(off)

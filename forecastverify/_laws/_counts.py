@@ -16,6 +16,7 @@ from forecastverify._numerics.arrays import (
     stack_in_front,
     weigh,
 )
+from forecastverify._numerics.member_statistics import TIE
 from forecastverify._numerics.quadrature import TOLERANCE, Integral
 from forecastverify._numerics.special import LOG_UNDERFLOW
 
@@ -141,9 +142,9 @@ class CountLaw(Law):
         mode, peak = lowest, np.array(-np.inf)
         for counts in _counts_between(lowest, highest, _MOST_TERMS):
             logs = self.logpdf(counts)
-            best = np.take_along_axis(counts, logs.argmax(axis=0)[None], axis=0)[0]
-            mode = np.where(logs.max(axis=0) > peak, best, mode)
-            peak = np.maximum(logs.max(axis=0), peak)
+            top = logs.max(axis=0)
+            first = np.take_along_axis(counts, (logs >= top - TIE).argmax(axis=0)[None], axis=0)[0]
+            mode, peak = np.where(top > peak + TIE, first, mode), np.maximum(top, peak)
         return mode
 
     def _range_of_mode(self) -> tuple[Array, Array]:

@@ -62,6 +62,7 @@ class WithinBounds(Rescaled):
         return np.where(self.standard.log_mass(z) > -np.inf, 0.0, np.log(self.scale))
 
     def density_norm(self) -> Array:
-        atoms = sum(self.standard.mass(self._standardise(b)) ** 2 for b in (self.lower, self.upper))
+        low, high = (self.standard.mass(self._standardise(b)) for b in (self.lower, self.upper))
+        atoms = low**2 + high**2 * (self.upper > self.lower)
         smooth = np.where(self.scale > 0, self.standard.density_norm() - atoms, 1.0) / self.scale
         return np.where(self._all_on_a_bound(), 1.0, atoms + smooth)

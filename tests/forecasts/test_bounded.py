@@ -167,3 +167,33 @@ def test_a_decimal_is_snapped_in_either_direction(decimal):
     beside = np.nextafter(wide, 0)
     assert snapped(narrow, wide) == wide
     assert snapped(np.array([wide, beside]), narrow).tolist() == [float(narrow), beside]
+
+
+@pytest.mark.parametrize(
+    ("forecast", "y"),
+    [
+        (fv.Uniform(0, 2).censor(lower=3), 3),
+        (fv.Normal(0, 2).censor(0, 1).censor(2, 3), 2),
+        (fv.Normal(0, 2).truncate(lower=0).censor(upper=-1), -1),
+    ],
+)
+def test_bounds_that_meet_hold_one_point_mass(forecast, y):
+    assert scored(forecast, y, "quadratic") == close(-1)
+
+
+@pytest.mark.parametrize("loc", [25, 30])
+def test_the_variance_of_a_law_that_is_all_but_certain(loc):
+    def moment(power):
+        return mp.quad(lambda x: (3 - x) ** power * mp.exp(x) / 2, [0, 3]) * mp.exp(-loc)
+
+    kept = 1 - mp.exp(-loc) / 2
+    exact = moment(2) / kept - (moment(1) / kept) ** 2
+    assert fv.Laplace(loc, 1).truncate(0).censor(upper=3).var().item() == close(exact, 1e-9)
+
+
+def test_a_bound_in_the_farthest_tail_leaves_finite_moments():
+    with mp.workdps(60):
+        z = mp.mpf(36.5)
+        mean, square = mp.npdf(z) - z * mp.ncdf(-z), (1 + z * z) * mp.ncdf(-z) - z * mp.npdf(z)
+    forecast = fv.TwoPieceNormal(-36.5, 1, 1).censor(0)
+    assert [forecast.mean().item(), forecast.var().item()] == close([mean, square], 1e-8)

@@ -172,3 +172,17 @@ def test_a_mixture_of_counts_that_lie_far_apart(stacked):
     assert float(mixture.abs_spread()) == close(spread, 1e-9)
     assert scored(mixture, 1.5e7, "crps") == close(5e6 - spread / 2, 1e-9)
     assert float(mixture.expect(lambda k: k > 1.5e7)) == close(0.5, 1e-9)
+
+
+@pytest.mark.parametrize("rule", ["crps", fv.rules.threshold_weighted("crps", above=0.5)])
+def test_a_missing_point_of_no_weight_leaves_the_rest(rule):
+    mixture = fv.Mixture([fv.Point([0, np.nan]), fv.Poisson(2.5)], [[0.5, 0], [0.5, 1]])
+    assert scored(mixture, 1, rule)[1] == close(scored(fv.Poisson(2.5), 1, rule))
+
+
+@pytest.mark.parametrize("other", [None, 2000])
+def test_of_tied_modes_in_a_mixture_the_first_counts(other):
+    """A Poisson with a whole mean m is as likely to give m - 1 as m."""
+    means = np.arange(1.0, 40)
+    mixture = fv.Mixture([fv.Poisson(means), fv.Poisson(other or means)])
+    assert not scored(mixture, means - 1, "zero_one").any()

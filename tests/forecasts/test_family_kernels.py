@@ -138,3 +138,9 @@ def test_beta_takes_the_careful_route_only_where_it_must():
     assert scored(fv.Beta(1, 3), [0, 0.5, 1, 2], "log") == close(
         [-np.log(3), -np.log(0.75), np.inf, np.inf]
     )
+
+
+@pytest.mark.parametrize("df", [1e14, 1e18, 1e300])
+def test_a_t_of_huge_degrees_is_normal_where_its_fraction_changes_sides(df):
+    x = -(3**0.5) * (1 + np.array([-1e-9, -1e-13, 0, 1e-13, 1e-9]))
+    assert fv.StudentT(df, 0, 1).cdf(x).values == close(special.ndtr(x), 1e-11)

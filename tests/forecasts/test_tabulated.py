@@ -127,3 +127,10 @@ def test_a_smoothed_ensemble_is_a_kernel_density_estimate():
 def test_bad_input_is_refused(build, message):
     with refused(message):
         build()
+
+
+def test_rounding_does_not_carry_a_quantile_across_an_empty_bin():
+    assert fv.Histogram([0.03, 0.29, 0.18, 0, 0, 0.07, 0.43], range(8)).quantile(0.5) == 3
+    assert fv.Histogram([0.7, 0.1, 0, 0.2], range(5)).quantile(0.8) == 2
+    assert fv.GriddedCDF([0, 0.2, 0.9, 0.9, 1], "x", grid=range(5)).quantile(0.9) == 2
+    assert fv.Histogram([0.5, 0.5, 1e-20, 0], range(5)).quantile(1) == 3

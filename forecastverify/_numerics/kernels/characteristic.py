@@ -98,6 +98,6 @@ def _average(
                     values[n] = -bound * expm1(-size * values[n])
             for n in range(count):
                 total += weights[node + n] * values[n]
-            if values[-1] < _NEGLIGIBLE * total:
+            if values[count - np.uint64(1)] < _NEGLIGIBLE * total:
                 break
         result[case] = total * (4 * var, 1.0, 2 * var)[quantity]

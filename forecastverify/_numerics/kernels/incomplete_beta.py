@@ -61,7 +61,8 @@ def beta_power(a: float, b: float, x: float, rest: float) -> float:
 @compiled_part
 def _is_upper(a: float, b: float, x: float, rest: float) -> bool:
     """Whether the fraction for 1 - I(x; a, b) = I(rest; b, a) is the one that converges fast."""
-    return (b + 1.0) * x > (a + 1.0) * rest
+    # The fraction starts by dividing by 1 plus or minus the left side, which must not be near 0.
+    return b * x - a * rest > min(max(rest - x, -0.999), 0.999)
 
 
 @compiled_part

@@ -9,6 +9,7 @@ from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.kernels.compilation import compiled, compiled_part, compiled_sum
 from forecastverify._numerics.kernels.components import Mixtures, as_tables, component, with_points
 from forecastverify._numerics.kernels.elementary import exp, log1p
+from forecastverify._numerics.member_statistics import TIE
 
 # This many cases take each step together, which lets the compiler vectorise it.
 _TILE = 64
@@ -116,7 +117,7 @@ def _walk(result: Array, size: int, tables: Mixtures, which: Array, levels: Arra
                 break
             above = 1 - below
             excess, least, norm = excess - above, least + above * above, norm + mass * mass
-            peak, mode = (mass, k) if mass > peak else (peak, mode)
+            peak, mode = (mass, k) if mass > peak * (1 + TIE) else (peak, mode)
             if above < 1e-8 and above * excess <= 1e-15 * mean:
                 result[0, case], result[1, case], result[2, case] = 2 * (mean - least), norm, mode
                 break

@@ -10,6 +10,7 @@ import numpy as np
 
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.kernels.compilation import compiled, compiled_part
+from forecastverify._numerics.member_statistics import TIE
 
 Tables: TypeAlias = tuple[Array, Array, Array, Array]
 
@@ -173,12 +174,17 @@ def quantile(
             continue
         # The first cell that reaches the level, among those from the first to the last possible.
         below, above = _row(outside[0], row), _row(outside[1], row)
-        cell = _cell(below, np.nextafter(level[case], 0.0))
+        cell = _cell(below, np.nextafter(level[case], 0.0)) if tail[case] else len(tilts) - 1
         while cell > 0 and above[cell] == 0:
             cell -= 1
         excess, tilt = level[case] - below[cell], tilts[cell]
         if tail[case] == 0 or (excess > 0 and excess >= masses[cell + 1]):
             result[case] = knots[cell + 1]
+        elif excess <= TIE * below[cell] and masses[cell] == 0 < below[cell]:
+            # The rounding of a sum must not carry the quantile across empty cells.
+            while masses[cell] == 0:
+                cell -= 1
+            result[case] = knots[cell]
         elif excess <= 0:
             result[case] = knots[cell]
         else:
