@@ -137,6 +137,12 @@ def test_a_fan_follows_the_labels_and_the_stated_quantiles():
     assert [band.get_label() for band in ax.collections] == ["80%"]
 
 
+def test_a_fan_shows_a_forecast_between_two_gaps():
+    (ax,) = fv.plot.fan(fv.Uniform([0, 0, np.nan, 5, np.nan], 9), [1] * 5, nominal=[0.5]).axes
+    assert np.ravel(ax.collections[1].get_segments()) == close([3, 6, 3, 8])
+    assert np.ravel(ax.lines[1].get_data()) == close([3, 7])
+
+
 def test_other_calendars_can_be_drawn():
     obs = labelled(time=xr.date_range("2001", periods=30, calendar="360_day", use_cftime=True))
     table = fv.compare({"a": fv.Normal(0, 1), "b": fv.Normal(1, 1)}, obs, "crps")

@@ -65,8 +65,13 @@ def fan(
                 linewidth=0,
                 label=f"{100 * size_of:g}%",
             )
+            if (alone := _is_alone(band["upper"] - band["lower"])).any():
+                ends = band["lower"][alone], band["upper"][alone]
+                ax.vlines(np.asarray(x)[alone], *ends, color=tint, linewidth=5, zorder=1)
         if "median" in data:
             ax.plot(x, data["median"], color=colour, linewidth=1.2, label="median")
+            if (alone := _is_alone(data["median"])).any():
+                ax.plot(np.asarray(x)[alone], data["median"][alone], "_", color=colour)
         ax.plot(
             x, data["obs"], ".", color=INK, markersize=4 if len(x) < 200 else 2, label="observed"
         )
@@ -78,6 +83,12 @@ def fan(
         with_unit(observed.attrs.get("long_name", observed.name or "value"), units), fontsize=10
     )
     return fig
+
+
+def _is_alone(values: xr.DataArray) -> np.ndarray:
+    """A value with no neighbour on either side, which no line or band would show."""
+    present = np.pad(values.notnull().to_numpy(), 1)
+    return np.asarray(present[1:-1] & ~present[:-2] & ~present[2:])
 
 
 def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -> xr.Dataset:
