@@ -30,10 +30,12 @@ def refuse(
     remedy: str,
     *,
     across: Hashable | None = None,
+    excerpt: ArrayFunction = np.asarray,
 ) -> xr.DataArray:
     """Raise an `InputError` that shows the first invalid value and its labels.
 
     `invalid` works elementwise or, given `across`, reduces that dimension as the last axis.
+    `excerpt` then picks the part of an invalid row to show.
     Carry on with the array that is returned: for lazy data, it is what holds the check.
     """
     axis = None if across is None else array.dims.index(across)
@@ -41,7 +43,7 @@ def refuse(
     if is_plain and not holds_anywhere(invalid, array.to_numpy()):
         return array
     labels = {dim: array.indexes.get(dim) for dim in array.dims if dim != across}
-    check = _Check(invalid, problem, remedy, labels, axis)
+    check = _Check(invalid, problem, remedy, labels, axis, excerpt)
     if array.chunks is None:
         check(array.to_numpy())
         return array
@@ -79,6 +81,7 @@ class _Check:
     remedy: str
     labels: dict[Hashable, pd.Index | None]
     axis: int | None
+    excerpt: ArrayFunction
 
     def __call__(self, block: Array, block_info: Any = None) -> Array:
         with single_threaded(block_info is not None):
@@ -95,5 +98,6 @@ class _Check:
             f"{dim}={show(start + step if index is None else index[start + step])}"
             for (dim, index), start, step in zip(self.labels.items(), starts, place, strict=True)
         )
-        found = show(values[place]) + (f" at {where}" if where else "")
+        culprit = values[place] if self.axis is None else self.excerpt(values[place])
+        found = show(culprit) + (f" at {where}" if where else "")
         raise InputError(f"{self.problem}, but found {found}. {self.remedy}")

@@ -49,3 +49,9 @@ def decreases(table: Array, slack: float = 0.0) -> Array:
     if table.size > CACHE_SIZED_BLOCK and are_in_order(table, slack):
         return np.zeros(table.shape[:-1], bool)
     return np.asarray((table < np.fmax.accumulate(table, axis=-1) - slack).any(axis=-1))
+
+
+def first_fall(row: Array, slack: float = 0.0) -> Array:
+    """Of a row that `decreases`, the values from a peak to the first one that is below it."""
+    end = np.argmax(row < np.fmax.accumulate(row) - slack)
+    return row[np.nanargmax(row[:end]) : end + 1]

@@ -25,7 +25,7 @@ from forecastverify._labels.validation import refuse
 from forecastverify._labels.variables import naming
 from forecastverify._laws import QuantileLaw, as_levels, law_from_quantiles
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.rows import are_in_order, decreases
+from forecastverify._numerics.rows import are_in_order, decreases, first_fall
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
@@ -190,6 +190,7 @@ def _as_quantiles(table: xr.DataArray, dim: str, crossing: str) -> xr.DataArray:
         "Quantiles must not decrease as the level rises",
         'Pass crossing="sort" to put them in order, or "keep" to score them as they are.',
         across=dim,
+        excerpt=first_fall,
     )
 
 

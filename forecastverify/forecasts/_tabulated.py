@@ -24,7 +24,7 @@ from forecastverify._laws import (
 )
 from forecastverify._numerics.arrays import Array, as_float64
 from forecastverify._numerics.domains import Outside
-from forecastverify._numerics.rows import decreases
+from forecastverify._numerics.rows import decreases, first_fall
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._law import Recipe
 from forecastverify.forecasts._probabilities import as_distributions
@@ -134,6 +134,7 @@ class GriddedCDF(_Gridded):
             "A cdf must not decrease",
             "For chances of exceeding each value, pass 1 - values.",
             across=grid_dim,
+            excerpt=partial(first_fall, slack=CDF_NOISE),
         )
         if ends == "raise":
             table = refuse(

@@ -10,6 +10,7 @@ from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, as_
 from forecastverify._labels.validation import refuse
 from forecastverify._laws import Law, squared_miss
 from forecastverify._numerics.arrays import Array, as_float64, to_common_precision, weigh
+from forecastverify._numerics.rows import first_fall
 from forecastverify.rules._base import WITH_CDF, Rule
 from forecastverify.rules._options import RuleWithOptions, brief
 from forecastverify.rules._outcomes import Outcomes
@@ -95,6 +96,7 @@ class _BinnedRps(RuleWithOptions):
             "Edges must not decrease",
             "Sort them.",
             across=own[0],
+            excerpt=first_fall,
         )
         return [Operand(in_order, (own[0],))]
 

@@ -66,3 +66,8 @@ def test_a_missing_level_spoils_only_the_scores_that_need_it():
 def test_bad_input_is_refused(build, message):
     with refused(message):
         build()
+
+
+def test_a_crossing_among_many_levels_is_shown():
+    with refused(r"found \[6.0, nan, 5.0\] at case=0"):
+        fv.Quantiles([[1, 2, 3, 4, 6, np.nan, 5, 7]], levels=np.arange(1, 9) / 9)
