@@ -29,7 +29,8 @@ def in_batches(
     shape = np.broadcast_shapes(*shapes)
     per_case = max(math.prod(a.shape[len(own) :]) for a, own in zip(arrays, shapes, strict=True))
     most = max(1, min(_MOST_CASES, _MOST_ELEMENTS // max(1, per_case)))
-    least = math.ceil(most / 2)  # in smaller batches, threads would mostly wait for Python
+    # In smaller batches, threads would mostly wait for Python.
+    least = math.ceil(min(most / 2, _MOST_CASES / 4))
     if math.prod(shape) <= least:
         return function(*arrays)
     size = min(most, max(least, math.ceil(math.prod(shape) / _ENOUGH_BATCHES)))

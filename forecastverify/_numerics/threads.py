@@ -44,7 +44,10 @@ def run_in_parts(task: Callable[[int, int], None], n_cases: int, elements_per_ca
 
 
 def for_each(task: Callable[[_Item], None], items: Sequence[_Item]) -> None:
-    """Threads take items as they become free, so one that starts late holds nobody up."""
+    """Threads take items as they become free, so one that starts late holds nobody up.
+
+    An interrupt does not wait for the other threads, which end after the item that they are on.
+    """
     n_threads = 1 if _serial.get() else max(1, min(_thread_limit(), len(items)))
     # Neighbours would write to one page of new memory, and one would wait while it is cleared.
     run = -(-len(items) // n_threads)
@@ -58,8 +61,8 @@ def for_each(task: Callable[[_Item], None], items: Sequence[_Item]) -> None:
                     task(item)
         except BaseException as error:
             errors.append(error)
-            waiting.clear()  # an error or an interrupt stops the other threads too
         finally:
+            waiting.clear()  # an error or an interrupt stops the other threads too
             running.release()
 
     locks = [allocate_lock() for _ in range(n_threads)]
@@ -71,9 +74,10 @@ def for_each(task: Callable[[_Item], None], items: Sequence[_Item]) -> None:
         start_new_thread(copy_context().run, (work, lock))
     work(locks[0])
     for lock in locks:
-        lock.acquire()
+        if all(isinstance(error, Exception) for error in errors):
+            lock.acquire()
     if errors:
-        raise errors[0]
+        raise min(errors, key=lambda error: isinstance(error, Exception))  # an interrupt first
 
 
 def _taken_from(waiting: deque[_Item]) -> Iterator[_Item]:

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -60,21 +59,23 @@ def test_every_item_is_done_once_and_in_the_callers_error_state(monkeypatch):
     assert (sorted(items), len(set(workers)), set(states)) == ([*range(6)], 3, {"raise"})
 
 
-@pytest.mark.parametrize("on_caller", [True, False])
-def test_an_interrupt_on_any_thread_stops_the_others_and_waits_for_them(on_caller, monkeypatch):
+@pytest.mark.parametrize(("error", "waits"), [(ValueError, True), (KeyboardInterrupt, False)])
+def test_an_error_stops_the_other_threads_and_an_interrupt_does_not_wait(error, waits, monkeypatch):
     monkeypatch.setattr(threads, "_thread_limit", lambda: 2)
-    caller, together, done = threading.get_ident(), threading.Barrier(2, timeout=10), []
+    caller, together = threading.get_ident(), threading.Barrier(2, timeout=10)
+    raised, done = threading.Event(), []
 
     def task(item):
         together.wait()
-        if (threading.get_ident() == caller) == on_caller:
-            raise KeyboardInterrupt
-        time.sleep(0.05)
+        if threading.get_ident() == caller:
+            raise error
+        raised.wait(0.05 if waits else 10)
         done.append(item)
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(error):
         threads.for_each(task, range(10))
-    assert len(done) == 1
+    assert len(done) == waits
+    raised.set()
 
 
 @pytest.mark.slow
