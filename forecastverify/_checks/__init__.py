@@ -1,7 +1,14 @@
 """Errors, warnings, the wording that messages share, and checks of options."""
 
 from forecastverify._checks._extras import require_package
-from forecastverify._checks._messages import AccuracyWarning, InputError, show, show_some, warn
+from forecastverify._checks._messages import (
+    AccuracyWarning,
+    InputError,
+    muted,
+    show,
+    show_some,
+    warn,
+)
 from forecastverify._checks._options import (
     as_generator,
     as_seed,
@@ -19,6 +26,7 @@ __all__ = [
     "InputError",
     "as_generator",
     "as_seed",
+    "muted",
     "printable",
     "printable_lines",
     "require_choice",

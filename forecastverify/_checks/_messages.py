@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
@@ -22,8 +24,23 @@ class AccuracyWarning(RuntimeWarning):
     __module__ = "forecastverify"
 
 
+_muted: ContextVar[tuple[type[Warning], ...]] = ContextVar("muted", default=())
+
+
+@contextmanager
+def muted(category: type[Warning]) -> Iterator[None]:
+    """Drop this package's own warnings. Python's filters would drop those of other threads too."""
+    token = _muted.set((*_muted.get(), category))
+    try:
+        yield
+    finally:
+        _muted.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn, pointing at the nearest line outside this package."""
+    if issubclass(category, _muted.get()):
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("forecastverify."):

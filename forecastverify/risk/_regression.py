@@ -21,7 +21,7 @@ from forecastverify.rules.internal import takes_whole_blocks
 
 _RAW_START = np.array([0.0, 1.0, 0.7, 0.7])
 _CLEAR_GAIN = 1e-6
-# For a small sample, the places in a profile that serve as starts even if they are no dips.
+# Where a profile is a poor guide, these places in it serve as starts even if they are no dips.
 _SPARE_STARTS = [0, 3, 6]
 
 
@@ -92,7 +92,7 @@ class Regression:
         risks, profile = partial(self._risks, coordinates), coordinates.profile(view)
         heights = np.concatenate([[np.inf], risks(profile), [np.inf]])
         chosen = (heights[1:-1] < heights[:-2]) & (heights[1:-1] <= heights[2:])
-        chosen[_SPARE_STARTS] |= view.is_few(self._bounds)
+        chosen[_SPARE_STARTS] |= view is not self._training or view.is_few(self._bounds)
         return [_End(minimise_smooth(risks, x), coordinates.coefficients) for x in profile[chosen]]
 
     def _search(self, coefficients: ArrayFunction, start: Array) -> Minimum:

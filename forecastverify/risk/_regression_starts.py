@@ -17,7 +17,7 @@ _ROUNDING = 1e-13
 # With fewer observations off the bounds, the risk often has minima that no profile shows.
 _FEW_CASES = 25
 # A square is wild if it is this many times their median.
-_WILD = 1000
+_WILD = 100
 
 
 class Training(NamedTuple):

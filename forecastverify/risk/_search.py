@@ -1,13 +1,12 @@
 """The search that suits any risk, and what the user is told if it fails."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
-from forecastverify._checks import AccuracyWarning, InputError, show, warn
+from forecastverify._checks import AccuracyWarning, InputError, muted, show, warn
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
 from forecastverify._numerics.optimise import Minimum, minimise_penalised
@@ -19,8 +18,7 @@ MOST_GUESSES = 300
 @contextmanager
 def on_trial() -> Iterator[None]:
     """Silence the warnings about trial points. The best one is scored again afterwards."""
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", AccuracyWarning)
+    with np.errstate(all="ignore"), muted(AccuracyWarning):
         yield
 
 

@@ -1,5 +1,7 @@
 """The quick routes of `emos` and `fit_pool` end at the minimum, and the others still serve."""
 
+import warnings
+
 import numpy as np
 import pytest
 from helpers import close, labelled, refused, scored
@@ -144,6 +146,17 @@ def test_models_that_rule_out_what_happened_get_no_weight():
 
 
 @pytest.mark.slow
+def test_a_fit_leaves_the_warnings_of_other_threads_alone():
+    filters, seen = list(warnings.filters), []
+
+    def build(params):
+        seen.append(list(warnings.filters))
+        return fv.Normal(params[0], 1)
+
+    risk.fit(build, [0], Y, "log", candidates=[[0], [1]])
+    assert seen == [filters] * len(seen)
+
+
 def test_a_perfect_model_gets_all_the_weight():
     pool = risk.fit_pool({"a": fv.Binary([1, 0]), "b": fv.Binary([0.7, 0.4])}, [1, 0], "brier")
     assert pool.converged
