@@ -105,7 +105,8 @@ def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -
     if nominal is None:
         stated = np.array([0.5, 0.9]) if levels is None else central_intervals(forecast)
         nominal = np.unique([stated[np.abs(stated - usual).argmin()] for usual in (0.5, 0.8, 0.95)])
-    lower, upper = central_bounds(forecast, nominal)
+    sizes = {**obs.sizes, "nominal": len(nominal)}
+    lower, upper = (bound.set_dims(sizes) for bound in central_bounds(forecast, nominal))
     data = xr.Dataset({"obs": obs, "lower": lower, "upper": upper})
     if levels is None or 0.5 in levels:
         data["median"] = forecast.quantile(0.5).broadcast_like(obs).variable

@@ -81,7 +81,7 @@ def test_distances_and_moments_are_their_integrals(seed):
         assert law.abs_error(y) == close(integral(miss, law, unit, y), 1e-13)
         assert law.crps(y) == close(integral(lambda f, x: miss(f, x) ** 2, law, unit, y), 1e-13)
         exact = integral(censored, law, unit, y, lower, upper)
-        assert law.censored_crps(y, lower, upper) == close(exact, 1e-13)
+        assert law.bounded_crps(y, lower, upper, False) == close(exact, 1e-13)
 
 
 @pytest.mark.slow
