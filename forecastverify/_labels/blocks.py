@@ -97,7 +97,9 @@ def apply_to_cases(
     if sample_dims:
         operands = [Operand(array, (*sample_dims, *core)) for array, core in operands]
     coords = case_coords(operands)
-    return with_coords(xr.Variable([*[RESULT] * bool(count), *sizes], result), coords)
+    return with_coords(
+        xr.Variable([*[RESULT] * bool(count), *sizes], result, fastpath=True), coords
+    )
 
 
 def lined_up(

@@ -34,7 +34,9 @@ def as_cases(data: Any, name: str) -> xr.DataArray:
             f"Cannot tell what the axes of {name}, of shape {values.shape}, stand for. "
             "Name them with xarray.DataArray(values, dims=[...])."
         )
-    variable = xr.Variable([CASE_DIM] * values.ndim, values, units_within(data, name))
+    is_plain = type(values) is np.ndarray and values.dtype.kind == "f"
+    dims = [CASE_DIM] * values.ndim
+    variable = xr.Variable(dims, values, units_within(data, name), fastpath=is_plain)
     if isinstance(data, pd.Series):
         return with_coords(variable, index_coords(CASE_DIM, data.index))
     return with_coords(variable)
@@ -149,7 +151,9 @@ def with_labels(
             f"{option}= gives {show_some(index)}, but the data are labelled {show_some(existing)}. "
             f"Leave {option}= out, or relabel the data."
         )
-    return table.assign_coords(index_coords(dim, index))
+    if table.coords or table.name is not None:
+        return table.assign_coords(index_coords(dim, index))
+    return with_coords(table.variable.copy(deep=False), index_coords(dim, index))
 
 
 def _renames(labels: pd.Index, columns: pd.Index, option: str) -> bool:
@@ -214,14 +218,19 @@ def as_numbers(
         values, suspect = data, True
         if array.dtype != dtype:
             values = values.map_blocks(_to_float, dtype, name, meta=np.empty(0, dtype))
-    numbers = with_coords(
-        xr.Variable(array.dims, values, array.attrs, array.encoding, fastpath=True), array.coords
-    )
-    numbers.name = array.name
+    numbers = with_values(array, values)
     if suspect and finite:
         problem, remedy = f"Values of {name} must be finite", "Use NaN for a missing value."
         numbers = refuse(numbers, Outside().or_infinite(dtype), problem, remedy)
     return refuse(numbers, *within) if suspect and within else numbers
+
+
+def with_values(array: xr.DataArray, values: Any) -> xr.DataArray:
+    """`array.copy(deep=False, data=values)`, in a fraction of its time."""
+    variable = xr.Variable(array.dims, values, array.attrs, array.encoding, fastpath=True)
+    result = with_coords(variable, array.coords)
+    result.name = array.name
+    return result
 
 
 def _to_float(values: Array, dtype: np.dtype[Any], name: str) -> Array:

@@ -5,14 +5,16 @@ from collections.abc import Callable, Hashable
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.inputs import require_decoded
+from forecastverify._labels.inputs import require_decoded, with_values
 from forecastverify._numerics.allocation import fresh
 from forecastverify._numerics.arrays import CACHE_SIZED_BLOCK, Array, batches_of
 from forecastverify._numerics.rows import as_rows
-from forecastverify._numerics.threads import run_in_parts
+from forecastverify._numerics.threads import run_in_parts, single_threaded
 
 # In smaller batches, threads would mostly wait for Python.
 _BATCH = 2**18
+# In bytes. Another core can take milliseconds over its first page of new memory.
+_WORTH_THREADS = 2**27
 
 
 def copy_if_valid(
@@ -43,8 +45,9 @@ def copy_if_valid(
             if not are_valid(as_rows(rows[start:stop][batch])):
                 doubts.append(batch)
 
-    run_in_parts(scan, *rows.shape)
+    with single_threaded(rows.nbytes < _WORTH_THREADS):
+        run_in_parts(scan, *rows.shape)
     if doubts:
         return None
     rows.flags.writeable = False
-    return table.copy(deep=False, data=np.moveaxis(rows.reshape(given.shape), -1, axis))
+    return with_values(table, np.moveaxis(rows.reshape(given.shape), -1, axis))

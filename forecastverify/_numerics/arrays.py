@@ -1,7 +1,9 @@
 """Array types, and small operations that several layers share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -15,15 +17,35 @@ ArrayFunction: TypeAlias = Callable[[Array], Array]
 CACHE_SIZED_BLOCK = 2**16
 _LONG_ROW = 2**12
 
+_spare: ContextVar[list[Array]] = ContextVar("spare")
+
 
 def as_float64(values: npt.ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
+@contextmanager
+def lending(spare: Array) -> Iterator[None]:
+    """Let the first `over_cases` of the same shape write here, for a caller that will overwrite it.
+
+    If that kernel's result is the one that belongs here, no copy is then needed.
+    """
+    token = _spare.set([spare] if spare.flags.c_contiguous else [])
+    try:
+        yield
+    finally:
+        _spare.reset(token)
+
+
+def _empty_result(shape: Shape) -> Array:
+    spare = _spare.get(None)
+    return spare.pop() if spare and spare[0].shape == shape else np.empty(shape)
+
+
 def over_cases(kernel: Callable[..., None], *arguments: npt.ArrayLike) -> Array:
     """Call `kernel(result, *arguments)` on flat float64 arrays, so that it is compiled once."""
     arrays = [as_float64(argument) for argument in arguments]
-    result = np.empty(np.broadcast(*arrays).shape)
+    result = _empty_result(np.broadcast(*arrays).shape)
     kernel(result.reshape(-1), *(flat(array, result.shape) for array in arrays))
     return result
 
@@ -38,9 +60,9 @@ def flat(values: Array, shape: Shape) -> Array:
     return row
 
 
-def memory_order(values: Array) -> Array:
+def memory_order(values: Array) -> list[int]:
     """The axes, from that with the longest stride."""
-    return np.argsort(values.strides)[::-1]
+    return sorted(range(values.ndim), key=values.strides.__getitem__, reverse=True)
 
 
 def weigh(weights: Any, values: Any) -> Array:

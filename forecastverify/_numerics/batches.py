@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from forecastverify._numerics.allocation import TEMPORARY_CASES, fresh
-from forecastverify._numerics.arrays import Array, Shape
+from forecastverify._numerics.arrays import Array, Shape, lending
 from forecastverify._numerics.threads import for_each
 
 _MOST_CASES = TEMPORARY_CASES
@@ -38,11 +38,14 @@ def in_batches(
     largest = max(range(len(arrays)), key=lambda number: arrays[number].size)
     order = _outermost_first(arrays[largest], shapes[largest], len(shape))
     results = fresh((count, *(shape[axis] for axis in order)))
-    results = results.transpose(0, *(1 + np.argsort(order)))
+    results = results.transpose(0, *(1 + order.index(axis) for axis in range(len(shape))))
 
     def evaluate(batch: tuple[slice, ...]) -> None:
         parts = [_part(array, own, batch) for array, own in zip(arrays, shapes, strict=True)]
-        for result, values in zip(results, function(*parts), strict=True):
+        # Lend the last row, since it is filled last: until then it may hold any of the results.
+        with lending(results[-1][batch]):
+            found = function(*parts)
+        for result, values in zip(results, found, strict=True):
             result[batch] = values
 
     for_each(evaluate, _cut(shape, order, size))
@@ -63,7 +66,7 @@ def _cut(shape: Shape, order: list[int], size: int) -> list[tuple[slice, ...]]:
         step = math.ceil(length / math.ceil(length / size))
         cuts[axis] = [slice(start, start + step) for start in range(0, length, step)]
         size = max(1, size // length)
-    places = np.argsort(order)
+    places = [order.index(axis) for axis in range(len(shape))]
     return [tuple(one[p] for p in places) for one in product(*(cuts[axis] for axis in order))]
 
 

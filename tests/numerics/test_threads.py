@@ -13,6 +13,7 @@ from helpers import ROOT, close, labelled, refused, scored
 
 import forecastverify as fv
 from forecastverify._numerics import batches, threads
+from forecastverify._numerics.arrays import over_cases
 
 CASES = {"a": range(5), "b": range(7), "c": range(3)}
 OBS, LOC = labelled(**CASES), labelled(c=CASES["c"], a=CASES["a"], seed=1)
@@ -37,6 +38,23 @@ def test_any_batches_on_any_number_of_threads(forecast, rule, size, monkeypatch)
         results.append(scored(forecast, OBS, rule))
     assert (results[0] == results[1]).all()
     assert results[0] == close(whole, 1e-10)
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_kernel_may_write_into_the_results_whichever_row_its_own_is(first, monkeypatch):
+    def double(result, x):
+        places.append(result)
+        result[:] = 2 * x
+
+    def rows(x):
+        doubled = over_cases(double, x)
+        return [doubled, doubled + 1][:: 1 if first else -1]
+
+    monkeypatch.setattr(batches, "_MOST_CASES", 4)
+    x, places = np.arange(10.0), []
+    found = batches.in_batches(rows, [x], [x.shape], 2)
+    assert found == close([2 * x, 2 * x + 1][:: 1 if first else -1])
+    assert all(np.shares_memory(place, found) for place in places)
 
 
 def test_an_error_in_any_batch_reaches_the_caller(monkeypatch):

@@ -13,7 +13,7 @@ from forecastverify._numerics.kernels.lanes import (
     Lanes,
     absolute,
     as_float32,
-    everywhere,
+    count,
     larger,
     load,
     repeated,
@@ -83,7 +83,7 @@ def _first_look(
     if plain:
         mean = _sum(strip, weights, repeated(0), 0.0, plain) / len(strip)
         gap = absolute(mean - load(strip, 0))
-        plain = everywhere((gap == 0) + (gap > ALL_BUT_EQUAL * absolute(mean)))
+        plain = count((gap == 0) + (gap > ALL_BUT_EQUAL * absolute(mean))) == LANES
         if plain:
             return repeated(len(strip)), repeated(len(strip)), mean, plain
 
@@ -293,11 +293,11 @@ def summarise_cases(
         for row in range(n_members, tile.shape[1]):  # these fill the last block, and sort last
             store(tile[strip], row, repeated(np.inf))
     for first in range(start, stop, len(starts)):
-        count = min(len(starts), stop - first)
-        load_tile(members, shape, n_members, first, count, starts, tile)
+        n_cases = min(len(starts), stop - first)
+        load_tile(members, shape, n_members, first, n_cases, starts, tile)
         if weights is not None:
-            load_tile(weights, shape, n_members, first, count, starts, weight_tile)
-        for strip in range(-(-count // LANES)):
+            load_tile(weights, shape, n_members, first, n_cases, starts, weight_tile)
+        for strip in range(-(-n_cases // LANES)):
             upcoming = a_tile_ahead(members, starts, strip)
             task = upcoming, options, network, rows, in_float32, table, first // LANES + strip
             if weights is None:

@@ -22,6 +22,7 @@ from forecastverify._numerics.kernels.lanes import (
     Lanes,
     absolute,
     as_float32,
+    count,
     load,
     prefetch,
     repeated,
@@ -33,7 +34,6 @@ from forecastverify._numerics.layouts import Strided
 
 # The cases that are located at once.
 _CASES = 4096
-_BASE = 2.0**26
 _FROM_END = np.arange(LANES - 1.0, -1, -1)
 
 
@@ -53,22 +53,22 @@ def _sum(row: Array, centre: float, power: float) -> float:
 
 
 @compiled_loop
-def _side(values: Lanes, point: float, in_float32: bool) -> Lanes:
-    """1 below the point, `_BASE` above it, 0 on it, and NaN if missing."""
+def _sides_of(values: Lanes, point: float, in_float32: bool) -> tuple[int, int, int]:
     values = as_float32(values) if in_float32 else values
-    return where(values < point, 1.0, where(values > point, _BASE, 0 * values))
+    return count(values < point), count(values == point), count(values > point)
 
 
 @compiled_loop
-def _sides(row: Array, point: float, in_float32: bool) -> float:
-    """The numbers of members below and above a point as one, since a sum across lanes is slow."""
+def _sides(row: Array, point: float, in_float32: bool) -> tuple[int, int, int]:
+    """The numbers of members below a point, on it, and above it."""
     # The last members are read with some before them, which must not count twice.
-    last = _side(load(row[len(row) - LANES :], 0), point, in_float32)
-    counts = where(load(_FROM_END, 0) < len(row) % LANES, last, 0.0)
+    last = where(load(_FROM_END, 0) < len(row) % LANES, load(row[len(row) - LANES :], 0), np.nan)
+    below, on, above = _sides_of(last, point, in_float32)
     for block in range(len(row) // LANES):
-        counts += _side(load(row, block), point, in_float32)
+        more = _sides_of(load(row, block), point, in_float32)
+        below, on, above = below + more[0], on + more[1], above + more[2]
         prefetch(row, block * LANES + AHEAD)
-    return sum_of_lanes(counts)
+    return below, on, above
 
 
 @compiled
@@ -83,8 +83,6 @@ def summarise_rows(
     stop: int,
 ) -> bool:
     """Like `summarise_cases`. It gives up, with False, at a case that is not plain."""
-    if n_members >= _BASE:
-        return False
     (memory, layout), starts = members, np.empty(_CASES, np.int64)
     for first in range(start, stop, _CASES):
         locate_cases(shape, layout, first, min(_CASES, stop - first), starts)
@@ -122,12 +120,8 @@ def _of_cases(
             table[rows[ABS_ERROR], case] = _sum(row, table[0, case], 1.0) / n_members
         for index in range(len(in_float32)):
             at = rows[-1] + 4 * index
-            point = table[at, case]
-            both = _sides(row, point, in_float32[index])
-            if np.isnan(both):
+            below, on, above = _sides(row, table[at, case], in_float32[index])
+            if below + on + above < n_members and np.isnan(_sum(row, 0.0, 0.0)):
                 return False
-            above = np.floor(both / _BASE)
-            below = both - above * _BASE
-            on = 0.0 if np.isnan(point) else n_members - below - above
             table[at + 1, case], table[at + 2, case], table[at + 3, case] = below, on, above
     return True

@@ -144,14 +144,14 @@ def as_float32(x: Lanes) -> Lanes:
     return x.astype(np.float32).astype(float)
 
 
-def _all(builder: Any, condition: Any) -> Any:
+def _count(builder: Any, condition: Any) -> Any:
     bits = builder.bitcast(builder.fcmp_ordered("!=", condition, _ZEROS), ir.IntType(LANES))
-    return builder.icmp_unsigned("==", bits, bits.type(-1))
+    return builder.ctpop(builder.zext(bits, ir.IntType(64)))
 
 
-@compiled_as(lambda _, condition: (numba.boolean(condition), partial(_lanewise, _all)))
-def everywhere(condition: Lanes) -> bool:
-    return bool(condition.all())
+@compiled_as(lambda _, condition: (numba.int64(condition), partial(_lanewise, _count)))
+def count(condition: Lanes) -> int:
+    return int(np.count_nonzero(condition))
 
 
 def _sum(builder: Any, x: Any) -> Any:
