@@ -225,12 +225,12 @@ def _summarise_strip(
     n_members: int,
     weights: Array | None,
     upcoming: Upcoming,
+    at: int,
     options: tuple[bool, bool, bool],
     network: Array,
     rows: Array,
     in_float32: Array,
     table: Array,
-    at: int,
 ) -> None:
     fair, propagate, is_sorted = options
     strip, y, next_row = padded[:n_members], load(table, at), rows[-1]
@@ -287,8 +287,25 @@ def summarise_cases(
 ) -> None:
     """Fill the table of `members.summarise` from `start`, a multiple of `LANES`, to `stop`."""
     starts = np.empty(len(tile) * LANES, np.int64)
-    if weights is not None:
-        weight_tile = np.empty((len(tile), n_members, LANES))
+    weight_tile = np.empty((0 if weights is None else len(tile), n_members, LANES))
+    task, tiles = (options, network, rows, in_float32, table), (tile, weight_tile)
+    _summarise_tiles(members, weights, shape, n_members, task, tiles, starts, start, stop)
+
+
+@compiled_loop
+def _summarise_tiles(
+    members: Strided,
+    weights: Strided | None,
+    shape: Array,
+    n_members: int,
+    task: tuple[tuple[bool, bool, bool], Array, Array, Array, Array],
+    tiles: tuple[Array, Array],
+    starts: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """Apart from its caller, which would count references to every array for every strip."""
+    tile, weight_tile = tiles
     for strip in range(len(tile)):
         for row in range(n_members, tile.shape[1]):  # these fill the last block, and sort last
             store(tile[strip], row, repeated(np.inf))
@@ -298,9 +315,9 @@ def summarise_cases(
         if weights is not None:
             load_tile(weights, shape, n_members, first, n_cases, starts, weight_tile)
         for strip in range(-(-n_cases // LANES)):
-            upcoming = a_tile_ahead(members, starts, strip)
-            task = upcoming, options, network, rows, in_float32, table, first // LANES + strip
+            ahead, stride = a_tile_ahead(members[1], starts, strip)
+            upcoming, at = (members[0], ahead, stride), first // LANES + strip
             if weights is None:
-                _summarise_strip(tile[strip], n_members, None, *task)
+                _summarise_strip(tile[strip], n_members, None, upcoming, at, *task)
             else:
-                _summarise_strip(tile[strip], n_members, weight_tile[strip], *task)
+                _summarise_strip(tile[strip], n_members, weight_tile[strip], upcoming, at, *task)

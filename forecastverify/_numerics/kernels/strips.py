@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from forecastverify._numerics.arrays import Array
-from forecastverify._numerics.kernels.compilation import compiled_loop, compiled_part
+from forecastverify._numerics.kernels.compilation import compiled_loop
 from forecastverify._numerics.kernels.lanes import (
     LANES,
     compiled_as,
@@ -195,11 +195,11 @@ def load_tile(
             prefetch(row, (2 * len(tile) + strip) * LANES)
 
 
-@compiled_part
-def a_tile_ahead(source: Strided, starts: Array, strip: int) -> Upcoming:
-    memory, layout = source
+@compiled_loop
+def a_tile_ahead(layout: Array, starts: Array, strip: int) -> tuple[int, int]:
+    """The last two parts of `Upcoming`."""
     first = starts[strip * LANES] + len(starts) * layout[-2]
-    return memory, first, LANES if layout[-1] == 1 else layout[-1]
+    return first, LANES if layout[-1] == 1 else layout[-1]
 
 
 @compiled_loop
