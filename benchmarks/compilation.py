@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 
+import numpy as np
 from measure import print_row
 
 SCORE = "import forecastverify as fv; fv.score({})"
@@ -17,16 +18,20 @@ TASKS = {
 }
 
 
+def first_and_second(arguments: list[str]) -> list[float]:
+    """Seconds for two processes in turn, of which the first starts with an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment, times = {**os.environ, "NUMBA_CACHE_DIR": folder}, []
+        for _ in range(2):
+            start = time.perf_counter()
+            command = [sys.executable, *arguments]
+            subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+            times.append(time.perf_counter() - start)
+    return times
+
+
 def main() -> None:
     print_row(["in a new process", "first time", "second time", "compilation"], header=True)
     for name, arguments in TASKS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            environment, times = {**os.environ, "NUMBA_CACHE_DIR": folder}, []
-            for _ in range(2):
-                start = time.perf_counter()
-                command = [sys.executable, *arguments]
-                subprocess.run(
-                    command, cwd=folder, env=environment, capture_output=True, check=True
-                )
-                times.append(time.perf_counter() - start)
-        print_row([name, *(f"{one:.1f} s" for one in (*times, times[0] - times[1]))])
+        first, second = np.median([first_and_second(arguments) for _ in range(3)], axis=0)
+        print_row([name, *(f"{one:.1f} s" for one in (first, second, first - second))])
