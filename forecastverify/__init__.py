@@ -5,6 +5,7 @@ import typing as _typing
 
 from forecastverify import rules
 from forecastverify._checks._messages import AccuracyWarning, InputError
+from forecastverify._labels.areas import area_weights
 from forecastverify._labels.valid_time import at_valid_time
 from forecastverify._version import __version__ as __version__
 from forecastverify.comparison._compare import compare
@@ -12,12 +13,14 @@ from forecastverify.comparison._comparison import Comparison
 from forecastverify.forecasts import _bounded  # noqa: F401  (which registers its types)
 from forecastverify.forecasts._base import Forecast, from_dataset
 from forecastverify.forecasts._binary import Binary
+from forecastverify.forecasts._binned import binned
 from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._ensemble import Ensemble
 from forecastverify.forecasts._mixture import Mixture
 from forecastverify.forecasts._point import Point
 from forecastverify.forecasts._quantiles import Quantiles
 from forecastverify.forecasts._scipy import from_scipy
+from forecastverify.forecasts._stations import at_stations
 from forecastverify.forecasts._tabulated import GriddedCDF, GriddedDensity, Histogram
 from forecastverify.forecasts.families._beta import Beta
 from forecastverify.forecasts.families._binomial import Binomial
@@ -49,7 +52,7 @@ from forecastverify.scoring._sample_size import sample_size
 from forecastverify.scoring._score import score
 
 if _typing.TYPE_CHECKING:
-    from forecastverify import calibration, io, metrics, plot, risk, samples, testing
+    from forecastverify import baselines, calibration, io, metrics, plot, risk, samples, testing
 else:
 
     def __getattr__(name: str) -> object:
@@ -96,9 +99,13 @@ __all__ = [
     "TwoPieceNormal",
     "Uniform",
     "Weibull",
+    "area_weights",
+    "at_stations",
     "at_valid_time",
     "audit",
+    "baselines",
     "best_forecast",
+    "binned",
     "calibration",
     "compare",
     "divergence",

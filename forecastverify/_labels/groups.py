@@ -81,7 +81,7 @@ def groups_of(
     groupings: dict[Hashable, Groups] = {}
     taken = [*reserved, *(dim for dim in cases.sizes if dim not in dims)]
     for grouping in listed(by):
-        name, groups = _named_groups(cases, grouping)
+        name, groups = named_groups(cases, grouping)
         if not set(groups.codes.dims) & set(dims):
             raise InputError(
                 f"The groups of {name!r} run along {show_some(groups.codes.dims)}, but the "
@@ -144,7 +144,7 @@ def _on_the_wall_clock(times: xr.Variable) -> xr.Variable:
     return xr.Variable(times.dims, index.to_numpy().reshape(times.shape))
 
 
-def _named_groups(cases: Cases, grouping: Grouping) -> tuple[Hashable, Groups]:
+def named_groups(cases: Cases, grouping: Grouping) -> tuple[Hashable, Groups]:
     if hasattr(grouping, "shape") and not isinstance(grouping, xr.DataArray | str):
         grouping = as_cases(grouping, "the groups").rename(getattr(grouping, "name", None))
     if not isinstance(grouping, xr.DataArray):

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.alignment import OBSERVATIONS, Cases, align
 from forecastverify._labels.inputs import named_table, plain_table
 
 
@@ -65,6 +66,30 @@ class Stack:
             f"Cannot tell which of {show_some(self.sizes)} {name}, of shape {values.shape}, lie "
             "along. Name their axes with xarray.DataArray(values, dims=[...])."
         )
+
+
+def stacked_like(
+    array: xr.DataArray, stacked: xr.DataArray, dim: Hashable, owner: str
+) -> xr.DataArray:
+    """With those of its dimensions joined that were stacked into `dim`, and matched by label."""
+    levels = levels_among(stacked.coords, stacked.coords, dim)
+    if dim in array.dims or not set(levels) & set(array.dims):
+        return array
+    labels = {str(level): stacked.indexes[dim].unique(level) for level in levels}
+    sizes: Any = {level: len(one) for level, one in labels.items()}
+    field = Cases("the forecast", sizes, xr.Coordinates(labels))
+    own: Any = {level: size for level, size in array.sizes.items() if level in labels}
+    if owner == OBSERVATIONS and len(own) < len(labels):
+        raise InputError(
+            f"Each vector is a field along {show_some(labels)}, but the observations have only "
+            f"{show_some(array.dims, 12)}. Pass whole fields."
+        )
+    indexed = xr.Coordinates(
+        {level: array[level].variable for level in own if level in array.coords}
+    )
+    array = align(field, Cases(f"the field of {owner}", own, indexed))[1](array)
+    product = pd.MultiIndex.from_product(list(labels.values()), names=list(labels))
+    return Stack(str(dim), sizes, xr.Coordinates.from_pandas_multiindex(product, dim))(array)
 
 
 def _without_levels(array: xr.DataArray, dims: Sequence[str]) -> xr.DataArray:

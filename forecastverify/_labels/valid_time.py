@@ -1,7 +1,7 @@
 """Rearrange observations by time into the start and lead layout of a forecast."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import numpy as np
@@ -78,9 +78,66 @@ def at_valid_time(
     theirs = Times.of(_coords_of(obs, "the observations"))
     observed = observed_times(theirs, time)
     valid = _valid_times(ours, lead_unit, observed)
+    return look_up(obs, observed, valid, ours.coords).assign_coords(_start_and_lead(ours, valid))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When each of a forecast's cases holds, and the `labels` that describe those times."""
+
+    times: Times
+    valid: xr.Variable
+    labels: Mapping[Hashable, xr.Variable]
+    lead_unit: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        coords: Mapping[Any, xr.Variable],
+        observed: xr.Variable | None = None,
+        init: Hashable | None = None,
+        lead: Hashable | None = None,
+        lead_unit: str | None = None,
+    ) -> "Schedule":
+        """As in `at_valid_time`. A plain time with no start or lead beside it is the valid time."""
+        ours = Times.of(coords)
+        if init is None and lead is None and ours.time is not None and ours.names == [ours.time]:
+            ours, valid = Times(coords, valid=ours.time), _loaded(ours[ours.time])
+        else:
+            ours = _forecast_times(coords, init, lead)
+            valid = _valid_times(
+                ours, lead_unit, xr.Variable("time", []) if observed is None else observed
+            )
+        labels = {**_labels_of(valid, coords), **_start_and_lead(ours, valid)}
+        if not valid.ndim and ours.valid is not None:
+            labels[ours.valid] = valid
+        return cls(ours, valid, labels, lead_unit)
+
+    def starts(self) -> xr.Variable | None:
+        """When each case was forecast, if the labels say."""
+        ours, dims = self.times, self.valid.dims
+        if ours.start is not None:
+            starts = _loaded(ours[ours.start])
+        elif ours.lead is not None:
+            leads = _loaded(ours[ours.lead])
+            unit = self.lead_unit or lead_unit_of(ours.lead, leads)
+            back = leads.copy(
+                data=-1 * (leads.data.astype(int) if leads.dtype.kind == "u" else leads.data)
+            )
+            starts = add_leads(self.valid, back, unit, pd.Index([]))
+        else:
+            return None
+        if extra := [dim for dim in starts.dims if dim not in dims]:
+            raise InputError(
+                f"One valid time has several starts, along {show_some(extra)}. Select one at a "
+                "time, or label the forecast by its start and its lead."
+            )
+        return starts.set_dims(self.valid.sizes).transpose(*dims)
+
+
+def _start_and_lead(ours: Times, valid: xr.Variable) -> dict[Hashable, xr.Variable]:
     labels = {name: _loaded(ours[name]) for name in (ours.start, ours.lead) if name is not None}
-    labels = {name: one for name, one in labels.items() if set(one.dims) <= set(valid.dims)}
-    return look_up(obs, observed, valid, ours.coords).assign_coords(labels)
+    return {name: one for name, one in labels.items() if set(one.dims) <= set(valid.dims)}
 
 
 def suggested_call(ours: Times, theirs: Times) -> str:
@@ -165,13 +222,20 @@ def look_up(
     own += [] if times.ndim else theirs.names
     obs = obs.drop_vars(set(own))
     result = obs.map(rearrange, keep_attrs=True) if isinstance(obs, xr.Dataset) else rearrange(obs)
+    return result.assign_coords(_labels_of(valid, coords))
+
+
+def _labels_of(
+    valid: xr.Variable, coords: Mapping[Any, xr.Variable]
+) -> dict[Hashable, xr.Variable]:
+    """Those of the dimensions of the valid times, and these themselves."""
     labels = {dim: _loaded(coords[dim]) for dim in valid.dims if _has_plain_labels(coords, dim)}
     valid = valid.copy(deep=False)
     valid.attrs, valid.encoding = {**valid.attrs, **ARRANGED}, {}
     valid.attrs.pop("bounds", None)
     if VALID_TIME in valid.dims and valid.dims != (VALID_TIME,):
-        return result.assign_coords(labels)
-    return result.assign_coords({**labels, VALID_TIME: valid})
+        return labels
+    return {**labels, VALID_TIME: valid}
 
 
 def _has_plain_labels(coords: Mapping[Any, xr.Variable], dim: Hashable) -> bool:

@@ -1,7 +1,13 @@
 """The mathematics of distributions, on plain arrays: no labels, and no dask."""
 
 from forecastverify._laws._base import CONVERSIONS, Kind, Law, Request
-from forecastverify._laws._categories import BinaryLaw, CategoryLaw, refuse_names, squared_miss
+from forecastverify._laws._categories import (
+    BinaryLaw,
+    CategoryLaw,
+    SampledCategoryLaw,
+    refuse_names,
+    squared_miss,
+)
 from forecastverify._laws._censored import censored
 from forecastverify._laws._continuous import ContinuousLaw, HazardLaw, LogTailLaw, SymmetricLaw
 from forecastverify._laws._count_mixture import CertainCount
@@ -57,6 +63,7 @@ __all__ = [
     "QuantileLaw",
     "Request",
     "Rescaled",
+    "SampledCategoryLaw",
     "SciPyLaw",
     "StandardNormal",
     "StandardPareto",

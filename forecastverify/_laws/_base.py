@@ -160,6 +160,10 @@ class Law:
         """The CRPS within bounds, if the law has a kernel for it. NaN leaves a case undone."""
         return None
 
+    def with_component_weights(self, weights: Array) -> "Law":
+        """The law of the components of positive weight, with distances that carry the weights."""
+        self._lacks("vector components")
+
     def variogram(self, y: Array, order: float) -> Array:
         self._lacks("vector components")
 

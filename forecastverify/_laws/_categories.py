@@ -1,6 +1,6 @@
 """The laws of categories and of an event."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -163,6 +163,39 @@ class CategoryLaw(AtomLaw):
                 "This needs categories that have an order. If they stand in their order, pass "
                 "ordered=True to Categorical; if they have none, use 'brier' or 'log'."
             )
+
+
+@dataclass(frozen=True, eq=False)
+class SampledCategoryLaw(CategoryLaw):
+    """The probabilities are shares of `n_members` (..., 1) random members, and scores are fair."""
+
+    _: KW_ONLY
+    n_members: Array
+
+    def event_errors(self, y: Array, *, cumulative: bool = False) -> Array:
+        return squared_miss(np.sqrt(super().event_errors(y, cumulative=cumulative)), self.n_members)
+
+    def total_event_error(self, y: Array, *, cumulative: bool = False) -> Array:
+        return self.event_errors(y, cumulative=cumulative).sum(axis=-1)
+
+    def crps(self, y: Array) -> Array:
+        others = np.where(self.incomplete(), np.nan, self.sample_size() - 1)
+        return super().crps(y) - self.abs_spread() / (2 * others)
+
+    def mapped(self, function: ArrayFunction) -> Law:
+        return replace(self, outcomes=function(self._numbers()))
+
+    def sample_size(self) -> Array:
+        return self.n_members[..., 0]
+
+    def missing(self) -> Array:
+        return super().missing() | np.isnan(self.sample_size())
+
+    def marks_missing(self) -> frozenset[str]:
+        return frozenset()
+
+    def incomplete(self) -> Array:
+        return np.asarray(self.sample_size() <= 1)
 
 
 @dataclass(frozen=True, eq=False)

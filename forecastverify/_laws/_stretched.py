@@ -7,7 +7,14 @@ import numpy as np
 from forecastverify._laws._base import Law
 from forecastverify._laws._counts import CountLaw
 from forecastverify._laws._rescaled import Rescaled
-from forecastverify._numerics.arrays import Array, as_float64, snapped, stack_in_front, weigh
+from forecastverify._numerics.arrays import (
+    Array,
+    as_float64,
+    is_positive,
+    snapped,
+    stack_in_front,
+    weigh,
+)
 from forecastverify._numerics.once import once
 
 _NEGLIGIBLE, _LARGEST_TABLE = 1e-15, 2**20
@@ -15,6 +22,9 @@ _NEGLIGIBLE, _LARGEST_TABLE = 1e-15, 2**20
 
 def stretched_law(law: Law, offset: Array, factor: Array) -> Law:
     """The law of offset + factor * X, for a positive factor."""
+    if type(law) is Rescaled and law.standard.is_smooth and is_positive(law.scale):
+        # As one step, so that censoring finds the family's closed forms.
+        return Rescaled(law.standard, as_float64(offset + factor * law.loc), factor * law.scale)
     form = StretchedCounts if law.kind == "counts" else StretchedLaw
     return form(law, as_float64(offset), as_float64(factor))
 

@@ -1,8 +1,9 @@
 """The law of an ensemble of vectors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,11 @@ class VectorLaw(Law):
     weights: Array | None = None
     fair: bool = False
     propagate: bool = False
+    # Of the components, as (1, component).
+    shares: Array | None = None
 
     @classmethod
-    def of(cls, members: Array, weights: Array | None = None, **options: bool) -> "VectorLaw":
+    def of(cls, members: Array, weights: Array | None = None, **options: Any) -> "VectorLaw":
         return cls(members, None if weights is None else weights[..., None], **options)
 
     @once
@@ -54,19 +57,26 @@ class VectorLaw(Law):
         return self.members, self.chances
 
     def mapped(self, function: ArrayFunction) -> Law:
-        return VectorLaw(
-            function(as_float64(self.members)), self.weights, self.fair, self.propagate
-        )
+        return replace(self, members=function(as_float64(self.members)))
 
-    def _flat(self) -> tuple[Array, Array]:
-        core = self.members.shape[-2:]
-        members = np.broadcast_to(self.members, self.shape + core).reshape(-1, *core)
+    def with_component_weights(self, weights: Array) -> Law:
+        kept = weights > 0
+        members = self.members if kept.all() else self.members.compress(kept, axis=-1)
+        return replace(self, members=members, shares=weights[None, kept])
+
+    def _stretched(self, vectors: Array) -> Array:
+        """Their plain distances are the weighted ones."""
+        return vectors if self.shares is None else vectors * np.sqrt(self.shares.ravel())
+
+    def _flat(self, members: Array) -> tuple[Array, Array]:
+        core = members.shape[-2:]
+        members = np.broadcast_to(members, self.shape + core).reshape(-1, *core)
         return np.ascontiguousarray(members), np.ascontiguousarray(
             self.chances.reshape(-1, core[0])
         )
 
-    def _against(self, kernel: Callable[..., None], y: Array) -> Array:
-        members, chances = self._flat()
+    def _against(self, kernel: Callable[..., None], members: Array, y: Array) -> Array:
+        members, chances = self._flat(members)
         shape = np.broadcast_shapes(self.shape, y.shape[:-1])
         which = np.broadcast_to(np.arange(len(members)).reshape(self.shape), shape).flatten()
         y = np.broadcast_to(y, shape + y.shape[-1:]).astype(np.float64, order="C")
@@ -78,17 +88,18 @@ class VectorLaw(Law):
     def abs_error(self, y: Array) -> Array:
         from forecastverify._numerics.kernels.vectors import mean_distances
 
-        return self._against(mean_distances, y)
+        return self._against(mean_distances, self._stretched(self.members), self._stretched(y))
 
     def variogram(self, y: Array, order: float) -> Array:
         from forecastverify._numerics.kernels.vectors import variogram_scores
 
-        return self._against(partial(variogram_scores, order), y)
+        shares = np.ones(y.shape[-1]) if self.shares is None else self.shares.flatten()
+        return self._against(partial(variogram_scores, order, shares), self.members, y)
 
     def abs_spread(self) -> Array:
         from forecastverify._numerics.kernels.vectors import mean_pair_distances
 
-        members, chances = self._flat()
+        members, chances = self._flat(self._stretched(self.members))
         out = np.empty(len(members))
         run_in_parts(partial(mean_pair_distances, members, chances, out), len(out), members[0].size)
         if self.fair:

@@ -5,6 +5,8 @@ import scipy
 
 from forecastverify._numerics.arrays import Array
 
+# Differences below this share of the values may be rounding.
+ROUNDING = 1e-13
 # Below this logarithm a probability is about to underflow, and loses its digits.
 LOG_UNDERFLOW = -690
 # A formula may lose four digits. Beyond that, its integral is the more accurate.

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from forecastverify._checks import show
+from forecastverify._checks import muted, show
 from forecastverify._report._tables import without_unreliable
-from forecastverify._report._wording import number
-from forecastverify.comparison import Findings, Tests, cumulative_differences, model_names
+from forecastverify._report._wording import compared, gaining_side, number, score_title
+from forecastverify.comparison import BETTER, Findings, Tests, cumulative_differences, model_names
 from forecastverify.plot.internal import (
     draw_by_rule,
     draw_landscape,
@@ -19,13 +19,15 @@ from forecastverify.plot.internal import (
     height_of_rows,
     legend_below,
     panels,
+    scorecard,
+    scorecard_height,
 )
 from forecastverify.propriety import Audit, landscape_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WIDTH, _HEIGHT = 4.7, 3.4  # inches
+_WIDTH, _HEIGHT, _TALLEST = 4.7, 3.4, 30  # inches
 # Text stays text, which the browser sets in any script, and a page is the same every time.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "forecastverify"}
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
@@ -59,7 +61,7 @@ def of_audit(audit: Audit) -> list[Picture]:
 def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> list[Picture]:
     """For one rule: a point for each model or, across the groups of a coordinate, a line."""
     rule = rows["rule"].iloc[0]
-    title = findings.rule_titles[rule]
+    title, better = findings.rule_titles[rule], rows[BETTER].iloc[0]
 
     def picture(
         part: pd.DataFrame, values: list[str], label: str, guide: float | None, caption: str
@@ -82,7 +84,8 @@ def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> 
         return [Picture(source, _described(part, values[0], label, across), caption)]
 
     if rows["same cases"].all():
-        pictures = picture(rows, ["score"], f"mean {title}", None, "Lower is better.")
+        caption = f"{better.capitalize()} is better."
+        pictures = picture(rows, ["score"], score_title(findings, rule), None, caption)
     else:
         caption = "Ratio of mean scores on the cases that each pair shares. Lower is better."
         pictures = picture(rows, ["relative_skill"], f"relative {rule}", 1.0, caption)
@@ -92,15 +95,34 @@ def of_rows(findings: Findings, rows: pd.DataFrame, across: Hashable | None) -> 
             ["difference", "lower", "upper"],
             f"difference in {title}",
             0.0,
-            f"Each model's mean minus that of {show(tests.reference)}, with "
-            f"{100 * tests.level:g}% intervals that are not adjusted. Below 0 is better.",
+            f"Each model's {compared(better)} minus that of {show(tests.reference)}, with "
+            f"{100 * tests.level:g}% intervals that are not adjusted. "
+            f"{gaining_side(better).capitalize()} is better.",
         )
     return pictures
 
 
+def of_tests(findings: Findings) -> list[Picture]:
+    """The scorecard, if there is more than one rule, variable or group to set side by side."""
+    tests = findings.outcome
+    if tests is None or tests["difference"].size == tests.sizes["model"]:
+        return []
+    if (height := scorecard_height(tests)) > _TALLEST or not tests["difference"].size:
+        return []
+    return [
+        Picture(
+            _drawn(lambda fig: scorecard(tests, fig=fig), height),
+            "A table of colours that shows each skill. The tables below have its numbers.",
+            "Skill is the share by which a model's shortfall from a perfect score is less than "
+            "the reference's.",
+        )
+    ]
+
+
 def of_steps(findings: Findings, tests: Tests, rule: str) -> Picture:
     def draw(fig: "Figure") -> None:
-        sums = cumulative_differences(findings.comparison, tests.reference, tests.along)
+        with muted(UserWarning):  # that the metrics are left out
+            sums = cumulative_differences(findings.comparison, tests.reference, tests.along)
         shown = sums.sel(rule=[rule]).assign_attrs(models=model_names(findings.comparison))
         draw_by_rule(shown, fig, "summed difference in {}", 0.0)
         legend_below(fig)

@@ -46,6 +46,8 @@ class _Section(NamedTuple):
     title: str
     pictures: list[Picture]
     parts: list[_Part]
+    means_caption: str
+    tests_caption: str
 
 
 def write_comparison(table: Comparison, path: str | PathLike[str], by: By, **test: Any) -> None:
@@ -62,6 +64,7 @@ def comparison_page(findings: Findings, notes: Sequence[str] = (), source: str =
         title=f"Comparison of {_wording.counted(len(model_names(table)), 'model')}",
         verdict=_wording.verdict(findings),
         notes=[*_wording.notes(findings), *notes],
+        scorecard=_figures.of_tests(findings),
         sections=[_section(findings, own) for own in by_rule.values() if own],
         several=len(rankings) > 1,
         which_cases=_wording.which_cases(findings),
@@ -102,18 +105,27 @@ def _section(findings: Findings, rankings: list[Ranking]) -> _Section:
         tested = ranking.rows[ranking.rows["finding"] != "reference"] if tests else ranking.rows[:0]
         apart = few_groups and not together
         pictures = _figures.of_rows(findings, ranking.rows, None) if apart else []
-        if tests and not findings.groups and few_models and tested["difference"].notna().any():
+        has_steps = not findings.groups and few_models and not findings.is_metric(rule)
+        if tests and has_steps and tested["difference"].notna().any():
             pictures.append(_figures.of_steps(findings, tests, rule))
         parts.append(
             _Part(
                 _wording.group_name(ranking.group),
                 _wording.ranking_verdict(ranking, tests),
-                _tables.means_table(ranking.rows, f"mean {title}"),
+                _tables.means_table(ranking.rows, _wording.score_title(findings, rule)),
                 _tables.tests_table(tested, tests) if tests and len(tested) else [],
                 pictures,
             )
         )
-    return _Section(title, _figures.of_rows(findings, rows, across) if together else [], parts)
+    better = rankings[0].better
+    of_what = f" in the {_wording.compared(better)}" * better.startswith("nearer")
+    return _Section(
+        title,
+        _figures.of_rows(findings, rows, across) if together else [],
+        parts,
+        f"{'Values' if findings.is_metric(rule) else 'Mean scores'}: {better} is better",
+        f"Tests against the reference: a difference{of_what} {_wording.gaining_side(better)} is better",
+    )
 
 
 def _cases(findings: Findings) -> list[TextColumn]:

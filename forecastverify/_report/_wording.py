@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from forecastverify._checks import show
-from forecastverify.comparison import Findings, Ranking, Tests, model_names
+from forecastverify.comparison import Findings, Ranking, Tests, model_names, side_of
 from forecastverify.propriety import Audit
 
+_BEST = {"lower": "lowest mean", "higher": "highest", "nearer 0": "smallest", "nearer 1": "best"}
 _NO_TEST = "no test was made"
 _MOST_NAMED = 4
 _TIE = 1e-12
@@ -28,8 +29,8 @@ _METHODS = {
 }
 _SIDES = {
     "two-sided": "two-sided",
-    "less": "one-sided, for a lower score than the reference's,",
-    "greater": "one-sided, for a higher score than the reference's,",
+    "less": "one-sided, for a better score than the reference's,",
+    "greater": "one-sided, for a worse score than the reference's,",
 }
 _AUDITS = {
     "improper": "is improper for {}: a report other than the truth has a lower expected loss.",
@@ -93,7 +94,9 @@ def notes(findings: Findings) -> list[str]:
     if ungrouped := findings.n_ungrouped:
         said.append(f"Left out for want of a group's label: {counted(ungrouped, 'score')}.")
     if findings.tests and (rows["finding"] == "untested").any():
-        said.append("No test can be made with an infinite score, or with too few shared steps.")
+        said.append(
+            "No test can be made with an infinite or undefined score, or with too few shared steps."
+        )
     said += [
         f"{counted(count, 'test')} cannot be relied on. {reason}"
         for reason, count in findings.doubts().items()
@@ -123,9 +126,8 @@ def how_tested(tests: Tests, rows: pd.DataFrame) -> str:
         f"{tests.along}, and the mean of that series was tested by {_METHODS[tests.method]}, for "
         f"forecasts that look {ahead} ahead. That assumes a stationary "
         "series whose memory is much shorter than the sample. The p-values are "
-        f"{_SIDES[tests.alternative]} and Holm-adjusted over all the tests here; the intervals are "
-        "not adjusted. "
-        "No clear difference does not mean that there is none."
+        f"{_SIDES[side_of(tests.alternative)]} and Holm-adjusted over all the tests here; "
+        "the intervals are not adjusted. No clear difference does not mean that there is none."
     )
 
 
@@ -151,9 +153,22 @@ def per_model(counts: pd.Series) -> str:
     return _listed([f"{count:,} of {show(model)}" for model, count in counts.items() if count], 8)
 
 
+def score_title(findings: Findings, rule: str) -> str:
+    return "mean " * (not findings.is_metric(rule)) + findings.rule_titles[rule]
+
+
+def compared(better: str) -> str:
+    """What a test takes the difference of."""
+    return f"distance from {better[-1]}" if better.startswith("nearer") else "score"
+
+
+def gaining_side(better: str) -> str:
+    return "above 0" if better == "higher" else "below 0"
+
+
 def _leaders(ranking: Ranking) -> list[Any]:
-    """The models with the lowest mean or, if their cases differ, the lowest relative skill."""
-    merit = ranking.rows["score" if ranking.same_cases else "relative_skill"]
+    """The models with the best score or, if their cases differ, the lowest relative skill."""
+    merit = ranking.rows["merit"]
     if merit.count() < 2 or not merit.min() < np.inf:
         return []
     return list(ranking.rows["model"][np.isclose(merit, merit.min(), rtol=_TIE, atol=0)])
@@ -168,9 +183,11 @@ def _ranking(ranking: Ranking) -> str:
             return unranked
         return f"{unranked}, but {has} the lowest ratio to the others on the cases they share"
     if not leaders:
+        if ranking.rows["score"].isna().any():
+            return f"Too few models have a value of {ranking.rule} to be ranked"
         return f"Every model's mean {ranking.rule} is infinite"
     return (
-        f"{has} the lowest mean {ranking.rule} ({number(first['score'])}) "
+        f"{has} the {_BEST[ranking.better]} {ranking.rule} ({number(first['score'])}) "
         f"over {counted(first['n'], 'common case')}"
     )
 
@@ -179,9 +196,9 @@ def _of_many_means(rankings: list[Ranking]) -> str:
     ranked = [(one, leaders) for one in rankings if (leaders := _leaders(one))]
     if not ranked:
         return f"The scores allow no ranking of models; {_NO_TEST}."
-    merit = "mean score"
+    merit = "lowest mean score" if all(one.better == "lower" for one, _ in ranked) else "best score"
     if not all(one.same_cases for one, _ in ranked):
-        merit = "ratio to the others on shared cases"
+        merit = "lowest ratio to the others on shared cases"
     sole = pd.Series([leaders[0] for _, leaders in ranked if len(leaders) == 1]).value_counts()
     shares = [f"{show(model)} in {count}" for model, count in sole.head(_MOST_NAMED).items()]
     rest = {
@@ -196,12 +213,12 @@ def _of_many_means(rankings: list[Ranking]) -> str:
     each = f"one for each {' and '.join(name for name, varies in parts.items() if varies)}"
     if len(sole) == 1 and not any(rest.values()):
         return (
-            f"{show(sole.index[0])} has the lowest {merit} in all {len(rankings)} comparisons "
+            f"{show(sole.index[0])} has the {merit} in all {len(rankings)} comparisons "
             f"({each}); {_NO_TEST}."
         )
     shares += [f"{text} {count}" for text, count in rest.items() if count]
     return (
-        f"In {len(rankings)} comparisons ({each}), the lowest {merit} goes to "
+        f"In {len(rankings)} comparisons ({each}), the {merit} goes to "
         f"{_listed(shares, len(shares))}; {_NO_TEST}."
     )
 
@@ -230,7 +247,8 @@ def _of_many_tests(rows: pd.DataFrame, tests: Tests) -> str:
 
 
 def _terms(tests: Tests) -> str:
-    side = {"less": "only for a gain ", "greater": "only for a loss "}.get(tests.alternative, "")
+    sides = {"less": "only for a gain ", "greater": "only for a loss "}
+    side = sides.get(side_of(tests.alternative), "")
     return f"(tested {side}along {tests.along}, at the {100 * (1 - tests.level):.3g}% level)"
 
 

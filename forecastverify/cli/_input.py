@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.areas import area_weights
 from forecastverify._labels.names import LATITUDE, first_of, tidy
 from forecastverify.cli._console import progress_bar, say
 from forecastverify.io import Contents
@@ -26,7 +27,7 @@ _READ_AS = {
     "binary": ["binary", "cdf"],
 }
 _FIRST_FOR = {"squared_error": ["mean", "point"], "absolute_error": ["median", "point"]}
-_COS_LAT = "cos-lat"
+_COS_LAT, _AREA = "cos-lat", "area"
 
 
 def _option(name: str, metavar: str, text: str, multiple: bool = False) -> Any:
@@ -109,6 +110,8 @@ def coordinate_name(name: str, obs: xr.DataArray) -> str:
 def weights_from(name: str, coords: xr.Coordinates, obs: xr.DataArray) -> xr.DataArray:
     known = {str(key): value for key, value in (*obs.coords.items(), *coords.items())}
     latitude = first_of(known, LATITUDE)
+    if name == _AREA and name not in known:
+        return area_weights(coords.to_dataset())
     if name == _COS_LAT and latitude and name not in known:
         degrees = known[latitude].astype(float)
         if (abs(degrees) > 90).any():

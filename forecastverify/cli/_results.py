@@ -23,9 +23,8 @@ def of_scores(findings: Findings, form: str) -> str:
     models = pd.Index(model_names(findings.comparison)).get_indexer(rows["model"])
     rows = rows.iloc[np.argsort(models, kind="stable")]
     if form != "table":
-        return _for_machines(
-            rows[["model", *findings.groups, "rule", "score", "n", "n_infinite"]], notes, form
-        )
+        names = ["model", *findings.groups, "rule", "score", "n", "n_infinite"]
+        return _for_machines(_with_variables(rows[names], findings), notes, form)
     table = [_labels(name, rows[name]) for name in ("model", *findings.groups)]
     table.append(_report.names_column("rule", rows["rule"].map(findings.rule_titles)))
     table += [
@@ -56,7 +55,9 @@ def of_comparison(findings: Findings, form: str) -> str:
     verdict, notes, tests = _report.verdict(findings), _report.notes(findings), findings.tests
     if form != "table":
         names = ["model", *findings.groups, "rule", *MEANS, "relative_skill", *TESTS]
-        return _for_machines(findings.rows.filter(names), [verdict, *notes], form)
+        return _for_machines(
+            _with_variables(findings.rows.filter(names), findings), [verdict, *notes], form
+        )
     blocks = []
     for ranking in findings.rankings():
         rows, group = ranking.rows, _report.group_name(ranking.group)
@@ -67,6 +68,16 @@ def of_comparison(findings: Findings, form: str) -> str:
         if tests and len(tested := rows[rows["finding"] != "reference"]):
             blocks.append(as_text(_report.tests_table(tested, tests)))
     return "\n".join([*blocks, *map(_paragraph, [verdict, *notes])])
+
+
+def _with_variables(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    """A program wants the variable and the rule in a column each."""
+    if not findings.variables:
+        return rows
+    variables, rules = zip(*rows["rule"].map(findings.variables), strict=True)
+    rows = rows.assign(rule=rules)
+    rows.insert(rows.columns.get_loc("rule"), "variable", variables)
+    return rows
 
 
 def _for_machines(rows: pd.DataFrame, notes: list[str], form: str) -> str:

@@ -15,21 +15,33 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._labels.horizons import has_leads, horizons_of
 from forecastverify._labels.names import first_of
 from forecastverify._labels.times import START, TIME, VALID, Times
+from forecastverify._labels.variables import VARIABLE
 from forecastverify.cli import _input, _output, _results
+from forecastverify.cli._baselines import baseline_for, of_kind
 from forecastverify.cli._console import cautions, progress_bar, say
 from forecastverify.cli._output import Output, with_options
 from forecastverify.cli._rules import file_of, parse_rule
-from forecastverify.comparison import OWN_DIMS, RESERVED, Comparison, Tests, summarise, tests_asked
-from forecastverify.forecasts import Forecast, form_of
+from forecastverify.comparison import (
+    RESERVED,
+    Comparison,
+    Tests,
+    cases_in,
+    is_lazy,
+    metric_named,
+    summarise,
+    tests_asked,
+)
+from forecastverify.forecasts import Forecast, first_variable, form_of
 from forecastverify.io import Contents
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import Metric, as_rule, scoring_rule
+from forecastverify.scoring import OF_MEANS
 
 _USUAL_RULES = {"quantiles": "wis", "binary": "brier", "multivariate": "energy"}
 FILES = click.argument("files", nargs=-1, required=True)
 WEIGHTS_AND_JOIN = [
     click.option(
-        "--weights", metavar="NAME", help="A column or coordinate of weights, or cos-lat for areas."
+        "--weights", metavar="NAME", help="A column or coordinate of weights; or area, or cos-lat."
     ),
     click.option(
         "--join",
@@ -46,8 +58,8 @@ _WHAT = [
         "rules",
         metavar="RULE",
         multiple=True,
-        help="A rule, such as crps, 'pinball(0.9)' or my_metrics.py:my_rule. Repeat it for more.  "
-        "[default: the usual one for the forecasts]",
+        help="A rule, such as crps, 'pinball(0.9)' or my_metrics.py:my_rule, or a metric such as "
+        "rmse. Repeat it for more.  [default: the usual one for the forecasts]",
     ),
     click.option(
         "--by",
@@ -77,6 +89,10 @@ def score(each_case: bool, **options: Any) -> None:
     """
     if each_case and (options["by"] or options["weights"]):
         raise InputError("--each-case takes no means, so it has no use for --by or --weights.")
+    if each_case and (
+        metrics := [name for one in options["rules"] for name in _split(one) if name in OF_MEANS]
+    ):
+        raise InputError(f"A single case has no {metrics[0]}. Leave it out, or --each-case.")
     _run(show=_results.of_cases if each_case else _results.of_scores, cases="pairwise", **options)
 
 
@@ -89,7 +105,18 @@ def score(each_case: bool, **options: Any) -> None:
     show_default=True,
     help="Keep the cases that all the models of a group share, or compare pair by pair.",
 )
-@click.option("--reference", metavar="MODEL", help="Test the other models against this one.")
+@click.option(
+    "--baseline",
+    "baselines",
+    type=click.Choice(["climatology", "persistence"]),
+    multiple=True,
+    help="Add this model, made from the observations. Repeat it for both.",
+)
+@click.option(
+    "--reference",
+    metavar="MODEL",
+    help="Test the other models against this one.  [default: the first baseline]",
+)
 @click.option("--along", metavar="NAME", help="The tests' sampling dimension.  [default: the date]")
 @click.option(
     "--method",
@@ -100,10 +127,10 @@ def score(each_case: bool, **options: Any) -> None:
 )
 @click.option(
     "--alternative",
-    type=click.Choice(["two-sided", "less", "greater"]),
+    type=click.Choice(["two-sided", "better", "worse", "less", "greater"]),
     default="two-sided",
     show_default=True,
-    help="With less, test only whether a model scores lower than the reference.",
+    help="With better, or less, test only whether a model beats the reference.",
 )
 @click.option("--level", default=0.95, show_default=True, help="The coverage of the intervals.")
 @click.option(
@@ -122,8 +149,10 @@ def compare(**options: Any) -> None:
       forecastverify compare quantiles.csv --rule wis --by target_type --format csv
       forecastverify compare my-hub --cases pairwise --reference baseline --report report.html
       forecastverify compare old=v1.nc new=v2.nc --obs era5.nc --reference old --along init
+      forecastverify compare ens.zarr --obs era5.zarr --baseline climatology -r crps,rmse,acc
     """
     tests = {name: options.pop(name) for name in Tests._fields}
+    tests["reference"] = tests["reference"] or next(iter(options["baselines"]), None)
     _run(show=_results.of_comparison, tests=tests, **options)
 
 
@@ -142,33 +171,33 @@ def _run(
     report: str | None,
     quiet: bool,
     tests: dict[str, Any] | None = None,
+    baselines: Sequence[str] = (),
     **reading: Any,
 ) -> None:
     out = Output.of(form, output, report)
     spare_inputs(out, files, obs, rules)
     # A user's rule may print, which must not end up among the results.
     with cautions() as warned, contextlib.redirect_stdout(sys.stderr):
-        parsed = [parse_rule(text) for one in rules for text in _split(one)]
+        texts = [text.strip() for one in rules for text in _split(one)]
+        parsed: list[Any] = [text if metric_named(text) else parse_rule(text) for text in texts]
         contents, area = read_for(out, files, obs, parsed, weights, reading)
         if contents.obs is None:
             raise InputError("There are no observations. Pass --obs, or name them with --obs-from.")
         first = next(iter(contents.forecasts.values()))
         chosen = [_for_kind(rule, first) for rule in parsed] or [_usual_rule(first)]
         which: Any = "within_groups" if cases == "common" else cases
-        table = _computed(
-            comparison.compare(
-                contents.forecasts, contents.obs, chosen, weights=area, cases=which, join=join
-            )
-        )
-        groups = [
-            _input.coordinate_name(n.strip(), table.scores) for one in by for n in one.split(",")
-        ]
-        groups = [name for name in dict.fromkeys(groups) if name not in ("model", "rule")]
-        asked = (
-            tests_asked(**_with_horizon(_with_along(tests, table.scores), table.scores))
-            if tests
-            else None
-        )
+        if taken := [name for name in baselines if name in contents.forecasts]:
+            raise InputError(f"There is a model {taken[0]!r} already. Rename it with NAME=FILE.")
+        needed = dict.fromkeys([*baselines, *["climatology"] * ("acc" in texts)])
+        made = {name: baseline_for(name, contents, reading["lead_unit"]) for name in needed}
+        models = contents.forecasts | {name: of_kind(made[name], first) for name in baselines}
+        options = {"cases": which, "join": join, "climatology": made.get("climatology")}
+        table = _computed(comparison.compare(models, contents.obs, chosen, weights=area, **options))
+        labels = cases_in(table)
+        groups = [_input.coordinate_name(n.strip(), labels) for one in by for n in one.split(",")]
+        always = ("model", "rule", *[VARIABLE] * isinstance(contents.obs, xr.Dataset))
+        groups = [name for name in dict.fromkeys(groups) if name not in always]
+        asked = tests_asked(**_with_horizon(_with_along(tests, labels), labels)) if tests else None
         findings = summarise(table, [*groups], asked)
         if not findings.rows["n"].any():
             raise InputError(
@@ -204,7 +233,7 @@ def read_for(
     if weights is None:
         return contents, None
     coords = next(iter(contents.forecasts.values())).coords
-    observed = xr.DataArray() if contents.obs is None else contents.obs
+    observed = contents.obs if isinstance(contents.obs, xr.DataArray) else xr.DataArray()
     return contents, _input.weights_from(weights, coords, observed)
 
 
@@ -216,16 +245,16 @@ def _split(text: str) -> list[str]:
 def _usual_rule(forecast: Forecast) -> Rule:
     name = _USUAL_RULES.get(forecast.kind, "crps")
     if forecast.kind == "categorical":
-        name = "rps" if form_of(forecast).ordered else "brier"
+        name = "rps" if form_of(first_variable(forecast)).ordered else "brier"
     return as_rule(name)
 
 
-def _for_kind(rule: Rule | Metric, forecast: Forecast) -> Rule:
-    return rule if isinstance(rule, Rule) else scoring_rule(rule, kind=forecast.kind)
+def _for_kind(rule: Rule | Metric | str, forecast: Forecast) -> Rule | str:
+    return rule if isinstance(rule, Rule | str) else scoring_rule(rule, kind=forecast.kind)
 
 
 def _computed(table: Comparison) -> Comparison:
-    if table.scores.chunks is None:
+    if not is_lazy(table):
         return table
     from tqdm.dask import TqdmCallback
 
@@ -233,15 +262,15 @@ def _computed(table: Comparison) -> Comparison:
         return table.compute()
 
 
-def _with_along(tests: dict[str, Any], scores: xr.DataArray) -> dict[str, Any]:
+def _with_along(tests: dict[str, Any], labels: xr.DataArray) -> dict[str, Any]:
     if tests["along"]:
-        return tests | {"along": _input.coordinate_name(tests["along"], scores)}
+        return tests | {"along": _input.coordinate_name(tests["along"], labels)}
     if not tests["reference"]:
         return tests
-    names = [str(name) for name in {**scores.sizes, **scores.coords} if name not in RESERVED]
+    names = [str(name) for name in {**labels.sizes, **labels.coords} if name not in RESERVED]
     along = first_of(names, (*START, *VALID, *TIME))
     if along is None:
-        times = Times.of({name: scores[name].variable for name in names})
+        times = Times.of({name: labels[name].variable for name in names})
         along = next((str(one) for one in (times.start, times.valid) if one is not None), None)
     if along is None:
         raise InputError(
@@ -251,14 +280,14 @@ def _with_along(tests: dict[str, Any], scores: xr.DataArray) -> dict[str, Any]:
     return tests | {"along": along}
 
 
-def _with_horizon(tests: dict[str, Any], scores: xr.DataArray) -> dict[str, Any]:
+def _with_horizon(tests: dict[str, Any], labels: xr.DataArray) -> dict[str, Any]:
     if (given := tests["horizon"]) is not None:
         with contextlib.suppress(ValueError):
             return tests | {"horizon": int(given)}
         return tests | {
-            "horizon": given if given == "lead" else _input.coordinate_name(given, scores)
+            "horizon": given if given == "lead" else _input.coordinate_name(given, labels)
         }
-    cases = Cases.of("the scores", [Operand(scores, OWN_DIMS)])
+    cases = Cases.of("the scores", [Operand(labels)])
     if not (tests["along"] and has_leads(cases, tests["along"])):
         return tests | {"horizon": 1}
     try:

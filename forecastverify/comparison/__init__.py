@@ -4,9 +4,11 @@ from forecastverify.comparison._access import (
     all_have_skill,
     case_sizes_of,
     cases_differ,
+    cases_in,
     cumulative_differences,
     display_of,
     error_under_memory,
+    is_lazy,
     model_names,
     reliable_means,
     with_other_scores,
@@ -24,10 +26,18 @@ from forecastverify.comparison._findings import (
     summarise,
     tests_asked,
 )
+from forecastverify.comparison._inference import side_of
+from forecastverify.comparison._metrics import (
+    BETTER,
+    directions_in_words,
+    directions_of,
+    metric_named,
+)
 from forecastverify.comparison._union import OWN_DIMS, RESERVED, stack_models
 from forecastverify.comparison._variables import has_variables, with_variables_as_rules
 
 __all__ = [
+    "BETTER",
     "MEANS",
     "OWN_DIMS",
     "RESERVED",
@@ -42,13 +52,19 @@ __all__ = [
     "all_have_skill",
     "case_sizes_of",
     "cases_differ",
+    "cases_in",
     "compare",
     "cumulative_differences",
+    "directions_in_words",
+    "directions_of",
     "display_of",
     "error_under_memory",
     "has_variables",
+    "is_lazy",
+    "metric_named",
     "model_names",
     "reliable_means",
+    "side_of",
     "stack_models",
     "summarise",
     "tests_asked",

@@ -34,6 +34,23 @@ def case_sizes_of(table: Comparison) -> dict[Hashable, int]:
     return table._sizes()
 
 
+def cases_in(table: Comparison) -> xr.DataArray:
+    """An array with the dimensions and labels of all the cases, and no data."""
+    parts = [part.cases for part in table._variables.values()]
+    sizes = table._sizes()
+    return xr.DataArray(
+        np.broadcast_to(False, tuple(sizes.values())), dims=tuple(sizes)
+    ).assign_coords(
+        xr.merge(
+            [cases.coords.to_dataset() for cases in parts], compat="override", join="override"
+        ).coords
+    )
+
+
+def is_lazy(table: Comparison) -> bool:
+    return table._is_lazy()
+
+
 def cases_differ(table: Comparison) -> bool:
     """Whether the models' means are over different cases, and so are no ranking."""
     return table._cases_differ()

@@ -1,9 +1,9 @@
 """Score several forecasts on the same cases."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import xarray as xr
 
@@ -16,22 +16,24 @@ from forecastverify._labels.units import units_of
 from forecastverify._labels.variables import naming
 from forecastverify.comparison._comparison import Comparison
 from forecastverify.comparison._events import Events
+from forecastverify.comparison._metrics import BETTER, Criteria
 from forecastverify.comparison._scored import Scored
 from forecastverify.comparison._union import stack_models
 from forecastverify.forecasts import Forecast
-from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
-    Rules,
-    as_named_rules,
+    RuleLike,
     has_skill,
     on_atom_under,
     reads_density,
     span_of,
 )
 from forecastverify.scoring import (
+    Climatology,
     ForecastLike,
     Paired,
+    as_climate,
     as_named_forecasts,
+    climate_for,
     described,
     require_comparable,
     require_one_measure_per_case,
@@ -39,16 +41,19 @@ from forecastverify.scoring import (
     warn_of_unequal_ensembles,
 )
 
+_Criterion = RuleLike | Callable[..., Any]
+
 
 def compare(
     forecasts: Mapping[str, ForecastLike],
     obs: Data,
-    rules: Rules,
+    rules: _Criterion | Sequence[_Criterion] | Mapping[str, _Criterion],
     *,
     weights: Data | None = None,
     cases: WhichCases = "common",
     join: Literal["left", "inner"] = "left",
     broadcast: bool = False,
+    climatology: Climatology | None = None,
 ) -> Comparison:
     """Score forecasts of any kinds against the same observations, for tables, tests and plots.
 
@@ -60,7 +65,8 @@ def compare(
         Observations, matched to each forecast by label. A Dataset, for forecasts of Datasets,
         gives every result the dimension `variable`.
     rules
-        A rule, or a list or dict of them.
+        A rule, or a list or dict of them. These metrics, which are functions of means, may stand
+        among them: "rmse", "unbiased_rmse", "bias", "acc" and "spread_error_ratio".
     weights
         Non-negative weights of the cases, for every mean and test.
     cases
@@ -69,6 +75,8 @@ def compare(
         "within_groups" keeps, for each mean, the cases common to the models that have any in it.
     join, broadcast
         As for `score`.
+    climatology
+        For "acc", what the anomalies are measured from, as in `metrics.acc`.
 
     Examples
     --------
@@ -80,50 +88,73 @@ def compare(
     members  0.7222  3
     """
     require_which_cases(cases)
-    models, named = as_named_forecasts(forecasts), as_named_rules(rules)
-    for what, names in (("models", models), ("rules", named)):
+    models, criteria = as_named_forecasts(forecasts), Criteria.of(rules)
+    for what, names in (("models", models), ("rules", criteria.names)):
         if not any(all(isinstance(name, kind) for name in names) for kind in (str, int | float)):
             raise InputError(f"The {what} are named {show_some(names)}. Name them all with text.")
-    for rule in named.values():
+    for rule in criteria.rules.values():
         if not rule.traits.per_case:
             raise InputError(
                 f"The rule {rule.name!r} scores a whole sample, and a comparison needs a score "
                 "for each case. Use score(forecast, obs, rule, dim=...) for each model."
             )
+    climate = _climate(criteria, climatology)
     scored = partial(_scored, list(models), join=join, broadcast=broadcast)
     variables, parts = split(models, obs), {}
     for one in variables or ():
         with naming(one.name):
-            own = {name: one.own(rule) for name, rule in named.items()}
+            own = criteria._replace(rules={n: one.own(rule) for n, rule in criteria.rules.items()})
             shares = one.options({"weights": weights}, variables or [])["weights"]
-            parts[one.name] = scored(one.models, one.obs, own, shares)
-    about_rules = xr.Dataset(
-        {
-            "has_skill": ("rule", [has_skill(rule, models.values()) for rule in named.values()]),
-            "improper": ("rule", [rule.propriety == "improper" for rule in named.values()]),
-        },
-        {"rule": list(named)},
-    )
-    return Comparison(parts or {None: scored(models, obs, named, weights)}, about_rules, cases)
+            parts[one.name] = scored(one.models, one.obs, own, shares, one.own(climate))
+    parts = parts or {None: scored(models, obs, criteria, weights, climate)}
+    return Comparison(parts, _about(criteria, models), cases)
+
+
+def _climate(criteria: Criteria, climatology: Climatology | None) -> Any:
+    if not any(metric.reads_climatology for metric in criteria.metrics.values()):
+        return None
+    if climatology is None:
+        raise InputError(
+            'The metric "acc" correlates anomalies, and needs climatology=. Pass '
+            "baselines.climatology(obs, forecast), or 0 if the data are anomalies already."
+        )
+    return as_climate(climatology)
+
+
+def _about(criteria: Criteria, models: Mapping[str, Forecast]) -> xr.Dataset:
+    rules = [criteria.rules.get(name) for name in criteria.names]
+    about = {
+        "has_skill": [rule is None or has_skill(rule, models.values()) for rule in rules],
+        "improper": [rule is not None and rule.propriety == "improper" for rule in rules],
+    }
+    coords: dict[str, Any] = {"rule": criteria.names}
+    if criteria.metrics:
+        ways = dict(zip(criteria.scored(), criteria.directions(), strict=True))
+        coords[BETTER] = "rule", [ways[name] for name in criteria.names]
+    return xr.Dataset({name: ("rule", flags) for name, flags in about.items()}, coords)
 
 
 def _scored(
     all_models: list[str],
     models: Mapping[str, Forecast],
     obs: Data,
-    rules: Mapping[str, Rule],
+    criteria: Criteria,
     weights: Data | None,
+    climate: Data | None,
     join: Join,
     broadcast: bool,
 ) -> Scored:
     """One variable's scores, from one pairing of each model."""
     pairs = Paired.of_each(models, obs, join=join, broadcast=broadcast)
+    rules = criteria.scored()
     require_comparable({described(name): one for name, one in models.items()}, rules.values())
-    warn_of_unequal_ensembles(models, rules)
+    by_size = [*criteria.rules, *(n for n, one in criteria.metrics.items() if not one.size_free)]
+    warn_of_unequal_ensembles(models, {name: rules[name] for name in by_size})
 
     by_model, stacks = {}, {}
     for model, paired in pairs.items():
-        each, stacks[model] = paired.scores_of_each(list(rules.values()))
+        own = rules if climate is None else criteria.scored(climate_for(paired, climate))
+        each, stacks[model] = paired.scores_of_each(list(own.values()))
         by_model[model] = dict(zip(rules, each, strict=True))
     scores = stack_models(by_model, stacks)
     if len(models) > 1 and all(model.kind == "distribution" for model in models.values()):
@@ -136,11 +167,15 @@ def _scored(
     units = [next(filter(None, (units_of(own[n]) for own in by_model.values())), "") for n in rules]
     if any(units):
         scores = scores.assign_coords(units=("rule", units))
+    if criteria.metrics:
+        scores = scores.assign_coords({BETTER: ("rule", criteria.directions())})
     events = Events.of(models, rules, [paired.obs for paired in pairs.values()])
     takes_part = xr.Variable("model", [name in models for name in all_models])
     events = events.gathering(events.columns_of(pairs, by_model))
-    bounds = {name: span_of(rule, models.values(), scores.dims) for name, rule in rules.items()}
-    scored = Scored(scores, None, takes_part, events, bounds)
+    bounds = {
+        name: span_of(rule, models.values(), scores.dims) for name, rule in criteria.rules.items()
+    }
+    scored = Scored(scores, None, takes_part, events, bounds, criteria.metrics)
     if len(models) < len(all_models):
         scored = scored.changed(lambda array: array.reindex(model=all_models))
     if weights is None:

@@ -1,6 +1,6 @@
 """The scores of several models, and the questions that can be put to them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, as_seed, require_choice, show
+from forecastverify._checks import InputError, as_seed, require_choice, show, show_some
 from forecastverify._labels.aggregator import Dims
 from forecastverify._labels.common_cases import WhichCases, dropped_note, notice
 from forecastverify._labels.groups import By
@@ -18,6 +18,7 @@ from forecastverify._labels.variables import naming, options_for
 from forecastverify.comparison import _summaries, _tests
 from forecastverify.comparison._display import UNEQUAL_CASES, Display, heading_of, of_means
 from forecastverify.comparison._inference import Alternative, Method, Test
+from forecastverify.comparison._metrics import directions_of
 from forecastverify.comparison._multiple import Adjustment, require_adjustment
 from forecastverify.comparison._over_time import OverTime
 from forecastverify.comparison._scored import Scored, Summary
@@ -39,7 +40,8 @@ class Comparison(OverTime):
     ----------
     scores
         The score of every case, by `model` and `rule`; NaN where missing or dropped. Under
-        "within_groups" none is dropped here, since that depends on the groups.
+        "within_groups" none is dropped here, since that depends on the groups. A metric such as
+        the RMSE has no score for a single case, and is not here.
     cases
         "common", "pairwise" or "within_groups".
     """
@@ -57,7 +59,10 @@ class Comparison(OverTime):
 
     @cached_property
     def scores(self) -> xr.DataArray:
-        kept = {name: part.kept(self.cases).to_dataset() for name, part in self._variables.items()}
+        kept = {
+            name: part.kept(self.cases).isel(rule=slice(part.n_rules)).to_dataset()
+            for name, part in self._variables.items()
+        }
         return of_all_variables(kept)["score"]
 
     def __repr__(self) -> str:
@@ -95,7 +100,7 @@ class Comparison(OverTime):
         test, summary = Test("hac", level), _summaries.means
         if along is not None:
             summary = partial(_tests.intervals, Sampling(along, horizon), test)
-        means = self._by_variable(summary, dim, by, along)
+        means = self._by_variable(summary, dim, by, along, metrics=True)
         if not self._is_lazy():
             if self._cases_differ():
                 notice(UNEQUAL_CASES)
@@ -105,7 +110,7 @@ class Comparison(OverTime):
 
     def versus(
         self,
-        reference: str,
+        reference: str | Sequence[str],
         *,
         along: str,
         dim: Dims = (),
@@ -127,6 +132,9 @@ class Comparison(OverTime):
 
         Parameters
         ----------
+        reference
+            A model's name. A list of them adds the dimension `reference`, and the models that are
+            not in it are tested against each.
         along
             The sampling dimension, or a coordinate whose values are the steps of the sample. In a
             stacked panel or a long table, the cases of one date form one step.
@@ -136,7 +144,8 @@ class Comparison(OverTime):
             of R's `forecast::dm.test`; "newey_west", the z test of statsmodels with
             `cov_type="HAC"`; "bootstrap", studentised blocks of a length from the data.
         alternative
-            "two-sided"; "less", that the model's score is the lower; or "greater".
+            "two-sided"; "better" or "less", that the model's score is the lower; or "worse" or
+            "greater". With a metric for which lower is not better, use "better" or "worse".
         level
             The coverage of each interval, which is not adjusted.
         adjust
@@ -158,6 +167,10 @@ class Comparison(OverTime):
         `n`, the steps used; `n_infinite`, the cases with an infinite score, which leave nothing
         to test; `degrees_of_freedom`; `overlap`, the horizon that was used; and `reliable`.
 
+        With metrics, the coordinate `better` gives each one's direction. For "acc" a positive
+        difference is better. For "bias" and "spread_error_ratio" the difference is that of the
+        distances from 0 and from 1. A positive skill is always better.
+
         Examples
         --------
         >>> rain = fv.samples.load("seattle_rain")
@@ -169,7 +182,7 @@ class Comparison(OverTime):
         test = Test(method, level, alternative, lags, n_resamples, as_seed(rng))
         tables = self._tests(reference, Sampling(along, horizon), test, dim, by, adjust)
         return as_table(tables).assign_attrs(
-            reference=reference,
+            reference=list(reference) if _is_list(reference) else reference,
             models=self._models(),
             method=method,
             alternative=alternative,
@@ -187,8 +200,8 @@ class Comparison(OverTime):
         `reference` if there is one. It is NaN for a rule that can be negative. A model with a mean
         of 0 or inf gets that value, and is left out of the others' so that they keep their order.
         """
-        skills = partial(_summaries.relative_skills, self._rules["has_skill"].variable)
-        skill = as_table(self._by_variable(skills, dim, by))["relative_skill"]
+        skills = partial(_summaries.relative_skills, self._rules["has_skill"])
+        skill = as_table(self._by_variable(skills, dim, by, metrics=True))["relative_skill"]
         if reference is None:
             return skill
         require_choice("reference", reference, self._models())
@@ -289,14 +302,22 @@ class Comparison(OverTime):
         }
         return type(self)(variables, self._rules, self.cases)
 
-    def _require_reference(self, reference: str) -> None:
-        require_choice("reference", reference, self._models())
-        if len(self._models()) < 2:
-            raise InputError(f"There is no model besides {reference!r}. Compare at least two.")
+    def _require_reference(self, *references: str) -> None:
+        for reference in references:
+            require_choice("reference", reference, self._models())
+        if not references or len(set(references)) < len(references):
+            raise InputError(f"reference={list(references)} is not valid. Name each model once.")
+        if len(self._models()) == len(references):
+            raise InputError(
+                f"There is no model besides {show_some(references)}. Compare at least one more."
+            )
 
     def _by_variable(
-        self, summary: Summary, dim: Dims, by: By, along: str | None = None
+        self, summary: Summary, dim: Dims, by: By, along: str | None = None, metrics: bool = False
     ) -> dict[Hashable, xr.Dataset]:
+        """A summary that does not know about `metrics` gets the rules alone."""
+        if not metrics:
+            self._leave_metrics_out()
         every, tables = [part.cases for part in self._variables.values()], {}
         for name, part in self._variables.items():
             with naming(name):
@@ -304,18 +325,45 @@ class Comparison(OverTime):
                 if name is not None:
                     options = options_for(name, options, [part.cases], every)
                 over = part.aggregator(along=along, **options)
-                tables[name] = part.summarise(summary, over, self.cases, tested=along is not None)
+                tested = along is not None
+                table = part.summarise(summary, over, self.cases, tested=tested, metrics=metrics)
+                in_order = metrics and part.metrics
+                tables[name] = table.sel(rule=self._rules.indexes["rule"]) if in_order else table
         return tables
 
+    def _leave_metrics_out(self) -> None:
+        part = next(iter(self._variables.values()))
+        if not part.metrics:
+            return
+        problem = (
+            f"This needs a score for each case, and there is none under {show_some(part.metrics)}."
+        )
+        if not part.n_rules:
+            raise InputError(
+                f"{problem} Compare under a rule: 'squared_error' ranks models as the RMSE does."
+            )
+        notice(f"{problem} The result has the other rules.")
+
     def _tests(
-        self, reference: str, sampling: Sampling, test: Test, dim: Dims, by: By, adjust: Adjustment
+        self, reference: Any, sampling: Sampling, test: Test, dim: Dims, by: By, adjust: Adjustment
     ) -> dict[Hashable, xr.Dataset]:
-        self._require_reference(reference)
-        tests = partial(_tests.tests, reference, sampling, test, self._rules["has_skill"].variable)
-        return _summaries.as_one_family(self._by_variable(tests, dim, by, sampling.along), adjust)
+        self._require_reference(*(reference if _is_list(reference) else [reference]))
+        self._require_one_meaning(test.alternative)
+        summary: Any = _tests.tests_against_each if _is_list(reference) else _tests.tests
+        tests = partial(summary, reference, sampling, test, self._rules["has_skill"])
+        tables = self._by_variable(tests, dim, by, sampling.along, metrics=True)
+        return _summaries.as_one_family(tables, adjust)
+
+    def _require_one_meaning(self, alternative: str) -> None:
+        for rule, better in directions_of(self._rules).to_series().items():
+            if better != "lower" and alternative in ("less", "greater"):
+                raise InputError(
+                    f"alternative={alternative!r} has two readings under {rule!r}, where {better} "
+                    "is better. Use 'better' or 'worse'."
+                )
 
     def _mean_tables(self, dim: Dims, by: By) -> dict[Hashable, xr.Dataset]:
-        return self._by_variable(_summaries.means, dim, by)
+        return self._by_variable(_summaries.means, dim, by, metrics=True)
 
     def _cases_differ(self) -> bool:
         parts = self._variables.values()
@@ -334,13 +382,17 @@ class Comparison(OverTime):
             notice(note)
 
     def _display(self) -> Display:
-        heading = heading_of(len(self._models()), self.cases, self._sizes())
+        heading = heading_of(len(self._models()), self.cases, self._sizes(), self._rules)
         if self._is_lazy():
             note = "The scores are lazy. Use .compute() to see the table."
             return Display(heading, None, [note])
         relative = self.relative_skill() if self._cases_differ() else None
         means = as_table(self._mean_tables(..., None))
         return of_means(heading, means, relative, self._rules["has_skill"])
+
+
+def _is_list(reference: Any) -> bool:
+    return isinstance(reference, list | tuple)
 
 
 def _dropped(means: Mapping[Hashable, xr.Dataset]) -> dict[str, int]:

@@ -12,6 +12,7 @@ import xarray as xr
 from forecastverify._checks import printable, show
 from forecastverify._labels.common_cases import WhichCases, dropped_note
 from forecastverify._labels.variables import VARIABLE
+from forecastverify.comparison._metrics import directions_in_words, directions_of
 from forecastverify.comparison._variables import has_variables
 
 UNEQUAL_CASES = (
@@ -36,11 +37,14 @@ class Display(NamedTuple):
         return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}{"".join(notes)}</div>'
 
 
-def heading_of(n_models: int, cases: WhichCases, sizes: Mapping[Hashable, int]) -> str:
+def heading_of(
+    n_models: int, cases: WhichCases, sizes: Mapping[Hashable, int], rules: xr.Dataset
+) -> str:
     models = f"{n_models} model{'s' * (n_models > 1)}"
     which = "the cases that each forecast" if cases == "pairwise" else "their common cases"
     shape = ", ".join(f"{dim}: {size}" for dim, size in sizes.items())
-    return f"Comparison of {models} on {which} ({shape or 'one case'}). Lower is better."
+    directions = directions_in_words(directions_of(rules).to_series().to_dict())
+    return printable(f"Comparison of {models} on {which} ({shape or 'one case'}). {directions}")
 
 
 def of_means(

@@ -18,6 +18,7 @@ from forecastverify.comparison._comparison import Comparison
 from forecastverify.comparison._display import with_units
 from forecastverify.comparison._doubts import REASONS, Doubt
 from forecastverify.comparison._inference import Alternative, Method, Test
+from forecastverify.comparison._metrics import BETTER, directions_of
 from forecastverify.comparison._steps import Sampling
 from forecastverify.comparison._summaries import on_same_cases
 from forecastverify.comparison._union import OWN_DIMS, RESERVED
@@ -26,6 +27,7 @@ from forecastverify.comparison._variables import (
     rule_labels,
     with_variables_as_rules,
 )
+from forecastverify.scoring import shortfall
 
 MEANS = ["score", "n", "n_dropped", "n_infinite"]
 TESTS = [
@@ -53,6 +55,10 @@ class Ranking(NamedTuple):
     rows: pd.DataFrame
 
     @property
+    def better(self) -> str:
+        return str(self.rows[BETTER].iloc[0])
+
+    @property
     def same_cases(self) -> bool:
         return bool(self.rows["same cases"].all())
 
@@ -61,6 +67,7 @@ class Ranking(NamedTuple):
 class Findings:
     """`rows` has the columns `groups`, model, rule and `MEANS`; and `TESTS` if there are any.
 
+    `merit` is the loss by which the models are ranked, and `BETTER` the direction of the score.
     In a comparison of Datasets, each rule of each variable counts as a rule.
     """
 
@@ -74,6 +81,15 @@ class Findings:
     weighted: bool
     # The scores that are in no group.
     n_ungrouped: int
+    # The tests as `versus` gives them.
+    outcome: xr.Dataset | None
+    # For Datasets, the variable and the rule that each name in the column `rule` stands for.
+    variables: dict[str, tuple[Hashable, str]]
+
+    def is_metric(self, rule: str) -> bool:
+        """Whether it is a function of means, with no score for a single case."""
+        name = self.variables[rule][1] if self.variables else rule
+        return name in next(iter(self.comparison._variables.values())).metrics
 
     def doubts(self) -> dict[str, int]:
         """Why tests are not reliable, with the number for each reason."""
@@ -113,20 +129,27 @@ def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
     result = of_all_variables(means)
     result["same cases"] = xr.ones_like(result["n"], bool)
     if comparison.cases == "pairwise":
-        result.update(of_all_variables(comparison._by_variable(on_same_cases, dims, grouped)))
+        same = comparison._by_variable(on_same_cases, dims, grouped, metrics=True)
+        result.update(of_all_variables(same))
         result["relative_skill"] = comparison.relative_skill(dims, by=grouped)
+    tested = None
     if tests:
         test = Test(tests.method, tests.level, tests.alternative)
         sampling = Sampling(tests.along, tests.horizon)
         tables = comparison._tests(tests.reference, sampling, test, dims, grouped, "holm")
-        outcome = of_all_variables(tables).rename(n="n_steps").reset_coords(drop=True)
+        tested = of_all_variables(tables)
+        outcome = tested.rename(n="n_steps").reset_coords(drop=True)
         outcome = outcome[[name for name in (*TESTS, "doubt") if name in outcome]]
         result = result.assign(outcome.reindex(model=result["model"]))
+        tested = tested.assign(reliable=tested["doubt"] == Doubt.NONE).assign_attrs(
+            tests._asdict(), adjust="holm"
+        )
     result = with_variables_as_rules(result)
     groups = [dim for dim in result["score"].dims if dim not in OWN_DIMS]
     if isinstance(by, list) and set(groups) == {name for name in by if isinstance(name, str)}:
         groups = [name for name in by if isinstance(name, str)]
     rows = result.reset_coords(drop=True).to_dataframe([*groups, "rule", "model"]).reset_index()
+    rows[BETTER] = rows["rule"].map(directions_of(result).to_series())
     rows = _without_repeats(rows, means, groups)
     rows = rows[rows["n"] + rows["n_dropped"] > 0]
     if tests:
@@ -144,6 +167,15 @@ def summarise(comparison: Comparison, by: By, tests: Tests | None) -> Findings:
         rules["rule"][rules["improper"]].to_numpy().tolist(),
         any(part.weight is not None and part.weight.ndim for part in parts),
         _n_ungrouped(comparison, grouped),
+        tested,
+        {
+            label: (name, rule)
+            for name in comparison._variables
+            if name is not None
+            for label, rule in zip(
+                rule_labels(rules["rule"], name), rules.indexes["rule"], strict=True
+            )
+        },
     )
 
 
@@ -161,11 +193,15 @@ def _without_repeats(
 def _n_ungrouped(comparison: Comparison, by: By) -> int:
     def count(cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
         scored = cases.variables["score"].notnull()
-        return xr.Dataset({"n": (scored & ~over.in_a_group()).sum()})
+        outside = scored & ~over.in_a_group()
+        return xr.Dataset(
+            {"n": outside.sum(set(outside.dims) - {"rule"})}, {"rule": cases.indexes["rule"]}
+        )
 
     if comparison.cases == "within_groups":
         comparison = Comparison(comparison._variables, comparison._rules, "pairwise")
-    return sum(int(one["n"]) for one in comparison._by_variable(count, ..., by).values())
+    counts = comparison._by_variable(count, ..., by, metrics=True)
+    return sum(int(one["n"].sum()) for one in counts.values())
 
 
 def _dims_and_groups(
@@ -205,12 +241,13 @@ def _span(cases: Cases, grouping: Grouping, option: str) -> list[Hashable]:
 
 def _finding(rows: pd.DataFrame, tests: Tests) -> Array:
     clear = rows["p_adjusted"] <= round(1 - tests.level, 12)
+    gain = rows["difference"].where(rows[BETTER] == "higher", -rows["difference"])
     conditions = {
         "reference": rows["model"] == tests.reference,
         "untested": rows["p_adjusted"].isna(),
         "unreliable": rows["doubt"] != Doubt.NONE,
-        "better": clear & (rows["difference"] < 0),
-        "worse": clear & (rows["difference"] > 0),
+        "better": clear & (gain > 0),
+        "worse": clear & (gain < 0),
     }
     return np.select(list(conditions.values()), list(conditions), "unclear")
 
@@ -222,6 +259,7 @@ def _ranked(rows: pd.DataFrame, groups: list[Hashable]) -> pd.DataFrame:
             "No case has both a forecast and an observation. Check that the two cover the same "
             "dates and places."
         )
-    merit = rows["score"].where(rows["same cases"], rows.get("relative_skill"))
+    losses = rows.groupby(BETTER)["score"].transform(lambda scores: shortfall(scores, scores.name))
+    merit = losses.where(rows["same cases"], rows.get("relative_skill"))
     ranking = rows.groupby([*groups, "rule"], sort=False, dropna=False).ngroup()
-    return rows.iloc[np.lexsort([merit, ranking])].reset_index(drop=True)
+    return rows.assign(merit=merit).iloc[np.lexsort([merit, ranking])].reset_index(drop=True)

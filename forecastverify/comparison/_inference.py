@@ -14,8 +14,10 @@ from forecastverify.comparison._robust import Robust, Verdict
 from forecastverify.comparison._steps import ROUNDING, Steps, centre, differences
 
 Method: TypeAlias = Literal["hac", "dm", "newey_west", "bootstrap"]
-Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
+Alternative: TypeAlias = Literal["two-sided", "less", "greater", "better", "worse"]
 
+# A test works on losses, for which these are other names.
+_OF_LOSSES = {"better": "less", "worse": "greater"}
 _SERIES_AT_ONCE = 1024
 
 
@@ -55,6 +57,10 @@ class Test:
         if self.method == "bootstrap":
             require_count("n_resamples", self.n_resamples, math.ceil(1 / (1 - self.level) - 1e-9))
         require_lags(self.lags, self.method)
+
+    @property
+    def side(self) -> str:
+        return side_of(self.alternative)
 
     @property
     def tail(self) -> float:
@@ -97,7 +103,7 @@ class Test:
             np.where(variance == 0, 0.0, reach * np.sqrt(variance))
             for reach in (verdict.below, verdict.above)
         )
-        has_lower, has_upper = (self.alternative != side for side in ("less", "greater"))
+        has_lower, has_upper = (self.side != side for side in ("less", "greater"))
         least = _skill_interval(difference, base, verdict.covariance, verdict.above)[0]
         most = _skill_interval(difference, base, verdict.covariance, verdict.below)[1]
         return {
@@ -114,7 +120,7 @@ class Test:
 
     def _p_value(self, verdict: Verdict) -> Array:
         sides = {"less": verdict.less, "greater": verdict.greater}
-        return sides.get(self.alternative, verdict.p_value)
+        return sides.get(self.side, verdict.p_value)
 
     def _rejects(self, verdict: Verdict) -> Array:
         return self._p_value(verdict) <= round(1 - self.level, 12)
@@ -179,7 +185,7 @@ class Test:
     def _resampled(self, difference: Array, centred: Array, horizon: int) -> Verdict:
         covariance = np.empty((len(centred), 2, 2))
         critical, p_value = np.empty((2, len(centred)))
-        turned = {"less": np.negative, "greater": np.positive}.get(self.alternative, np.abs)
+        turned = {"less": np.negative, "greater": np.positive}.get(self.side, np.abs)
         # With this rank, the interval leaves out 0 exactly when the test rejects.
         rank = math.ceil(self.level * (self.n_resamples + 1) - 1e-9) - 1
         lengths = block_bootstrap.block_length(centred[:, 0], horizon)
@@ -196,6 +202,10 @@ class Test:
                 critical[rows] = np.partition(resampled, rank, axis=0)[rank]
                 p_value[rows] = block_bootstrap.share_as_extreme(resampled, statistic)
         return Verdict(covariance, p_value, p_value, p_value, critical, critical, np.nan)
+
+
+def side_of(alternative: str) -> str:
+    return _OF_LOSSES.get(alternative, alternative)
 
 
 def require_lags(lags: int | None, method: str) -> None:

@@ -1,8 +1,8 @@
 """The scores of several models for one variable, and which of them count."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,9 @@ from forecastverify._labels.common_cases import WhichCases, common_cases, common
 from forecastverify._labels.groups import By, groups_of
 from forecastverify._labels.series import with_sample
 from forecastverify.comparison._events import Events
+from forecastverify.comparison._metrics import as_cases_of
 from forecastverify.comparison._union import OWN_DIMS, RESERVED
+from forecastverify.scoring import OfMeans
 
 # From the cases' `score`, NaN where it does not count, and whether each was `dropped`.
 Summary = Callable[[xr.Dataset, Aggregator], xr.Dataset]
@@ -23,7 +25,10 @@ Summary = Callable[[xr.Dataset, Aggregator], xr.Dataset]
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`scores` is (model, rule, *cases). A model that lacks the variable does not take part."""
+    """`scores` is (model, rule, *cases). A model that lacks the variable does not take part.
+
+    Along `rule`, the terms of the `metrics` follow the scores under the rules.
+    """
 
     scores: xr.DataArray
     weight: xr.Variable | None
@@ -31,6 +36,7 @@ class Scored:
     events: Events
     # By rule, the most by which two scores could differ.
     bounds: Mapping[Any, float]
+    metrics: Mapping[str, OfMeans] = field(default_factory=dict)
 
     @cached_property
     def cases(self) -> Cases:
@@ -39,6 +45,10 @@ class Scored:
     @property
     def is_lazy(self) -> bool:
         return any(one is not None and one.chunks is not None for one in (self.scores, self.weight))
+
+    @property
+    def n_rules(self) -> int:
+        return self.scores.sizes["rule"] - sum(len(one.formulas) for one in self.metrics.values())
 
     def kept(self, cases: WhichCases) -> xr.DataArray:
         """The scores, less those that are dropped whatever the groups."""
@@ -69,9 +79,14 @@ class Scored:
         return Aggregator(self.cases, dims, self.weight, groups_of(self.cases, by, dims, RESERVED))
 
     def summarise(
-        self, summary: Summary, over: Aggregator, cases: WhichCases, *, tested: bool
+        self, summary: Summary, over: Aggregator, cases: WhichCases, *, tested: bool, metrics: bool
     ) -> xr.Dataset:
-        """Cases that are to be `tested` also have what `Events.described` gives."""
+        """Cases that are to be `tested` also have what `Events.described` gives.
+
+        Only a summary that knows about `metrics` is given their cases.
+        """
+        if self.metrics:
+            summary = partial(self._in_turn, summary, metrics)
         events = self.events.described(self.scores) if tested else {}
         if cases != "within_groups":
             return summary(self._counted(self.kept(cases)).assign(events), over)
@@ -85,6 +100,18 @@ class Scored:
     def cases_differ(self) -> bool:
         present = self._counted(self.scores)["score"].variable.notnull()
         return bool((present.any("model") & ~common_cases(present, "model", self.takes_part)).any())
+
+    def _in_turn(
+        self, summary: Summary, metrics: bool, cases: xr.Dataset, over: Aggregator
+    ) -> xr.Dataset:
+        """The rules together, and then each metric."""
+        start = self.n_rules
+        parts = [cases.isel(rule=slice(start))] if start else []
+        for metric in self.metrics.values() if metrics else ():
+            terms = slice(start, start := start + len(metric.formulas))
+            parts.append(as_cases_of(metric, cases.isel(rule=terms)))
+        tables = [summary(part, over) for part in parts]
+        return xr.concat(tables, "rule", "minimal", "minimal", "override", join="exact")
 
     @cached_property
     def _common(self) -> xr.DataArray:

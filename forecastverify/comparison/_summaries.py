@@ -11,6 +11,7 @@ import xarray as xr
 
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.series import STEP, Series
+from forecastverify.comparison._metrics import pooled, pooled_loss
 from forecastverify.comparison._multiple import Adjustment, adjusted
 from forecastverify.comparison._steps import against, split_off
 from forecastverify.comparison._union import OWN_DIMS
@@ -21,7 +22,7 @@ _RIVAL = "rival of a model"
 def means(cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
     scores = cases.variables["score"]
     result = {
-        "score": over.mean(scores),
+        "score": pooled(cases, over),
         "n": over.count(scores.notnull()),
         "n_dropped": over.count(cases.variables["dropped"]),
         "n_infinite": over.count(is_infinite(scores)),
@@ -70,10 +71,10 @@ def running_differences(
     return labelled({"value": running}, pairs, over).assign_coords({STEP: series.labels.to_numpy()})
 
 
-def relative_skills(has_skill: xr.Variable, cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
-    scores = cases.variables["score"].where(has_skill)
+def relative_skills(has_skill: xr.DataArray, cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
+    scores = cases.variables["score"].where(for_rules_of(cases, has_skill))
     on_shared = [
-        over.mean(scores.where(scores.isel(model=rival).notnull()))
+        pooled_loss(cases, over, scores.isel(model=rival).notnull())
         for rival in range(scores.sizes["model"])
     ]
     own = xr.Variable.concat(on_shared, _RIVAL).transpose(_RIVAL, "model", ...)
@@ -90,6 +91,10 @@ def relative_skills(has_skill: xr.Variable, cases: xr.Dataset, over: Aggregator)
         rivals = rivals.where(rivals >= min(2, len(on_shared)))
         skill = (ratios.where(met, 1.0) ** (1 / rivals)).prod(_RIVAL, skipna=False)
     return labelled({"relative_skill": skill.where(rivals.notnull())}, cases, over)
+
+
+def for_rules_of(cases: xr.Dataset, flags: xr.DataArray) -> xr.Variable:
+    return flags.variable[flags.get_index("rule").get_indexer(cases.indexes["rule"])]
 
 
 def labelled(results: Mapping[str, xr.Variable], cases: xr.Dataset, over: Aggregator) -> xr.Dataset:

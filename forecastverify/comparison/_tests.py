@@ -1,7 +1,8 @@
 """The tests and intervals that a comparison reports about each pool of cases."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,16 +10,19 @@ import xarray as xr
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.series import of_series
 from forecastverify._numerics.arrays import Array
+from forecastverify.comparison._delta_method import outcome_of_metric
 from forecastverify.comparison._doubts import Doubt, with_doubts_of_sample
 from forecastverify.comparison._inference import Outcome, Test
+from forecastverify.comparison._metrics import metric_of
 from forecastverify.comparison._multiple import confidence_set_p_values
 from forecastverify.comparison._steps import Sampling, against, alone, split_off
-from forecastverify.comparison._summaries import is_infinite, labelled, means
+from forecastverify.comparison._summaries import for_rules_of, is_infinite, labelled, means
+from forecastverify.comparison._union import OWN_DIMS
 
 
 def intervals(sampling: Sampling, test: Test, cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
     """`means`, with the bounds of each."""
-    found = _outcome(sampling, test, alone(cases), cases, over)
+    found = _outcome(sampling, test, alone(cases), cases, over, [cases.variables])
     # A score that never varies is no difference that chance could explain.
     found["doubt"] = found["doubt"].where(found["doubt"] != Doubt.CONSTANT, Doubt.NONE)
     bounds = {name: found[name] for name in ("lower", "upper", "degrees_of_freedom", "doubt")}
@@ -29,22 +33,46 @@ def tests(
     reference: Hashable,
     sampling: Sampling,
     test: Test,
-    has_skill: xr.Variable,
+    has_skill: xr.DataArray,
     cases: xr.Dataset,
     over: Aggregator,
 ) -> xr.Dataset:
     """The p-values are adjusted later, when those of all the variables are known."""
     others, theirs = split_off(cases, reference)
     values = against(others, theirs, over)
-    result = _outcome(sampling, test, values, cases, over)
+    result = _outcome(sampling, test, values, cases, over, [others.variables, theirs])
     for name in ("skill", "skill_lower", "skill_upper"):
-        result[name] = result[name].where(has_skill)
+        result[name] = result[name].where(for_rules_of(cases, has_skill))
     result["p_adjusted"] = result["p_value"]
     result["n_infinite"] = over.count(
         is_infinite(values["score"]) | is_infinite(values["reference"])
     )
     names = (*Outcome._fields[:8], "p_adjusted", "n", "n_infinite", *Outcome._fields[8:-1])
     return labelled({name: result[name] for name in names}, others, over)
+
+
+def tests_against_each(
+    references: Sequence[Hashable],
+    sampling: Sampling,
+    test: Test,
+    has_skill: xr.DataArray,
+    cases: xr.Dataset,
+    over: Aggregator,
+) -> xr.Dataset:
+    """`tests` along `reference`, for the models that are none of the references."""
+    tables = [
+        tests(
+            one,
+            sampling,
+            test,
+            has_skill,
+            cases.drop_sel(model=[r for r in references if r != one]),
+            over,
+        )
+        for one in references
+    ]
+    joined = xr.concat(tables, "reference", "all", "minimal", "override", join="exact")
+    return joined.assign_coords(reference=list(references)).transpose(*OWN_DIMS, ...)
 
 
 def confidence_sets(
@@ -100,9 +128,16 @@ def _outcome(
     values: dict[str, xr.Variable],
     cases: xr.Dataset,
     over: Aggregator,
+    sides: Sequence[Mapping[Any, xr.Variable]] = (),
 ) -> dict[str, xr.Variable]:
-    """An `Outcome`, with the doubts that the series themselves cannot show."""
-    found = sampling.summarise(test, Outcome._fields, values, over)
+    """An `Outcome`, with the doubts that the series themselves cannot show.
+
+    A metric reads its terms from `sides`, the variables of the models and of any reference.
+    """
+    if (metric := metric_of(cases)) is None:
+        found = sampling.summarise(test, Outcome._fields, values, over)
+    else:
+        found = outcome_of_metric(metric, sampling, test, values, sides, over)
     doubt = with_doubts_of_sample(found["doubt"], values["score"], cases, over, sampling.along)
     return found | {"doubt": doubt.where(found["difference"] != 0, found["doubt"])}
 

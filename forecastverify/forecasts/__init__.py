@@ -3,6 +3,7 @@
 from forecastverify.forecasts._access import (
     cases_of,
     each_case,
+    first_variable,
     form_of,
     honest_report,
     labels_of,
@@ -24,7 +25,7 @@ from forecastverify.forecasts._binary import Binary
 from forecastverify.forecasts._bounded import as_interval
 from forecastverify.forecasts._categorical import Categorical
 from forecastverify.forecasts._ensemble import Ensemble
-from forecastverify.forecasts._form import Form
+from forecastverify.forecasts._form import BASELINE, Form
 from forecastverify.forecasts._law import Recipe, evaluate, marked_missing, where_present
 from forecastverify.forecasts._mixture import Mixture, as_shares
 from forecastverify.forecasts._parameters import Parameters, centre_and_spread
@@ -44,6 +45,7 @@ from forecastverify.forecasts._variables import combine
 from forecastverify.forecasts.families._normal import Normal
 
 __all__ = [
+    "BASELINE",
     "Binary",
     "Categorical",
     "Ensemble",
@@ -68,6 +70,7 @@ __all__ = [
     "evaluate",
     "expectation",
     "family_parameters",
+    "first_variable",
     "form_of",
     "from_dataset",
     "honest_report",

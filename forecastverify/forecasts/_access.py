@@ -48,6 +48,11 @@ def variables_of(forecast: _Forecast) -> dict[Hashable, _Forecast] | None:
     return forecast._by_variable()
 
 
+def first_variable(forecast: _Forecast) -> _Forecast:
+    """All the variables of a forecast have one form, which this one shows."""
+    return next(iter((forecast._by_variable() or {None: forecast}).values()))
+
+
 def each_case(forecast: _Forecast) -> list[_Forecast]:
     """The forecast of every case alone, with the last dimension changing fastest."""
     return forecast._each_case()

@@ -18,9 +18,10 @@ from forecastverify._checks import (
 )
 from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.blocks import Operand
+from forecastverify._labels.by_calendar import at_calendar
 from forecastverify._labels.inputs import Data, as_cases, as_numbers, as_table
-from forecastverify._labels.stacked_dims import levels_among
-from forecastverify._labels.units import raised_to, require_same_units, units_of
+from forecastverify._labels.stacked_dims import levels_among, stacked_like
+from forecastverify._labels.units import raised_to, require_same_units, units_of, units_of_law
 from forecastverify._labels.validation import Domain, refuse
 from forecastverify._labels.variables import VARIABLE, as_dataset
 from forecastverify._laws import Kind, Law
@@ -195,6 +196,29 @@ class Forecast(ABC):
         )
         return _TYPES["Binary"](probability, n_members=forecast._sample_size())
 
+    @by_variable
+    def shift(self, offset: Data, *, broadcast: bool = False) -> "Forecast":
+        """The forecast of the value plus an offset, as to remove a bias or a climatology.
+
+        The offset is matched to the cases by label. One by `month`, `season`, `dayofyear` or `hour`
+        is looked up at each valid time. Any bounds move too, and float32 values stay float32.
+
+        >>> fv.Normal(280.0, 2.0).shift(-273.0)
+        Normal(loc=7, scale=2)
+        """
+        if self.kind in ("binary", "categorical", "counts"):
+            raise InputError(
+                f"A forecast of kind {self.kind!r} has no values between its outcomes, so it "
+                "cannot be shifted. Shift the members or the distribution that it was made from."
+            )
+        name, cases = "the offset", self._cases_and_components()
+        values = self._along_components(at_calendar(as_cases(offset, name), cases), name)
+        units_of_law({"the forecast": self.units}, {name: units_of(values)}, has_location=True)
+        self._refuse_core_dims(values.sizes, name)
+        take = align(cases, Cases.of(name, [Operand(values)]), broadcast=broadcast)[1]
+        values = as_numbers(take(values), name).reset_coords(drop=True)
+        return self._shifted(values.drop_attrs(deep=False))
+
     def truncate(self, lower: Data | None = None, upper: Data | None = None) -> "Forecast":
         """The distribution given that the value lies between the bounds, which may vary by case."""
         return _TYPES["Truncated"](self, lower, upper)
@@ -209,6 +233,29 @@ class Forecast(ABC):
     @abstractmethod
     def _recipe(self) -> Recipe:
         """How to build the law of a block of cases."""
+
+    def _shifted(self, offset: xr.DataArray) -> "Forecast":
+        """The offset lines up with the cases."""
+        return _TYPES["Stretched"](self, offset, 1.0)
+
+    def _with_offset(self, offset: xr.DataArray, *names: str) -> Self:
+        """With the offset added to some of the arrays."""
+
+        def moved(array: xr.DataArray) -> xr.DataArray:
+            total = (array + offset).astype(array.dtype)
+            return total.rename(array.name).assign_attrs(array.attrs)
+
+        return self._replace(**{name: moved(getattr(self, name)) for name in names})
+
+    def _can_be_interpolated(self) -> bool:
+        """Whether a weighted mean of each array, over some places, is a forecast between them."""
+        return False
+
+    def _along_components(self, values: xr.DataArray, owner: str) -> xr.DataArray:
+        """With the dimensions of a field joined into that of the forecast's vectors."""
+        for dim in self._outcome_dims():
+            values = stacked_like(values, self._recipe().operands[0].array, dim, owner)
+        return values
 
     def _each_case(self) -> list[Self]:
         """The forecast of every case alone, with the last dimension changing fastest."""
@@ -296,6 +343,8 @@ class Forecast(ABC):
     ) -> tuple[Self, xr.DataArray]:
         """This forecast and some values, with the same labels in the same order."""
         vector = self._outcome_dims()
+        if vector and isinstance(data, xr.DataArray):
+            data = self._along_components(data, owner)
         values = (
             as_table(data, owner, str(*vector), "vector_dim") if vector else as_cases(data, owner)
         )

@@ -5,17 +5,16 @@ from typing import Self
 import pandas as pd
 import xarray as xr
 
-from forecastverify._labels.alignment import align_parts
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Data, as_cases, as_numbers
-from forecastverify._labels.validation import Domain, refuse
+from forecastverify._labels.inputs import Data, as_cases
+from forecastverify._labels.validation import Domain
 from forecastverify._laws import BinaryLaw
 from forecastverify._numerics.domains import Outside
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._categorical import restate_over
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
-from forecastverify.forecasts._probabilities import as_probabilities
+from forecastverify.forecasts._probabilities import as_probabilities, with_sample_size
 
 _ZERO_OR_ONE = Domain(
     Outside(0, 1, whole=True),
@@ -48,23 +47,15 @@ class Binary(Forecast):
 
     def __init__(self, probability: Data, *, n_members: Data | None = None) -> None:
         p = as_probabilities(as_cases(probability, "the probability"), "the probability")
-        sizes = None
-        if n_members is not None:
-            sizes = refuse(
-                as_numbers(as_cases(n_members, "n_members"), "n_members", copy=True),
-                lambda n: n < 1,
-                "n_members must be at least 1",
-                "Use NaN for a case with no members.",
-            )
-            keep, take = align_parts(
-                {"the probability": [Operand(p)], "n_members": [Operand(sizes)]}
-            )
-            p, sizes = keep(p), take(sizes)
+        p, sizes = with_sample_size(Operand(p), n_members)
         super().__init__(probability=p, n_members=sizes)
 
     def _recipe(self) -> Recipe:
         arrays = [array for array in (self.probability, self.n_members) if array is not None]
         return Recipe(BinaryLaw.of, [Operand(array) for array in arrays])
+
+    def _can_be_interpolated(self) -> bool:
+        return self.n_members is None
 
     def _form(self) -> Form:
         return Form(self.probability, fair=self.n_members is not None)

@@ -85,6 +85,10 @@ class Bounded(Forecast):
     @abstractmethod
     def _restrict(law: Law, lower: Array, upper: Array) -> Law: ...
 
+    def _shifted(self, offset: xr.DataArray) -> Forecast:
+        moved = self._with_offset(offset, "lower", "upper")
+        return moved._replace(distribution=self.distribution._shifted(offset))
+
     def _recipe(self) -> Recipe:
         parts = [self.distribution._recipe(), Recipe.of(self.lower), Recipe.of(self.upper)]
         return Recipe.combine(self._restrict, parts)

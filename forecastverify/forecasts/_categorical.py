@@ -11,11 +11,12 @@ import xarray as xr
 from forecastverify._checks import InputError, require_flag, show_some, warn
 from forecastverify._labels.axes import Dim, DimOption, as_table_along
 from forecastverify._labels.blocks import Operand, apply_to_cases
-from forecastverify._labels.inputs import Table, with_labels
+from forecastverify._labels.inputs import Data, Table, with_labels
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._labels.validation import Domain, refuse
 from forecastverify._laws import (
     CategoryLaw,
+    SampledCategoryLaw,
     refuse_names,
 )
 from forecastverify._numerics.arrays import (
@@ -26,7 +27,7 @@ from forecastverify._numerics.domains import Outside, holds_anywhere
 from forecastverify.forecasts._base import Forecast
 from forecastverify.forecasts._form import Form
 from forecastverify.forecasts._law import Recipe
-from forecastverify.forecasts._probabilities import as_distributions
+from forecastverify.forecasts._probabilities import as_distributions, with_sample_size
 
 
 class Categorical(Forecast):
@@ -47,6 +48,9 @@ class Categorical(Forecast):
         are numbers, and otherwise the one in which they stand.
     categories
         Labels for data that have none, or new names for the columns of a Polars table.
+    n_members
+        If the probabilities are shares of this many random members, "rps", "brier" and "crps" take
+        their fair forms. `binned` sets it for a fair ensemble.
 
     Examples
     --------
@@ -60,6 +64,7 @@ class Categorical(Forecast):
     probabilities: xr.DataArray
     category_dim: str
     ordered: bool
+    n_members: xr.DataArray | None = None
 
     def __init__(
         self,
@@ -68,16 +73,17 @@ class Categorical(Forecast):
         *,
         ordered: bool = False,
         categories: Sequence[Any] | Array | None = None,
+        n_members: Data | None = None,
     ) -> None:
         name = "the probabilities"
         option = DimOption("category_dim", category_dim, "category")
         table, category_dim = as_table_along(probabilities, name, option)
         table = with_labels(table, category_dim, categories, "categories", probabilities)
         table = _with_valid_categories(table, category_dim, require_flag("ordered", ordered))
+        table = as_distributions(table, category_dim, name)
+        table, sizes = with_sample_size(Operand(table, (category_dim,)), n_members)
         super().__init__(
-            probabilities=as_distributions(table, category_dim, name),
-            category_dim=category_dim,
-            ordered=bool(ordered),
+            probabilities=table, category_dim=category_dim, ordered=bool(ordered), n_members=sizes
         )
 
     @property
@@ -87,10 +93,20 @@ class Categorical(Forecast):
 
     def _recipe(self) -> Recipe:
         build = partial(_build_law, self.categories, self.ordered)
-        return Recipe(build, [Operand(self.probabilities, (self.category_dim,))])
+        sizes = [] if self.n_members is None else [Operand(self.n_members)]
+        return Recipe(build, [Operand(self.probabilities, (self.category_dim,)), *sizes])
 
     def _form(self) -> Form:
-        return Form(dim=self.category_dim, categories=self.categories, ordered=self.ordered)
+        fair = self.n_members is not None
+        return Form(
+            dim=self.category_dim, categories=self.categories, ordered=self.ordered, fair=fair
+        )
+
+    def _can_be_interpolated(self) -> bool:
+        return self.n_members is None
+
+    def _sample_size(self) -> xr.DataArray | None:
+        return self.n_members
 
     def _as_points(
         self, values: xr.DataArray, name: str, within: Domain | None = None
@@ -117,7 +133,7 @@ class Categorical(Forecast):
 
     def _taken_as_exact(self) -> Self:
         total = self.probabilities.sum(self.category_dim, skipna=False, dtype=float)
-        return self._replace(probabilities=self.probabilities / total)
+        return self._replace(probabilities=self.probabilities / total, n_members=None)
 
     def _require_numbers(self) -> None:
         if not _are_numbers(self.categories):
@@ -125,7 +141,7 @@ class Categorical(Forecast):
 
     def _as_truth(self, truth: Forecast) -> Forecast:
         table = restate_over(truth, self.categories, self.category_dim)
-        return self._replace(probabilities=table)
+        return self._replace(probabilities=table, n_members=None)
 
 
 def restate_over(truth: Forecast, categories: pd.Index, dim: str) -> xr.DataArray:
@@ -215,6 +231,11 @@ def _encode(categories: pd.Index, labels: Array) -> Array:
     return np.append(_outcomes(categories), np.nan)[_positions(categories, labels)]
 
 
-def _build_law(categories: pd.Index, ordered: bool, probabilities: Array) -> CategoryLaw:
+def _build_law(
+    categories: pd.Index, ordered: bool, probabilities: Array, n_members: Array | None = None
+) -> CategoryLaw:
     names = "" if _are_numbers(categories) else show_some(categories)
-    return CategoryLaw(as_float64(probabilities), _outcomes(categories), ordered, names)
+    fields = as_float64(probabilities), _outcomes(categories), ordered, names
+    if n_members is None:
+        return CategoryLaw(*fields)
+    return SampledCategoryLaw(*fields, n_members=as_float64(n_members)[..., None])

@@ -5,18 +5,17 @@ from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, require_choice, require_flag
 from forecastverify._labels.axes import Dim
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, Table
-from forecastverify._labels.stacked_dims import positions_at
+from forecastverify._labels.stacked_dims import levels_among, positions_at
 from forecastverify._labels.units import require_same_units, units_of
 from forecastverify._laws import EnsembleLaw, Kind, VectorLaw
 from forecastverify.forecasts._base import Forecast
-from forecastverify.forecasts._form import Form
+from forecastverify.forecasts._form import BASELINE, Form
 from forecastverify.forecasts._law import Recipe, evaluate
 from forecastverify.forecasts._members import as_members
 from forecastverify.forecasts._mixture import Mixture, shares_of_members
@@ -47,7 +46,8 @@ class Ensemble(Forecast):
         scores are then unbiased for the distribution sampled; from one member they are NaN.
     vector_dim
         A dimension whose values make up one vector, for `energy` and `variogram`. The observations
-        have it too. A plain array is then (cases by) members by components, unless axes are given.
+        have it too. A list, such as ["lat", "lon"], makes each field one vector.
+        A plain array is then (cases by) members by components, unless axes are given.
     missing
         "omit" scores the members that are not NaN; "propagate" makes the whole case missing.
 
@@ -73,7 +73,7 @@ class Ensemble(Forecast):
         *,
         weights: Table | None = None,
         fair: bool = False,
-        vector_dim: Dim | None = None,
+        vector_dim: Dim | Sequence[Dim] | None = None,
         missing: Literal["omit", "propagate"] = "omit",
     ) -> None:
         require_choice("missing", missing, ("omit", "propagate"))
@@ -103,11 +103,12 @@ class Ensemble(Forecast):
         self, how: str, indexers: Mapping[Any, Any] | None, options: dict[str, Any]
     ) -> Self:
         """xarray would rename a stacked dimension, or refuse, on a selection along one level."""
-        dim, ensemble = self.member_dim, self
-        index = self.members.indexes.get(dim)
+        dims, ensemble = (self.member_dim, *self._outcome_dims()), self
+        coords = self.members.coords
+        levels = {str(name): dim for dim in dims for name in levels_among(coords, coords, dim)}
         others = None if indexers is None else dict(indexers)
         matching = {key: options[key] for key in ("method", "tolerance") if key in options}
-        for level in index.names if isinstance(index, pd.MultiIndex) else ():
+        for level, dim in levels.items():
             source = others if others and level in others else options
             if level in source:
                 index = ensemble.members.indexes[dim]
@@ -174,6 +175,12 @@ class Ensemble(Forecast):
     def _taken_as_exact(self) -> Self:
         return self._replace(fair=False)
 
+    def _shifted(self, offset: xr.DataArray) -> Self:
+        return self._with_offset(offset, "members")
+
+    def _can_be_interpolated(self) -> bool:
+        return True
+
     def _form(self) -> Form:
         members = self._recipe().operands[0].array
         return Form(
@@ -182,4 +189,5 @@ class Ensemble(Forecast):
             components=None if self.vector_dim is None else members.get_index(self.vector_dim),
             weighted=self.weights is not None,
             fair=self.fair,
+            is_baseline=BASELINE in members.attrs,
         )

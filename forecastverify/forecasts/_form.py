@@ -7,6 +7,9 @@ import xarray as xr
 
 from forecastverify._numerics.arrays import Array
 
+# The attribute that marks the members of a climatology.
+BASELINE = "baseline"
+
 
 class Form(NamedTuple):
     """What does not apply to a kind of forecast keeps its default."""
@@ -24,3 +27,5 @@ class Form(NamedTuple):
     weighted: bool = False
     # It is a random sample, and scores are to allow for its size.
     fair: bool = False
+    # Its members are past observations, and its size is nobody's choice.
+    is_baseline: bool = False

@@ -27,10 +27,13 @@ class Members(NamedTuple):
 def as_members(members: Any, member_dim: Any, vector_dim: Any, weights: Any) -> Members:
     options = [DimOption("member_dim", member_dim, "member", takes_several=True)]
     if vector_dim is not None:
-        options.append(DimOption("vector_dim", vector_dim, "component"))
+        options.append(DimOption("vector_dim", vector_dim, "component", takes_several=True))
     values, found = as_table_with(members, _MEMBERS, options)
     values = as_numbers(values, _MEMBERS)
     dims, vector = found[0], None if vector_dim is None else found[1][0]
+    if vector is not None and len(found[1]) > 1:
+        field = Stack.of([values], found[1], "component")
+        values, vector = field(values), field.dim
     stack = Stack.of([values], dims, "member") if len(dims) > 1 else None
     dim = stack.dim if stack else dims[0]
 

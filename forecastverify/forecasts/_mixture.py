@@ -103,6 +103,10 @@ class Mixture(Forecast):
                 "mixture. Select from their parameters, and build the Mixture from those."
             )
 
+    def _shifted(self, offset: xr.DataArray) -> Forecast:
+        parts = tuple(part._shifted(offset) for part in self._parts())
+        return self._replace(components=parts[0] if self.component_dim else parts)
+
     def _parts(self) -> tuple[Forecast, ...]:
         return self.components if isinstance(self.components, tuple) else (self.components,)
 

@@ -1,5 +1,7 @@
 """Point forecasts."""
 
+from typing import Self
+
 import xarray as xr
 
 from forecastverify._labels.blocks import Operand
@@ -30,6 +32,12 @@ class Point(Forecast):
     @property
     def units(self) -> str | None:
         return units_of(self.values)
+
+    def _shifted(self, offset: xr.DataArray) -> Self:
+        return self._with_offset(offset, "values")
+
+    def _can_be_interpolated(self) -> bool:
+        return True
 
     def _form(self) -> Form:
         return Form(self.values)

@@ -5,8 +5,10 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from forecastverify._labels.blocks import with_whole_dims
-from forecastverify._labels.inputs import as_numbers
+from forecastverify._checks import InputError
+from forecastverify._labels.alignment import align_parts
+from forecastverify._labels.blocks import Operand, with_whole_dims
+from forecastverify._labels.inputs import Data, as_cases, as_numbers
 from forecastverify._labels.rows import copy_if_valid
 from forecastverify._labels.validation import Domain, refuse
 from forecastverify._numerics.arrays import Array, as_float64
@@ -127,3 +129,23 @@ def _misses_one(probabilities: Array) -> Array:
         allowed[rounded] = _gap_in_decimals(count, decimals)
     misses[misses] = np.asarray(gap)[misses] > allowed
     return misses
+
+
+def with_sample_size(
+    probabilities: Operand, n_members: Data | None
+) -> tuple[xr.DataArray, xr.DataArray | None]:
+    """Probabilities and the number of random members behind them, on the same labels."""
+    if n_members is None:
+        return probabilities.array, None
+    sizes = refuse(
+        as_numbers(as_cases(n_members, "n_members"), "n_members", copy=True),
+        lambda n: n < 1,
+        "n_members must be at least 1",
+        "Use NaN for a case with no members.",
+    )
+    if set(sizes.dims) & set(probabilities.core_dims):
+        raise InputError(
+            "n_members varies with the category. Give each case one number of members."
+        )
+    keep, take = align_parts({"the probability": [probabilities], "n_members": [Operand(sizes)]})
+    return keep(probabilities.array), take(sizes)

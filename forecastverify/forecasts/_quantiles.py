@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -159,6 +159,12 @@ class Quantiles(Forecast):
     def _recipe(self) -> Recipe:
         build = partial(QuantileLaw, levels=self.levels)
         return Recipe(build, [Operand(self.values, (self.level_dim,))])
+
+    def _shifted(self, offset: xr.DataArray) -> Self:
+        return self._with_offset(offset, "values")
+
+    def _can_be_interpolated(self) -> bool:
+        return True
 
     def _form(self) -> Form:
         return Form(self.values, levels=self.levels)

@@ -60,6 +60,9 @@ class Stretched(Forecast):
     def units(self) -> str | None:
         return self.distribution.units or units_of(self.offset)
 
+    def _shifted(self, offset: xr.DataArray) -> Forecast:
+        return self._with_offset(offset, "offset")
+
     def _recipe(self) -> Recipe:
         parts = [self.distribution._recipe(), Recipe.of(self.offset), Recipe.of(self.factor)]
         return Recipe.combine(stretched_law, parts)

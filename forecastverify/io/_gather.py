@@ -1,26 +1,27 @@
 """Send each source to its reader, and bring the forecasts and observations together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.units import units_of
-from forecastverify.forecasts import Forecast, is_stored_forecast
+from forecastverify._labels.variables import as_dataset
+from forecastverify.forecasts import Forecast, combine, is_stored_forecast
 from forecastverify.io import _names
 from forecastverify.io._contents import Contents
 from forecastverify.io._forecasts import doubts
 from forecastverify.io._forecasts.build import at_or_below
-from forecastverify.io._forecasts.from_arrays import from_arrays
+from forecastverify.io._forecasts.from_arrays import FromArrays, from_arrays
 from forecastverify.io._forecasts.from_tables import from_tables
 from forecastverify.io._formats import pieces
 from forecastverify.io._formats.frames import read_frame
 from forecastverify.io._formats.sources import Item, as_datasets, as_tables, find_items
 from forecastverify.io._layouts import hubs
-from forecastverify.io._layouts.conventions import PERIOD, as_usual, centred
+from forecastverify.io._layouts.conventions import PERIOD, amounts_in, as_usual, centred
 from forecastverify.io._layouts.layout import MODEL, THRESHOLD
 from forecastverify.io._layouts.parts import as_parts
 from forecastverify.io._observations import arrays as observed_arrays
@@ -32,7 +33,14 @@ from forecastverify.io._table.table import Table
 _FOR_TABLES = ("cases_from", "duplicates")
 
 Observed = Table | xr.Dataset | None
-Found = tuple[dict[str, Forecast], xr.DataArray | None]
+
+
+class Found(NamedTuple):
+    """As in `Contents`."""
+
+    forecasts: dict[str, Forecast]
+    obs: Any
+    record: Any = None
 
 
 def gather(source: Any, obs: Any, options: Options) -> Contents:
@@ -52,7 +60,9 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
     tables, arrays = ([item for item in items if item.is_table == side] for side in (True, False))
     found: list[Found] = []
     observed = _observed(of_obs, options, names)
-    options = replace(options, obs_apart=observed is not None)
+    amounts = amounts_in(observed) if isinstance(observed, xr.Dataset) else []
+    dims = {name: observed[name].dims for name in amounts}  # type: ignore[index]
+    options = replace(options, obs_apart=observed is not None, observed=dims)
     if tables:
         found.append(_from_tables(tables, observed, root, options, names, files))
     else:
@@ -63,18 +73,43 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
         )
     _require_known_names(options, names)
 
-    forecasts: dict[str, Forecast] = {}
-    for own, _ in found:
-        if twice := own.keys() & forecasts.keys():
-            raise InputError(f"Two sources have a model {show_some(twice)}. Name each one's model.")
-        forecasts |= own
-    merged = _merged([one for _, one in found if one is not None])
-    if merged is None:
-        options.account.note("No observations were found. Pass obs=, or name them with obs_from=.")
+    variables: dict[Any, list[Found]] = {}
+    for one in found:
+        variables.setdefault(None if one.record is None else one.record.name, []).append(one)
+    models = [model for one in found for model in one.forecasts]
+    if len(variables) > 1 and None not in variables and len(set(models)) < len(models):
+        whole = _as_datasets({name: _joined(own, options) for name, own in variables.items()})
     else:
-        for model, forecast in forecasts.items():
-            doubts.of_scale(model, forecast, merged, options.account)
-    return Contents(forecasts, merged, "\n".join(options.account.lines), tuple(files))
+        whole = _joined(found, options)
+    if whole.obs is None:
+        options.account.note("No observations were found. Pass obs=, or name them with obs_from=.")
+    description = "\n".join(options.account.lines)
+    return Contents(whole.forecasts, whole.obs, description, tuple(files), whole.record)
+
+
+def _joined(found: Sequence[Found], options: Options) -> Found:
+    """The models of several sources, for one variable."""
+    forecasts: dict[str, Forecast] = {}
+    for one in found:
+        if twice := one.forecasts.keys() & forecasts.keys():
+            raise InputError(f"Two sources have a model {show_some(twice)}. Name each one's model.")
+        forecasts |= one.forecasts
+    merged = _merged([one.obs for one in found if one.obs is not None])
+    for model, forecast in forecasts.items() if merged is not None else ():
+        doubts.of_scale(model, forecast, merged, options.account)
+    return Found(forecasts, merged, found[0].record)
+
+
+def _as_datasets(variables: Mapping[Any, Found]) -> Found:
+    models: dict[str, dict[Any, Forecast]] = {}
+    for name, one in variables.items():
+        for model, forecast in one.forecasts.items():
+            models.setdefault(model, {})[name] = forecast
+    return Found(
+        {model: combine(parts) for model, parts in models.items()},
+        as_dataset({name: one.obs for name, one in variables.items()}),
+        as_dataset({name: one.record for name, one in variables.items()}),
+    )
 
 
 def _observed(items: Sequence[Item], options: Options, names: set[str]) -> Observed:
@@ -114,7 +149,7 @@ def _from_tables(
     if tasks and tasks.is_file() and parts[0].layout.kind == "categorical" and not own.categories:
         scales = hubs.ordinal_scales(tasks)
         files.append(tasks)
-    return from_tables(parts, observed and _selected(observed, columns), scales, of_hub)
+    return Found(*from_tables(parts, observed and _selected(observed, columns), scales, of_hub))
 
 
 def _selected(observed: Table, of_forecasts: set[str]) -> Table:
@@ -136,29 +171,45 @@ def _from_datasets(
                 "where= selects models only along a dimension 'model'. Name fewer files."
             )
         data = with_stated_time(pieces.selected(whole, options), options)
-        forecasts, kind, variables, obs = from_arrays(data, name, origin, options, is_grib)
-        first = next(iter(forecasts.values()))
-        if isinstance(observed, Table):
-            for model, forecast in forecasts.items():
-                if unit := units_of(first.coords[THRESHOLD]) if kind == "cdf" else forecast.units:
-                    options.account.measured_in(unit, f"the forecast {show(model)}")
-            obs = observed_arrays.from_table(_selected(observed, labels), first, kind)
-        elif observed is not None:
-            of_periods = any(PERIOD in one.attrs for one in first.coords.variables.values())
-            own = replace(options, where=tuple(c for c in options.where if c.name not in labels))
-            obs = observed_arrays.observed_variable(
-                pieces.selected(centred(observed) if of_periods else observed, own),
-                variables,
-                owner,
-                options,
-            )
-        if obs is not None and not isinstance(observed, Table):
-            obs = observed_arrays.arranged(obs, first, options)
-        if obs is not None and kind == "cdf":
-            obs = at_or_below(obs, first.coords[THRESHOLD].reset_coords(drop=True))
-        sizes = ", ".join(f"{dim} ({size:,})" for dim, size in first.sizes.items())
-        options.account.note(f"Models: {show_some(forecasts, 12)}. Cases by {sizes or 'nothing'}.")
-        yield forecasts, obs
+        read = from_arrays(data, name, origin, options, is_grib)
+        for one in read:
+            yield _with_observations(one, observed, labels, owner, options, len(read) > 1)
+        sizes = {d: n for one in read for d, n in next(iter(one.forecasts.values())).sizes.items()}
+        listed = ", ".join(f"{dim} ({size:,})" for dim, size in sizes.items()) or "nothing"
+        options.account.note(f"Models: {show_some(read[0].forecasts, 12)}. Cases by {listed}.")
+
+
+def _with_observations(
+    read: FromArrays,
+    observed: Observed,
+    labels: set[str],
+    owner: str,
+    options: Options,
+    by_name: bool,
+) -> Found:
+    forecasts, kind, variables, obs = read
+    first, record = next(iter(forecasts.values())), None
+    if isinstance(observed, Table):
+        for model, forecast in forecasts.items():
+            if unit := units_of(first.coords[THRESHOLD]) if kind == "cdf" else forecast.units:
+                options.account.measured_in(unit, f"the forecast {show(model)}")
+        obs = observed_arrays.from_table(_selected(observed, labels), first, kind)
+    elif observed is not None:
+        of_periods = any(PERIOD in one.attrs for one in first.coords.variables.values())
+        own = replace(options, where=tuple(c for c in options.where if c.name not in labels))
+        obs = observed_arrays.observed_variable(
+            pieces.selected(centred(observed) if of_periods else observed, own),
+            variables,
+            owner,
+            replace(options, obs_from=(str(variables[0].name),)) if by_name else options,
+        )
+    if obs is not None and not isinstance(observed, Table):
+        obs = observed_arrays.renamed(obs, first, options)
+        record = obs if observed is not None and kind != "cdf" else None
+        obs = observed_arrays.arranged(obs, first, options)
+    if obs is not None and kind == "cdf":
+        obs = at_or_below(obs, first.coords[THRESHOLD].reset_coords(drop=True))
+    return Found(forecasts, obs, record)
 
 
 def _by_model(items: Sequence[Item], options: Options) -> Iterator[tuple[str, str, xr.Dataset]]:

@@ -1,7 +1,7 @@
 """The options of `read`, checked, and the account that it gives of itself."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
@@ -118,6 +118,8 @@ class Options:
     header_line: int | None = None
     preferred: tuple[str, ...] = ()
     obs_apart: bool = False
+    # The dimensions of each variable of observations that stand apart as arrays.
+    observed: Mapping[str, tuple[Hashable, ...]] = field(default_factory=dict)
     account: Account = field(default_factory=Account)
 
     @classmethod

@@ -51,7 +51,8 @@ def read(
         A file, a hub's folder, a pattern such as "runs/*.nc", a DataFrame or a Dataset; a list of
         those; or a dict of them by the model's name. "book.xlsx/Sheet2" names a sheet or a group.
     obs
-        The same, but no dict, for observations that stand apart.
+        The same, but no dict, for observations that stand apart. If the forecasts' files have
+        several variables that these have too, by name, the forecasts are of Datasets.
     kind
         "ensemble", "quantiles", "binary", "categorical", "cdf", "histogram", "point", or a family
         such as "gamma". In a hub it picks the output type, and may be "mean" or "median".

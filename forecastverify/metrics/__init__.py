@@ -1,4 +1,4 @@
-"""The usual metrics of classification and regression, along labelled dimensions.
+"""The usual metrics of classification, regression and weather, along labelled dimensions.
 
 None is a strictly proper rule for a whole forecast distribution; each docstring says what it
 rewards. They keep their usual direction, so higher is better for some. All take:
@@ -24,13 +24,21 @@ from forecastverify.metrics._classification import (
     sensitivity,
     specificity,
 )
-from forecastverify.metrics._regression import mae, mse, r_squared, rmse
+from forecastverify.metrics._contingency import contingency
+from forecastverify.metrics._correlation import acc, correlation
+from forecastverify.metrics._fss import fss
+from forecastverify.metrics._regression import bias, mae, mse, r_squared, rmse
 
 __all__ = [
+    "acc",
     "accuracy",
     "auc",
+    "bias",
+    "contingency",
+    "correlation",
     "error_rate",
     "f1",
+    "fss",
     "mae",
     "mse",
     "precision",

@@ -4,16 +4,15 @@ from typing import Unpack
 
 import xarray as xr
 
+from forecastverify._checks import require_flag
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.inputs import Data
+from forecastverify._numerics.special import ROUNDING
 from forecastverify.forecasts import Point
 from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
 from forecastverify.rules import Rule, absolute_error, squared_error
 from forecastverify.rules.internal import labelled_by, require_fit
-from forecastverify.scoring import PairedSample, for_each_variable
-
-# Observations that vary by less than this share of their mean are constant, up to rounding.
-_ROUNDING = 1e-13
+from forecastverify.scoring import OF_MEANS, PairedSample, for_each_variable
 
 
 @for_each_variable
@@ -30,18 +29,43 @@ def mse(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataA
 
 
 @for_each_variable
-def rmse(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
+def rmse(
+    forecast: Prediction, obs: Data, *, unbiased: bool = False, **options: Unpack[Pooling]
+) -> xr.DataArray:
     """The root of `mse`, taken after the mean over all of `dim`. Lower is better.
 
+    With `unbiased`, each squared error is first reduced by s^2 / m, for m members of sample
+    variance s^2. That estimates the error of an infinite ensemble's mean, so that ensembles of
+    different sizes can be compared. Cases with one member are then left out, and the result is NaN
+    if the mean is negative.
+
     Audit: improper, because the root comes before the expectation: for four events of probability
-    0.2, reporting 0.1 beats the truth. On any one sample it ranks forecasts as `mse` does.
+    0.2, reporting 0.1 beats the truth. On any one sample it ranks forecasts as `mse` does. The
+    unbiased form assumes random members: any other spread is rewarded.
 
     >>> float(fv.metrics.rmse([5.0, -1.0], [2.0, 2.0]))
     3.0
+    >>> float(fv.metrics.rmse(fv.Ensemble([2.0, 8.0]), 0.0, unbiased=True))
+    4.0
     """
     sample = _sample(forecast, obs, options)
+    if require_flag("unbiased", unbiased):
+        return OF_MEANS["unbiased_rmse"].of(sample)
     root = (_mean_loss(squared_error, sample) ** 0.5).drop_attrs(deep=False).rename("rmse")
     return root.assign_attrs(units=sample.units) if sample.units else root
+
+
+@for_each_variable
+def bias(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.DataArray:
+    """The mean of the forecast's mean less the observation. Nearer 0 is better.
+
+    Audit: its size is improper. Errors of opposite sign cancel, so a constant can tie with a
+    perfect forecast, and a report of the median beats one of the mean for a single case.
+
+    >>> float(fv.metrics.bias([5.0, 1.0], [2.0, 2.0]))
+    1.0
+    """
+    return OF_MEANS["bias"].of(_sample(forecast, obs, options))
 
 
 @for_each_variable
@@ -74,7 +98,7 @@ def r_squared(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr
     def variance_of(part: Aggregator) -> xr.Variable:
         mean = part.mean(y)
         variance = part.mean((y - part.for_each_case(mean)) ** 2)
-        return variance.where(variance > (_ROUNDING * mean) ** 2)
+        return variance.where(variance > (ROUNDING * mean) ** 2)
 
     explained = 1 - ratio(error, sample.over.label(sample.over.each_partition(variance_of)))
     return explained.drop_attrs(deep=False).rename("r_squared")

@@ -7,11 +7,12 @@ from forecastverify.plot._curves import coverage, economic_value, murphy, roc, s
 from forecastverify.plot._expected_loss import expected_loss
 from forecastverify.plot._fan import fan
 from forecastverify.plot._histograms import pit_histogram, rank_histogram
-from forecastverify.plot._maps import difference_map, scorecard
+from forecastverify.plot._maps import difference_map, score_map, skill_map
 from forecastverify.plot._over_time import conditional_test, fluctuation, monitor
 from forecastverify.plot._parts import crps_decomposition, decompose, score_components
 from forecastverify.plot._reliability import reliability
 from forecastverify.plot._risk import bias_variance, excess_risk, learning_curves, uniform_gap
+from forecastverify.plot._scorecard import scorecard
 from forecastverify.plot._scores import cumulative_difference, relative_skill, scores, skill
 from forecastverify.plot._tail import tail
 
@@ -37,9 +38,11 @@ __all__ = [
     "reliability",
     "roc",
     "score_components",
+    "score_map",
     "scorecard",
     "scores",
     "skill",
+    "skill_map",
     "spread_error",
     "tail",
     "uniform_gap",

@@ -3,20 +3,23 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, show_some
+from forecastverify._checks import InputError, require_count, show_some
 from forecastverify._labels.alignment import OBSERVATIONS, Cases
 from forecastverify._labels.blocks import Operand
 from forecastverify._labels.inputs import Data, as_cases
 from forecastverify._labels.matching import find_labels
+from forecastverify._labels.times import Times
 from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.valid_time import Schedule
 from forecastverify.calibration.internal import (
     as_grid,
     central_bounds,
     central_intervals,
 )
-from forecastverify.forecasts import Forecast, form_of
+from forecastverify.forecasts import Forecast, form_of, rearranged
 from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
 from forecastverify.plot._style import INK, model_colours
 from forecastverify.scoring import (
@@ -32,12 +35,19 @@ if TYPE_CHECKING:
 
 
 def fan(
-    forecasts: Forecasts, obs: Data, nominal: Data | None = None, *, fig: "Figure | None" = None
+    forecasts: Forecasts,
+    obs: Data,
+    nominal: Data | None = None,
+    *,
+    history: int = 0,
+    fig: "Figure | None" = None,
 ) -> "Figure":
     """Draw each forecast's median and central intervals along its one dimension, over `obs`.
 
     `nominal` gives the intervals: by default 50% and 90%, or up to three that `Quantiles` state.
-    Forecasts may run past the observations.
+    Forecasts may run past the observations. A forecast along the leads of one start is drawn at its
+    valid times, if the observations are by time. `history` is the number of observations to draw
+    before the forecast begins.
 
     >>> growth = fv.samples.load("us_growth")
     >>> figure = fv.plot.fan(growth.forecasts, growth.obs)
@@ -46,7 +56,10 @@ def fan(
     require_same_units({f"the forecast {name!r}": model.units for name, model in models.items()})
     observed = as_cases(obs, "the observations")
     given = None if nominal is None else as_grid(nominal, "nominal", 0, 1)
+    require_count("history", history, 0)
+    models = {name: _by_valid_time(model, observed) for name, model in models.items()}
     fans = [_fan_of(model, observed, given) for model in models.values()]
+    fans = [_with_history(one, observed, history) for one in fans] if history else fans
     require_one_order(models, Cases.of(OBSERVATIONS, [Operand(observed)]))
 
     columns = 1 if len(models) <= 4 else 2
@@ -75,6 +88,8 @@ def fan(
         ax.plot(
             x, data["obs"], ".", color=INK, markersize=4 if len(x) < 200 else 2, label="observed"
         )
+        if history:
+            ax.plot(x, data["history"], color=INK, linewidth=1)
         ax.set_title(wrapped(name), fontsize=10, loc="left")
         ax.label_outer()
         legend(ax)
@@ -89,6 +104,40 @@ def _is_alone(values: xr.DataArray) -> np.ndarray:
     """A value with no neighbour on either side, which no line or band would show."""
     present = np.pad(values.notnull().to_numpy(), 1)
     return np.asarray(present[1:-1] & ~present[:-2] & ~present[2:])
+
+
+def _by_valid_time(forecast: Forecast, obs: xr.DataArray) -> Forecast:
+    ours, theirs = (Times.of(one.coords.variables) for one in (forecast, obs))
+    by_time = obs.dims == (theirs.observed,) and len(forecast.dims) == 1
+    if not by_time or forecast.dims == obs.dims or ours.lead is None:
+        return forecast
+    valid = Schedule.of(forecast.coords.variables, obs[obs.dims[0]].variable).valid
+    if valid.dims != forecast.dims:
+        return forecast
+
+    def relabelled(array: xr.DataArray) -> xr.DataArray:
+        array = array.drop_vars([*ours.names, *valid.dims], errors="ignore")
+        if valid.dims[0] not in array.dims:
+            return array
+        return array.rename({valid.dims[0]: obs.dims[0]}).assign_coords({obs.dims[0]: valid.data})
+
+    return rearranged(forecast, relabelled)
+
+
+def _with_history(fan: xr.Dataset, obs: xr.DataArray, count: int) -> xr.Dataset:
+    dim = obs.dims[0]
+    if dim not in obs.indexes:
+        raise InputError(
+            f"history= needs labels along {dim!r}, to tell which observations come before the "
+            "forecast. Give the forecast and the observations their times."
+        )
+    labels = fan.indexes[dim]
+    begins = labels[np.argmax(fan["lower"].notnull().any("nominal").to_numpy())]
+    past = obs.sortby(dim).reset_coords(drop=True).compute()
+    past = past[past.indexes[dim] < begins][-count:]
+    times = past.indexes[dim].append(labels[labels >= begins])
+    fan, past = fan.reset_coords(drop=True).reindex({dim: times}), past.reindex({dim: times})
+    return fan.assign(obs=fan["obs"].fillna(past), history=past)
 
 
 def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -> xr.Dataset:
@@ -114,12 +163,16 @@ def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -
 
 
 def _padded(obs: xr.DataArray, labels: xr.DataArray) -> xr.DataArray:
-    """With NaN at the labels that are not observed yet, unless that is all of them."""
+    """With NaN at the labels that are not observed yet, unless none is, for no good reason."""
     dim, wanted = obs.dims[0], labels.to_index()
     unobserved = find_labels(wanted, obs.indexes[dim]) < 0
-    if unobserved.all() or not unobserved.any():
+    if not unobserved.any() or (unobserved.all() and not _follows(wanted, obs.indexes[dim])):
         return obs
     return obs.reindex({dim: obs.indexes[dim].append(wanted[unobserved])})
+
+
+def _follows(later: pd.Index, earlier: pd.Index) -> bool:
+    return later.dtype.kind == earlier.dtype.kind in "iufMO" and bool(later.min() > earlier.max())
 
 
 def _tint(colour: str, strength: float) -> tuple[float, float, float]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GUIDE: dict[str, Any] = {"color": INK, "linewidth": 1, "dashes": (3, 2)}
+_MOST_HOURS = 120
 _SEASONS = ("DJF", "MAM", "JJA", "SON")
 
 
@@ -61,13 +62,15 @@ def single(ax: "Axes | None", size: tuple[float, float] = (5.8, 3.4)) -> "Axes":
     return ax
 
 
-def heading(fig: "Figure", text: str) -> None:
-    fig.suptitle(_fitted(text, fig.get_figwidth()), x=0.01, ha="left", fontsize=10)
+def heading(fig: Any, text: str, size: float = 10) -> None:
+    inches = fig.bbox.width / fig.dpi
+    fig.suptitle(_fitted(text, inches * 10 / size), x=0.01, ha="left", fontsize=size)
 
 
-def title(ax: "Axes", text: str, share: float = 0.9) -> None:
+def title(ax: "Axes", text: str, share: float = 0.9, size: float = 10) -> None:
     """Wrapped to the `share` of the axes' width that labels and the legend will leave."""
-    ax.set_title(_fitted(text, share * ax.bbox.width / ax.figure.dpi), loc="left", fontsize=10)
+    inches = share * ax.bbox.width / ax.figure.dpi
+    ax.set_title(_fitted(text, inches * 10 / size), loc="left", fontsize=size)
 
 
 def legend(ax: "Axes") -> None:
@@ -84,7 +87,7 @@ def legend(ax: "Axes") -> None:
             fontsize=9,
         )
         for text, artist in zip(box.get_texts(), named, strict=True):
-            text.set_text(wrapped(artist.get_label().removeprefix(SHIELD).replace(r"\$", "$")))
+            text.set_text(rewrapped(artist.get_label().removeprefix(SHIELD), 28))
 
 
 def legend_below(fig: "Figure") -> "Figure":
@@ -114,6 +117,11 @@ def wrapped(name: Any, width: int = 28) -> str:
     return literal(textwrap.fill(text, width))
 
 
+def rewrapped(label: str, width: int = 48) -> str:
+    """`wrapped`, for a label that is `literal` already."""
+    return wrapped(label.replace(r"\$", "$"), width)
+
+
 def row_height(names: Iterable[Any], least: float) -> float:
     """The inches that each row of `name_rows` needs."""
     return max(least, 0.07 + 0.15 * max(wrapped(name).count("\n") + 1 for name in names))
@@ -131,15 +139,9 @@ def set_x(ax: "Axes", coord: xr.DataArray) -> Array:
     """Label the x axis from a coordinate, and give the positions of its values."""
     from matplotlib import dates, ticker
 
+    coord = in_days_or_hours(coord)
     values = coord.to_numpy()
     ax.set_xlabel(described(coord, coord.name))
-    if values.dtype.kind == "m":
-        hours = values / np.timedelta64(1, "h")
-        daily = not (hours % 24).any()
-        ax.set_xlabel(
-            with_unit(coord.attrs.get("long_name", coord.name), "days" if daily else "hours")
-        )
-        values = hours / 24 if daily else hours
     if values.dtype.kind == "M":
         locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
@@ -156,6 +158,27 @@ def set_x(ax: "Axes", coord: xr.DataArray) -> Array:
     elif not (values % 1).any():
         ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     return values
+
+
+def in_days_or_hours(coord: xr.DataArray) -> xr.DataArray:
+    """Durations as numbers, which make shorter labels. Anything else stays as it is."""
+    if coord.dtype.kind != "m":
+        return coord
+    hours = coord.to_numpy() / np.timedelta64(1, "h")
+    daily = not (hours % 24).any() or np.max(hours) > _MOST_HOURS
+    values, unit = (hours / 24, "days") if daily else (hours, "hours")
+    return xr.DataArray(
+        values, dims=coord.dims, name=coord.name, attrs={**coord.attrs, "units": unit}
+    )
+
+
+def names_along(coord: xr.DataArray) -> list[str]:
+    """Labels that can stand alone: a number has its unit, or else the name of its dimension."""
+    coord = in_days_or_hours(coord)
+    labels, unit = tick_labels(coord), units_of(coord)
+    if coord.dtype.kind not in "iuf":
+        return labels
+    return [f"{one} {literal(unit)}" if unit else f"{literal(coord.name)} {one}" for one in labels]
 
 
 def tick_labels(coord: xr.DataArray) -> list[str]:

@@ -1,46 +1,103 @@
-"""Differences from a reference as colours: on a map, and on a scorecard."""
+"""Maps of scores, of skill and of differences, with a panel for each model and other label."""
 
-import itertools
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, show, show_some
-from forecastverify.comparison import with_units
-from forecastverify.plot._layout import (
-    described,
-    heading,
-    in_order,
-    models_of,
-    name_rows,
-    panels,
-    single,
-    tick_labels,
-    title,
-    wrapped,
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.units import units_of
+from forecastverify._labels.variables import VARIABLE
+from forecastverify.comparison import directions_of, with_units, with_variables_as_rules
+from forecastverify.plot._facets import COLUMN, PAGE, Facets
+from forecastverify.plot._layout import heading, in_order, rewrapped, with_unit
+from forecastverify.plot._places import Places
+from forecastverify.plot._results import as_tests, criterion_of, is_significant, reference_of
+from forecastverify.plot._skill_colours import (
+    SMALL,
+    colour_bar,
+    limit_for,
+    require_limit,
+    skill_bar,
+    skill_colours,
 )
-from forecastverify.plot._results import as_tests, has_skill, is_reliable, other_dims
-from forecastverify.plot._style import BETTER_TO_WORSE, INK, TRUTH_FILL, literal
+from forecastverify.plot._style import BETTER_TO_WORSE, TRUTH_FILL, literal
+from forecastverify.scoring import IDEAL, OF_MEANS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_ADJUSTED = {
-    "holm": ", Holm-adjusted",
-    "fdr": ", as a false discovery rate",
-    "none": ", unadjusted",
-}
+
+class _Layout(TypedDict, total=False):
+    x: str | None
+    y: str | None
+    panels: str | Sequence[str] | None
+    projection: Any
+    ax: Any
+    fig: "Figure | None"
+
+
+def skill_map(tests: xr.Dataset, *, limit: float | None = None, **layout: Unpack[_Layout]) -> Any:
+    """Map the `skill` from `versus`, with dots where the difference is significant.
+
+    Nothing is painted where there are no data. On a fine grid, only every few points get a dot.
+
+    Parameters
+    ----------
+    limit
+        As for `scorecard`.
+    x, y
+        The coordinates of a grid or of stations; by default, longitude and latitude.
+    panels
+        Every other dimension makes panels. This gives their order: the last runs across.
+    projection
+        One of cartopy's, for new axes.
+    ax, fig
+        The axes to draw on, one for each panel, or the figure to fill. They may be cartopy's.
+
+    Returns
+    -------
+    `ax` if it is given, and otherwise the figure.
+
+    Examples
+    --------
+    >>> grid = fv.samples.load("synthetic_grid")
+    >>> obs = fv.at_valid_time(grid.obs, grid.forecasts["calibrated"])
+    >>> table = fv.compare(grid.forecasts, obs, "crps")
+    >>> tests = table.versus("calibrated", along="init", dim="lead", horizon="lead")
+    >>> figure = fv.plot.skill_map(tests)
+    """
+    tests = as_tests(tests)
+    if tests["skill"].isnull().all():
+        raise InputError(
+            f"There is no skill under {show_some(tests['rule'].to_numpy())}: a rule that can be "
+            "negative has none. Use difference_map."
+        )
+    limit = limit_for(tests["skill"].to_numpy(), limit)
+    data = xr.Dataset(
+        {"value": tests["skill"].clip(-2 * limit, 2 * limit), "marked": is_significant(tests)}
+    )
+    text = f"Skill against {reference_of(tests)}. {_marks(tests)}"
+    return _draw(data, skill_colours(limit), skill_bar, text, **layout)
 
 
 def difference_map(
-    tests: xr.Dataset, *, x: str | None = None, y: str | None = None, fig: "Figure | None" = None
-) -> "Figure":
+    tests: xr.Dataset,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    fig: "Figure | None" = None,
+    limit: float | None = None,
+    ax: Any = None,
+    panels: str | Sequence[str] | None = None,
+    projection: Any = None,
+) -> Any:
     """Map the `difference` from `versus` under one rule, with dots where it is significant.
 
-    `x` and `y` name the coordinates of a grid or of stations; by default, longitude and latitude.
+    `limit` is the difference at which the colours end; by default, the largest. The other options
+    and the result are those of `skill_map`.
 
     >>> grid = fv.samples.load("synthetic_grid")
     >>> obs = fv.at_valid_time(grid.obs, grid.forecasts["calibrated"])
@@ -48,149 +105,149 @@ def difference_map(
     >>> tests = table.versus("calibrated", along="init", dim="lead", horizon="lead")
     >>> figure = fv.plot.difference_map(tests)
     """
-    tests = as_tests(tests)
-    if tests.sizes["rule"] > 1:
-        rules = tests["rule"].to_numpy()
-        raise InputError(
-            f"A map shows one rule, not {show_some(rules)}. Choose with .sel(rule=...)."
-        )
-    tests = tests.isel(rule=0)
-    names = (
-        _axis(tests, x, "x", ("lon", "longitude", "x")),
-        _axis(tests, y, "y", ("lat", "latitude", "y")),
-    )
-    for name in names:
-        tests = in_order(tests, name) if name in tests.dims else tests
-    north, east = xr.broadcast(tests[names[1]], tests[names[0]])
-    models = list(models_of(tests, east.dims))
-    sizes = np.abs(tests["difference"].to_numpy())
-    reach = sizes[np.isfinite(sizes)].max(initial=0) or 1.0
-    colours: dict[str, Any] = {"cmap": BETTER_TO_WORSE, "vmin": -reach, "vmax": reach}
-
-    size = (3.2, 2.4) if len(models) > 1 else (5.6, 3.4)
-    fig, axes = panels(fig, len(models), size, sharex=True, sharey=True)
-    for ax, (model, _) in zip(axes, models, strict=True):
-        model = model.transpose(*east.dims)
-        difference = model["difference"].clip(-reach, reach)
-        if east.ndim == 2:
-            drawn: Any = ax.pcolormesh(east, north, difference, **colours)
-        else:
-            drawn = ax.scatter(east, north, c=difference, **colours)
-        marked = _significant(model).to_numpy()
-        area = min(9.0, 3000 / east.size)
-        ax.scatter(
-            east.values[marked],
-            north.values[marked],
-            area,
-            INK,
-            edgecolors="white",
-            linewidths=area / 20,
-        )
-        ax.set_facecolor(TRUTH_FILL)
-        ax.set_title(wrapped(model["model"].item()), fontsize=10)
-    fig.supxlabel(described(tests[names[0]], names[0]), fontsize=10)
-    fig.supylabel(described(tests[names[1]], names[1]), fontsize=10)
-    fig.colorbar(drawn, ax=axes, label=literal(f"difference in {with_units(tests['rule'])}"))
-    reference = show(tests.attrs["reference"])
-    marks = "Dots:" if _significant(tests).any() else "No difference is"
-    heading(
-        fig,
-        f"Blue beats {reference}, red loses to it. {marks} {_criterion(tests)}.",
-    )
-    return fig
+    require_limit(limit, "0.5")
+    tests = _one_rule(as_tests(tests))
+    sizes, better = np.abs(tests["difference"].to_numpy()), directions_of(tests).item()
+    reach = limit or sizes[np.isfinite(sizes)].max(initial=0) or 1.0
+    cmap = BETTER_TO_WORSE.removesuffix("_r") if better == "higher" else BETTER_TO_WORSE
+    name = with_units(tests["rule"])
+    name = f"the distance of {name} from {IDEAL[better]:g}" if "nearer" in better else name
+    data = xr.Dataset({"value": tests["difference"], "marked": is_significant(tests)})
+    text = f"Blue beats {reference_of(tests)}, red loses to it. {_marks(tests)}"
+    layout: _Layout = {
+        "x": x,
+        "y": y,
+        "panels": panels,
+        "projection": projection,
+        "ax": ax,
+        "fig": fig,
+    }
+    return _draw_within(data, (-reach, reach), cmap, f"difference in {name}", text, layout)
 
 
-def scorecard(tests: xr.Dataset, *, ax: "Axes | None" = None) -> "Axes":
-    """Tabulate the skill from `versus` in colour, with a star where it is significant.
+def score_map(
+    scores: xr.DataArray | xr.Dataset,
+    *,
+    limits: tuple[float, float] | None = None,
+    **layout: Unpack[_Layout],
+) -> Any:
+    """Map the scores of one rule or metric, with one colour bar for all the panels.
 
-    The columns are the last dimension, such as the lead time, and the rows are all the others.
-    A rule that has no skill score shows the gain in score, coloured against its own largest.
+    `scores` is the result of a comparison's `mean`, or a DataArray from `score` or `metrics`.
+    `limits` are the ends of the colours; by default, the lowest and the highest score. The other
+    options and the result are those of `skill_map`.
 
-    >>> rain = fv.samples.load("seattle_rain")
-    >>> table = fv.compare(rain.forecasts, rain.obs, ["brier", "spherical"])
-    >>> ax = fv.plot.scorecard(table.versus("climatology", along="time", by="time.season"))
+    >>> grid = fv.samples.load("synthetic_grid")
+    >>> obs = fv.at_valid_time(grid.obs, grid.forecasts["calibrated"])
+    >>> figure = fv.plot.score_map(fv.compare(grid.forecasts, obs, "crps").mean(["init", "lead"]))
     """
-    tests = as_tests(tests)
-    for dim in other_dims(tests):
-        tests = in_order(tests, dim)
-    ratios = has_skill(tests)
-    gain = tests["skill"].where(ratios, -tests["difference"])
-    sizes = abs(gain).where(np.isfinite(gain), 0.0)
-    largest = sizes.max([dim for dim in gain.dims if dim != "rule"])
-    largest = largest.where(~ratios, largest.where(ratios).max())
-    shade = (gain / largest.where(largest > 0, 1.0)).clip(-1, 1)
-    # A root, so that one large loss does not bleach all the other cells.
-    shade = shade.copy(data=np.sign(shade.values) * np.sqrt(np.abs(shade.values)))
-
-    dims: list[Hashable] = ["model", "rule", *other_dims(tests)]
-    rows, column = dims[:-1], dims[-1]
-    labels = [
-        ", ".join(parts) for parts in itertools.product(*(tick_labels(tests[dim]) for dim in rows))
-    ]
-    cells = [
-        array.broadcast_like(gain)
-        .transpose(*rows, column)
-        .to_numpy()
-        .reshape(-1, tests.sizes[column])
-        for array in (shade, gain, ratios, _significant(tests))
-    ]
-    n_rows, n_columns = cells[0].shape
-    margin, width = 0.075 * max(map(len, labels)), max(4.0, 0.8 * n_columns)
-    ax = single(ax, (margin + width, 0.7 + 0.32 * n_rows))
-    # The pale middle of the colours, on which dark text can be read.
-    ax.imshow(-cells[0], BETTER_TO_WORSE, vmin=-1.7, vmax=1.7, aspect="auto")
-    for row, place in np.ndindex(n_rows, n_columns):
-        value, is_ratio, significant = (cell[row, place] for cell in cells[1:])
-        text = (
-            "n/a"
-            if np.isnan(value)
-            else f"{value:+.1%}"
-            if is_ratio and np.isfinite(value)
-            else f"{value:+.3g}"
+    values = scores.get("score") if isinstance(scores, xr.Dataset) else scores
+    if not isinstance(values, xr.DataArray):
+        raise InputError(
+            f"Expected scores, but got {type(scores).__name__}. Pass the result of "
+            "table.mean(dim), or one DataArray."
         )
-        weight = "bold" if significant else "normal"
-        ax.text(
-            place,
-            row,
-            text + "*" * bool(significant),
-            ha="center",
-            va="center",
-            fontsize=9,
-            weight=weight,
-        )
-    name_rows(ax, [""] * n_rows)
-    ax.set_yticklabels(labels)
-    ax.set_xticks(range(n_columns), tick_labels(tests[column]))
-    ax.set_xlabel(described(tests[column], column))
-    reference = show(tests.attrs["reference"])
-    gains = "" if ratios.all() else " (without %: gain in score)"
-    text = f"Skill against {reference}{gains}. Blue is better. Stars: {_criterion(tests)}."
-    title(ax, text, width / (margin + width))
-    return ax
+    data = _one_rule(values.compute().to_dataset(name="value"))
+    if "rule" in data.coords:
+        name, better = with_units(data["rule"]), str(directions_of(data).item())
+    else:
+        unit = data["units"].item() if "units" in data.coords else units_of(values)
+        name = with_unit(values.name or "score", unit)
+        better = OF_MEANS[str(values.name)].better if values.name in OF_MEANS else ""
+    finite = data["value"].to_numpy()[np.isfinite(data["value"].to_numpy())]
+    ends = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
+    cmap = "viridis" if better == "higher" else "viridis_r"
+    if "nearer" in better:
+        reach = np.abs(np.subtract(ends, IDEAL[better])).max()
+        ends, cmap = (IDEAL[better] - reach, IDEAL[better] + reach), "PuOr_r"
+    if limits is not None and not (np.shape(limits) == (2,) and limits[0] < limits[1]):
+        raise InputError(f"limits={limits!r} is not valid. Use the lowest and the highest value.")
+    label = f"{name}: {better} is better" if better else name
+    return _draw_within(data, ends if limits is None else limits, cmap, label, "", layout)
 
 
-def _significant(tests: xr.Dataset) -> xr.DataArray:
-    return (tests["p_adjusted"] <= round(1 - tests.attrs["level"], 12)) & is_reliable(tests)
+def _one_rule(result: xr.Dataset) -> xr.Dataset:
+    """Other rules and variables have other units, and cannot share a colour bar."""
+    for dim in ("rule", VARIABLE):
+        if result.sizes.get(dim, 1) > 1:
+            raise InputError(
+                f"A map shows one {dim}, not {show_some(result[dim].to_numpy())}. Choose with "
+                f".sel({dim}=...)."
+            )
+    result = with_variables_as_rules(result) if "rule" in result.dims else result
+    return result.squeeze([dim for dim in ("rule", VARIABLE) if dim in result.dims])
 
 
-def _criterion(tests: xr.Dataset) -> str:
-    side = ", one-sided" * (tests.attrs.get("alternative", "two-sided") != "two-sided")
-    size, adjusted = 100 * (1 - tests.attrs["level"]), _ADJUSTED[tests.attrs["adjust"]]
-    doubted = int((tests["p_adjusted"].notnull() & ~is_reliable(tests)).sum())
-    unmarked = f". Tests that are not reliable ({doubted:,}) have no mark" * bool(doubted)
-    return f"significant at {size:.3g}%{side}{adjusted}{unmarked}"
-
-
-def _axis(tests: xr.Dataset, given: str | None, option: str, usual: tuple[str, ...]) -> Hashable:
-    known = [
-        name
-        for name in dict.fromkeys([*tests.dims, *tests.coords])
-        if name != "model" and tests[name].ndim
-    ]
-    for name in usual if given is None else [given]:
-        if name in known:
-            return name
-    raise InputError(
-        f"Found no coordinate {given or usual[0]!r} for the map: the tests have "
-        f"{show_some(known, 12)}. Name one with {option}=, and do not average over it in versus."
+def _marks(tests: xr.Dataset) -> str:
+    return (
+        f"{'Dots:' if is_significant(tests).any() else 'No difference is'} {criterion_of(tests)}."
     )
+
+
+def _draw_within(
+    data: xr.Dataset, ends: tuple[float, float], cmap: str, label: str, text: str, layout: _Layout
+) -> Any:
+    beyond = bool((data["value"] < ends[0]).any()), bool((data["value"] > ends[1]).any())
+    extend = ("neither", "min", "max", "both")[beyond[0] + 2 * beyond[1]]
+    return _draw(
+        data.assign(value=data["value"].clip(*ends)),
+        {"cmap": cmap, "vmin": ends[0], "vmax": ends[1]},
+        lambda drawn, axes: colour_bar(drawn, axes, literal(label), extend=extend),
+        text,
+        **layout,
+    )
+
+
+def _draw(
+    data: xr.Dataset,
+    colours: dict[str, Any],
+    add_bar: Callable[[Any, "list[Axes]"], object],
+    text: str,
+    x: str | None = None,
+    y: str | None = None,
+    panels: str | Sequence[str] | None = None,
+    projection: Any = None,
+    ax: Any = None,
+    fig: "Figure | None" = None,
+) -> Any:
+    """Draw `value`, with dots where it is `marked`."""
+    places = Places.of(data, x, y)
+    others = [dim for dim in data["value"].dims if dim not in places.dims]
+    named = [panels] if isinstance(panels, str) else [*(panels or ())]
+    if not set(named) <= set(others):
+        raise InputError(
+            f"panels={panels!r} is not valid. Besides the map there are {show_some(others, 12)}."
+        )
+    for dim in others:
+        data = in_order(data, dim)
+    # A dimension with one label goes first, where it only adds to the titles.
+    dims = sorted([*(d for d in others if d not in named), *named], key=lambda d: data.sizes[d] > 1)
+    facets = Facets.of(data, dims, most_columns=3)
+    width = COLUMN if facets.n_columns == 1 else PAGE
+    height = 1.6 + facets.n_rows * (0.3 + (width - 0.6) / facets.n_columns * places.aspect)
+    options = (
+        {"subplot_kw": {"projection": projection}}
+        if projection
+        else {"sharex": True, "sharey": True}
+    )
+    axes = facets.axes(ax, fig, (width, height), **options)
+    for one, place, name in zip(axes, facets.places, facets.names, strict=True):
+        drawn = places.paint(one, data["value"].isel(place), colours)
+        if "marked" in data:
+            places.mark(one, data["marked"].isel(place))
+        if ax is None:
+            one.set_facecolor(TRUTH_FILL)
+            one.tick_params(labelsize=SMALL - 1)
+        one.set_title(rewrapped(name, int(14 * one.bbox.width / one.figure.dpi)), fontsize=SMALL)
+    add_bar(drawn, axes)
+    if ax is not None:
+        return ax
+    if not projection:
+        east, north = places.labels()
+        for one in axes[-facets.n_columns :]:
+            one.set_xlabel(east, fontsize=SMALL)
+        for one in axes[:: facets.n_columns]:
+            one.set_ylabel(north, fontsize=SMALL)
+    if text:
+        heading(axes[0].figure, text, SMALL)
+    return axes[0].figure

@@ -5,8 +5,14 @@ from typing import Any
 
 import xarray as xr
 
-from forecastverify._checks import InputError
-from forecastverify.comparison import OWN_DIMS, Comparison, with_variables_as_rules
+from forecastverify._checks import InputError, show
+from forecastverify.comparison import OWN_DIMS, Comparison, directions_of
+
+_ADJUSTED = {
+    "holm": ", Holm-adjusted",
+    "fdr": ", as a false discovery rate",
+    "none": ", unadjusted",
+}
 
 
 def as_comparison(table: Any) -> Comparison:
@@ -26,12 +32,38 @@ def as_tests(tests: Any) -> xr.Dataset:
             f"Expected the tests of a comparison, but got {type(tests).__name__}. "
             "Pass the result of table.versus(reference, along=...), or a selection from it."
         )
-    whole = tests.expand_dims([dim for dim in OWN_DIMS if dim not in tests.dims]).compute()
-    return with_variables_as_rules(whole)
+    return tests.expand_dims([dim for dim in OWN_DIMS if dim not in tests.dims]).compute()
+
+
+def reference_of(tests: xr.Dataset) -> str:
+    if "reference" not in tests.coords:
+        return show(tests.attrs["reference"])
+    return "the reference" if tests["reference"].size > 1 else show(tests["reference"].item())
 
 
 def has_skill(tests: xr.Dataset) -> xr.DataArray:
     return tests["skill"].notnull().any([dim for dim in tests.dims if dim != "rule"])
+
+
+def gains_of(tests: xr.Dataset) -> xr.Dataset:
+    """The `difference`, `lower` and `upper` with the sign that makes a gain positive."""
+    rises = directions_of(tests) == "higher"
+    pairs = {"difference": "difference", "lower": "upper", "upper": "lower"}
+    return xr.Dataset(
+        {name: tests[name].where(rises, -tests[other]) for name, other in pairs.items()}
+    )
+
+
+def is_significant(tests: xr.Dataset) -> xr.DataArray:
+    return (tests["p_adjusted"] <= round(1 - tests.attrs["level"], 12)) & is_reliable(tests)
+
+
+def criterion_of(tests: xr.Dataset) -> str:
+    side = ", one-sided" * (tests.attrs.get("alternative", "two-sided") != "two-sided")
+    size, adjusted = 100 * (1 - tests.attrs["level"]), _ADJUSTED[tests.attrs["adjust"]]
+    doubted = int((tests["p_adjusted"].notnull() & ~is_reliable(tests)).sum())
+    unmarked = f". Tests that are not reliable ({doubted:,}) have no mark" * bool(doubted)
+    return f"significant at {size:.3g}%{side}{adjusted}{unmarked}"
 
 
 def other_dims(result: xr.Dataset) -> list[Hashable]:

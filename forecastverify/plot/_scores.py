@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import show
+from forecastverify._checks import InputError, show
 from forecastverify.comparison import (
+    BETTER,
     Comparison,
     all_have_skill,
     case_sizes_of,
     cases_differ,
+    cases_in,
     cumulative_differences,
+    directions_in_words,
+    directions_of,
     model_names,
     with_units,
     with_variables_as_rules,
@@ -32,8 +36,10 @@ from forecastverify.plot._layout import (
 from forecastverify.plot._results import (
     as_comparison,
     as_tests,
+    gains_of,
     has_skill,
     other_dims,
+    reference_of,
     reliable_bounds,
 )
 from forecastverify.plot._style import INK, literal, restyled
@@ -65,15 +71,18 @@ def scores(table: Comparison, *, fig: "Figure | None" = None, **options: Any) ->
     dims = list(case_sizes_of(as_comparison(table)))
     if (
         len(dims) == 1
-        and table.scores.get_index(dims[0]).nlevels == 1
+        and cases_in(table).get_index(dims[0]).nlevels == 1
         and options.get("dim", ...) is ...
     ):
         options = {"along": dims[0], **options}
     means = table.mean(**options).compute()
     means, gaps = reliable_bounds(means, means) if "lower" in means else (means, "")
-    fig = draw_by_rule(with_variables_as_rules(means.rename(score="value")), fig, "mean {}", None)
+    label = "{}" if BETTER in means.coords else "mean {}"
+    fig = draw_by_rule(with_variables_as_rules(means.rename(score="value")), fig, label, None)
     least, most = int(means["n"].min()), int(means["n"].max())
-    notes = [f"Mean of {least:,}{f' to {most:,}' * (most > least)} cases; lower is better."]
+    better = directions_in_words(directions_of(means).to_series().to_dict())
+    count = f"{least:,}" + f" to {most:,}" * (most > least)
+    notes = [f"Mean of {count} cases; {better[0].lower()}{better[1:]}"]
     if "lower" in means:
         percent = 100 * options.get("level", 0.95)
         notes += [f"The {percent:g}% intervals can overlap even where a difference is clear.{gaps}"]
@@ -112,13 +121,18 @@ def skill(tests: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
     >>> table = fv.compare(rain.forecasts, rain.obs, "brier")
     >>> figure = fv.plot.skill(table.versus("climatology", along="time"))
     """
-    tests = as_tests(tests)
-    ratios = has_skill(tests)
+    tests = with_variables_as_rules(as_tests(tests))
+    if tests.sizes.get("reference", 1) > 1:
+        raise InputError(
+            "This draws the skill against one reference. Choose it with .sel(reference=...)."
+        )
+    tests = tests.squeeze("reference") if "reference" in tests.dims else tests
+    ratios, gains = has_skill(tests), gains_of(tests)
     shown = xr.Dataset(
         {
-            "value": tests["skill"].where(ratios, -tests["difference"]),
-            "lower": tests["skill_lower"].where(ratios, -tests["upper"]),
-            "upper": tests["skill_upper"].where(ratios, -tests["lower"]),
+            "value": tests["skill"].where(ratios, gains["difference"]),
+            "lower": tests["skill_lower"].where(ratios, gains["lower"]),
+            "upper": tests["skill_upper"].where(ratios, gains["upper"]),
         },
         attrs=tests.attrs,
     )
@@ -129,7 +143,7 @@ def skill(tests: xr.Dataset, *, fig: "Figure | None" = None) -> "Figure":
     shown, gaps = reliable_bounds(tests, shown)
     shown = shown.drop_vars("units", errors="ignore").assign_coords(rule=labels)
     fig = draw_by_rule(shown, fig, "{}", 0.0)
-    reference, percent = show(tests.attrs["reference"]), 100 * tests.attrs["level"]
+    reference, percent = reference_of(tests), 100 * tests.attrs["level"]
     side = "one-sided " * (tests.attrs.get("alternative", "two-sided") != "two-sided")
     heading(fig, f"Above 0 is better than {reference}. With {side}{percent:g}% intervals.{gaps}")
     return fig

@@ -3,6 +3,7 @@
 from forecastverify.plot._audit import draw_audit, draw_landscape, draw_report
 from forecastverify.plot._hedge import draw_distortions, draw_gains, draw_hedge
 from forecastverify.plot._layout import legend_below, panels
+from forecastverify.plot._scorecard import scorecard, scorecard_height
 from forecastverify.plot._scores import draw_by_rule, height_of_rows
 
 __all__ = [
@@ -16,4 +17,6 @@ __all__ = [
     "height_of_rows",
     "legend_below",
     "panels",
+    "scorecard",
+    "scorecard_height",
 ]

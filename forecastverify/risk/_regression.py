@@ -1,7 +1,6 @@
-"""Find the best location a + b * m and squared scale c + d * v, on arrays."""
+"""Find the best mean a + b * m and variance c + d * v, on arrays."""
 
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +12,8 @@ from forecastverify._checks import InputError
 from forecastverify._laws import Law
 from forecastverify._numerics.arrays import Array, ArrayFunction, batches_of
 from forecastverify._numerics.optimise import NOT_A_BOWL, Minimum, minimise_smooth
-from forecastverify.forecasts import Forecast, recipe_of
+from forecastverify.forecasts import Forecast
+from forecastverify.risk._emos_model import Model
 from forecastverify.risk._regression_starts import Coordinates, Training
 from forecastverify.risk._scorer import Block, FixedCases, Scorer
 from forecastverify.risk._search import on_trial, search
@@ -32,38 +32,39 @@ class _End(NamedTuple):
     coefficients: ArrayFunction
 
 
+class TooFewCases(InputError):
+    pass
+
+
 class Regression:
-    """Any family serves whose `template` has a location and a scale as its first two arrays.
+    """The `scorer` must have been made for the `template` of the same model and moments."""
 
-    `forecast` makes the labelled forecast from a, b, c and d, for the rules that need that.
-    `bounds` are the values at which it is censored.
-    """
-
-    def __init__(
-        self,
-        scorer: Scorer,
-        template: Forecast,
-        mean: xr.DataArray,
-        var: xr.DataArray,
-        forecast: Callable[[Array], Forecast],
-        bounds: Sequence[float],
-    ) -> None:
-        self._scorer, self._forecast, self._bounds = scorer, forecast, bounds
-        self._build, operands = recipe_of(template)
-        self._blocks = [scorer.block(mean), scorer.block(var), *scorer.blocks(operands[2:])]
+    def __init__(self, scorer: Scorer, model: Model, mean: xr.DataArray, var: xr.DataArray) -> None:
+        self._scorer, self._model, self._moments = scorer, model, (mean, var)
+        self._bounds, self._count = [] if model.truncate else model.bounds, len(model.names)
+        self._build, operands = scorer.recipe
         m, v, y = (scorer.block(array).values for array in (mean, var, scorer.obs))
+        given = len(model.arrays(np.ones(self._count) / 4, np.ones(()), np.ones(())))
+        self._blocks = [Block(m), Block(v), *scorer.blocks(operands[given:])]
         complete = ~np.isnan(y - m)
-        if (count := complete.sum()) <= 4:
-            raise InputError(
-                f"EMOS has 4 coefficients, but only {count} complete cases. Pass more."
+        if (count := (complete & (scorer.weights > 0)).sum()) <= self._count:
+            raise TooFewCases(
+                f"EMOS has {self._count} coefficients, but only {count} complete cases. Pass more."
             )
         cases = FixedCases(complete, scorer.weights, "For EMOS")
         self._training = Training(cases.among(m), cases.among(v), cases.among(y), cases.weights)
+        self._raw_start = np.array([*_RAW_START, *model.starts[0]])
         with on_trial():
             self._coordinates = Coordinates.of(self._training)
+            self._from_raw = self._extended(self._coordinates.from_raw)
             # The rule may lack an option for some cases, or add a dimension of its own.
-            first = self._losses(self._coordinates.from_raw(_RAW_START))
+            first = self._losses(self._from_raw(self._raw_start))
         self.cases = FixedCases(~np.isnan(first), scorer.weights, "For EMOS")
+
+    @staticmethod
+    def template(model: Model, mean: xr.DataArray, var: xr.DataArray) -> Forecast:
+        """Any forecast of the model, to line the observations up with."""
+        return model.forecast([0.0, 1.0, 1.0, 0.0, 0.0][: len(model.names)], mean, var)
 
     def minimise(self) -> Minimum:
         """The risk can have several minima, so Newton's method starts from each dip of a profile.
@@ -79,7 +80,7 @@ class Regression:
                 replace(end, point=convert(end.point)) for end, convert in ends if end.converged
             ]
             if not (ends and ends[0].found.converged):
-                found.append(self._search(self._coordinates.from_raw, _RAW_START))
+                found.append(self._search(self._from_raw, self._raw_start))
                 # Only a minimum is worth following: the risk may also fall without bound at c = 0.
                 for end, convert in ends:
                     least = min(one.loss for one in found)
@@ -89,11 +90,22 @@ class Regression:
 
     def _descend(self, view: Training, coordinates: Coordinates) -> list[_End]:
         """On the risk of all the cases, from the starts that a view of them suggests."""
-        risks, profile = partial(self._risks, coordinates), coordinates.profile(view)
-        heights = np.concatenate([[np.inf], risks(profile), [np.inf]])
-        chosen = (heights[1:-1] < heights[:-2]) & (heights[1:-1] <= heights[2:])
-        chosen[_SPARE_STARTS] |= view is not self._training or view.is_few(self._bounds)
-        return [_End(minimise_smooth(risks, x), coordinates.coefficients) for x in profile[chosen]]
+        convert, ends = self._extended(coordinates.coefficients), []
+        risks, angles = partial(self._risks, convert), coordinates.profile(view)
+        for fifth in self._model.starts:
+            profile = np.column_stack([angles, np.tile(fifth, (len(angles), 1))])
+            heights = np.concatenate([[np.inf], risks(profile), [np.inf]])
+            chosen = (heights[1:-1] < heights[:-2]) & (heights[1:-1] <= heights[2:])
+            chosen[_SPARE_STARTS] |= view is not self._training or view.is_few(self._bounds)
+            ends += [_End(minimise_smooth(risks, x), convert) for x in profile[chosen]]
+        return ends
+
+    def _extended(self, convert: ArrayFunction) -> ArrayFunction:
+        """From the way to get a, b, c and d from a point, that to get all the coefficients."""
+        if self._count == 4:
+            return convert
+        deviation = float(self._training.y.std())
+        return lambda x: self._model.with_fifth(convert(x[..., :4]), x[..., 4], deviation)
 
     def _search(self, coefficients: ArrayFunction, start: Array) -> Minimum:
         found = search(
@@ -101,13 +113,13 @@ class Regression:
         )
         return replace(found, point=coefficients(found.point))
 
-    def _risks(self, coordinates: Coordinates, points: Array) -> Array:
+    def _risks(self, convert: ArrayFunction, points: Array) -> Array:
         """Of many points, one to a row. A user's rule gets one forecast of each case at a time."""
-        scorer, coefficients = self._scorer, coordinates.coefficients(points)
+        scorer, coefficients = self._scorer, convert(points)
         groups = batches_of(len(points), math.prod(scorer.shape))
         if takes_whole_blocks(scorer.rule) or len(groups) == len(points):
             return np.array([self._risk(column) for column in coefficients.T])
-        stack = coefficients.reshape(4, -1, *[1] * len(scorer.shape))
+        stack = coefficients.reshape(self._count, -1, *[1] * len(scorer.shape))
         return np.concatenate([self._risk(stack[:, group]) for group in groups])
 
     def _risk(self, coefficients: Array) -> Array:
@@ -118,9 +130,12 @@ class Regression:
 
     def _losses(self, coefficients: Array) -> Array:
         if not self._scorer.takes_laws:
-            return self._scorer.of_forecast(self._forecast(coefficients))
+            return self._scorer.of_forecast(
+                self._model.forecast(list(coefficients), *self._moments)
+            )
         blocks = [Block(np.asarray(one)) for one in coefficients]
         return self._scorer.of_law(self._law, [*blocks, *self._blocks])
 
-    def _law(self, a: Array, b: Array, c: Array, d: Array, m: Array, v: Array, *rest: Array) -> Law:
-        return self._build(a + b * m, np.sqrt(c + d * v), *rest)
+    def _law(self, *blocks: Array) -> Law:
+        m, v, *rest = blocks[self._count :]
+        return self._build(*self._model.arrays(blocks[: self._count], m, v), *rest)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.special import ROUNDING
 
 # The numbers are ratios of d * v to c, at the usual v.
 _ANGLES = np.arctan(np.sqrt([0.003, 0.03, 0.25, 1, 4, 30, 300, 1e4, 1e6]))
 _MOST_CASES_FOR_STARTS = 2**14
-# Differences below this share of the values may be rounding.
-_ROUNDING = 1e-13
 # With fewer observations off the bounds, the risk often has minima that no profile shows.
 _FEW_CASES = 25
 # A square is wild if it is this many times their median.
@@ -75,9 +74,9 @@ class Coordinates:
         centre, usual_var, bias = mean(m), mean(v), mean(y - m)
         anomalies, errors = m - centre, y - m - bias
         deviation = math.sqrt(mean(anomalies**2))
-        if math.sqrt(usual_var) <= _ROUNDING * (abs(centre) + deviation):
+        if math.sqrt(usual_var) <= ROUNDING * (abs(centre) + deviation):
             usual_var = 0.0  # equal members, whose variance is only rounding
-        if deviation <= _ROUNDING * (abs(centre) + math.sqrt(usual_var)):
+        if deviation <= ROUNDING * (abs(centre) + math.sqrt(usual_var)):
             deviation = np.inf  # a mean that never changes keeps the slope 1
         excess = mean(anomalies / deviation * errors) / deviation
         units = (math.sqrt(mean(one**2)) or 1.0 for one in (errors - excess * anomalies, errors))

@@ -61,6 +61,7 @@ class Scorer:
         if not per_case and weights is not None:
             score(first, obs, self.rule, dim=..., weights=weights)  # which says why not
         paired, own = Paired.of(first, obs), recipe_of(first)
+        self.recipe = own
         self.obs = paired.obs if paired.obs.chunks is None else paired.obs.compute()
         outcomes = Recipe.of(self.obs, outcome_dims(first))
         bound = bind(self.rule, [own, outcomes], paired.units)
@@ -71,8 +72,12 @@ class Scorer:
         self._undivided = takes_whole_blocks(self.rule)
         self.takes_laws = per_case and all(array.chunks is None for array, _ in own.operands)
         self.shape = tuple(self._cases.sizes.values()) if per_case else ()
-        weight = Aggregator.of(self._cases, ..., weights)[0].weight
+        self._weight = weight = Aggregator.of(self._cases, ..., weights)[0].weight
         self.weights = np.ones(()) if weight is None else self.block(xr.DataArray(weight)).values
+
+    def labelled_weights(self) -> xr.DataArray | None:
+        """In the order of the cases."""
+        return None if self._weight is None else xr.DataArray(self._weight).compute()
 
     def block(self, array: xr.DataArray, core_dims: tuple[Hashable, ...] = ()) -> Block:
         """The values of an array whose labels are already those of the cases."""

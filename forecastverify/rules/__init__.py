@@ -2,6 +2,7 @@
 
 from forecastverify.rules._base import Rule
 from forecastverify.rules._category import brier, rps
+from forecastverify.rules._components import component_weighted
 from forecastverify.rules._density import linear, log, quadratic, spherical
 from forecastverify.rules._distance import crps, energy, scaled_crps, variogram
 from forecastverify.rules._lookup import CATALOGUE as _CATALOGUE
@@ -16,6 +17,7 @@ __all__ = [
     "binned_rps",
     "brier",
     "censored_log",
+    "component_weighted",
     "crps",
     "dawid_sebastiani",
     "energy",

@@ -14,6 +14,7 @@ from forecastverify._numerics.arrays import Array, Shape, join_stacks
 from forecastverify._numerics.quadrature import Integral
 from forecastverify.forecasts import Forecast, Recipe
 from forecastverify.rules._base import Rule, outcomes_of, request_of
+from forecastverify.rules._components import COMPONENTS, along_components
 from forecastverify.rules._custom import CustomRule
 from forecastverify.rules._outcomes import Outcomes
 from forecastverify.rules._threshold import THRESHOLD_DIM
@@ -106,6 +107,9 @@ def bind(
     cases = Cases.of("the cases", [operand for recipe in recipes for operand in recipe.operands])
     operands = []
     for array, core in rule._operands(cases):
+        if core == (COMPONENTS,):
+            operands.append(along_components(array, recipes[0].operands[0]))
+            continue
         # A list of thresholds is meant for every case.
         own = Cases.of(f"the options of {rule.name}", [Operand(array, (*core, THRESHOLD_DIM))])
         _, take = align(cases, own, broadcast=broadcast)

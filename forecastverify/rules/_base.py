@@ -53,6 +53,8 @@ class Rule(ABC):
     _has_options = False
     # It calls a user's function, which may not be safe on several threads.
     _runs_user_code = False
+    # It measures vectors with any weights that their law has for the components.
+    _weighs_components = False
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"

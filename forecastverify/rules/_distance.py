@@ -75,6 +75,7 @@ class _Energy(Rule):
     kinds = WITH_VECTORS
     propriety = "strictly_proper"
     traits = Traits(unit_power=1, has_fair_form=True)
+    _weighs_components = True
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return forecast.abs_error(y) - forecast.abs_spread() / 2
@@ -83,6 +84,7 @@ class _Energy(Rule):
 class _Variogram(Rule):
     kinds = WITH_VECTORS
     propriety = "proper"
+    _weighs_components = True
 
     def __init__(self, order: float) -> None:
         self.name = "variogram" if order == 0.5 else f"variogram({order})"

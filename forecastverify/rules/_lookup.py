@@ -1,8 +1,8 @@
 """Find rules by name, and check that they fit a forecast."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._laws import CONVERSIONS
@@ -12,6 +12,7 @@ from forecastverify.rules._distance import variogram
 
 RuleLike: TypeAlias = Rule | str
 Rules: TypeAlias = RuleLike | Sequence[RuleLike] | Mapping[str, RuleLike]
+_Named = TypeVar("_Named")
 
 # The exported rules and their factories, which the package enters once it has them all.
 CATALOGUE: dict[str, Any] = {}
@@ -43,11 +44,15 @@ def as_rule(rule: Any) -> Rule:
 
 def as_named_rules(several: Rules) -> dict[str, Rule]:
     """One rule, a list or a dict of them, by the names that results will carry."""
+    return by_name(several, lambda given: ((rule := as_rule(given)).name, rule))
+
+
+def by_name(several: Any, convert: Callable[[Any], tuple[str, _Named]]) -> dict[str, _Named]:
+    """`convert` gives each its own name, which the key of a dict replaces."""
     if isinstance(several, Mapping):
-        named = [(name, as_rule(rule)) for name, rule in several.items()]
+        named = [(name, convert(one)[1]) for name, one in several.items()]
     else:
-        listed = several if is_several(several) else [several]
-        named = [(rule.name, rule) for rule in map(as_rule, listed)]  # type: ignore[arg-type]
+        named = [convert(one) for one in (several if is_several(several) else [several])]
     if not named or len(dict(named)) < len(named):
         raise InputError(
             f"Expected rules with distinct names, but got: {show_some([n for n, _ in named], 12)}. "

@@ -67,6 +67,7 @@ class RuleWithOptions(Rule):
         self._inner = rule
         self.traits = replace(rule.traits, has_components=False, transforms=True)
         self._runs_user_code = rule._runs_user_code
+        self._weighs_components = rule._weighs_components
         # Strictness would need a function that is one to one.
         self.propriety = "proper" if rule.propriety == "strictly_proper" else rule.propriety
 

@@ -3,14 +3,13 @@
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError, require_flag, show_some
+from forecastverify._checks import require_flag
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import Operand
-from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, as_table, units_within
-from forecastverify._labels.validation import refuse
+from forecastverify._labels.edges import EDGE_DIM, as_edges, edges_for
+from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers, units_within
 from forecastverify._laws import Law, squared_miss
 from forecastverify._numerics.arrays import Array, as_float64, to_common_precision, weigh
-from forecastverify._numerics.rows import first_fall
 from forecastverify.rules._base import WITH_CDF, Rule
 from forecastverify.rules._options import RuleWithOptions, brief
 from forecastverify.rules._outcomes import Outcomes
@@ -18,7 +17,6 @@ from forecastverify.rules._traits import Traits
 from forecastverify.rules._variables import takes_datasets
 
 THRESHOLD_DIM = "threshold"
-_EDGE_DIM = "edge"
 
 
 def _event_error(forecast: Law, y: Array, threshold: Array, inclusive: bool) -> Array:
@@ -60,11 +58,14 @@ def threshold_brier(threshold: Data, inclusive: bool = True) -> Rule:
     >>> float(fv.score(fv.Ensemble([0, 0, 5, 9]), 5, fv.rules.threshold_brier(5)))
     0.25
     """
+    return _ThresholdBrier(as_thresholds(threshold), require_flag("inclusive", inclusive))
+
+
+def as_thresholds(threshold: Data) -> xr.DataArray:
     if isinstance(threshold, list | tuple | np.ndarray) and np.ndim(threshold) == 1:
         listed, attrs = np.asarray(threshold), units_within(threshold, "the thresholds")
         threshold = xr.DataArray(listed, {THRESHOLD_DIM: listed}, attrs=attrs)
-    values = as_numbers(as_cases(threshold, "the threshold"), "the threshold", copy=True)
-    return _ThresholdBrier(values, require_flag("inclusive", inclusive))
+    return as_numbers(as_cases(threshold, "the threshold"), "the threshold", copy=True)
 
 
 class _BinnedRps(RuleWithOptions):
@@ -78,27 +79,7 @@ class _BinnedRps(RuleWithOptions):
         self.name = f"binned_rps({brief(edges)})"
 
     def _own_operands(self, cases: Cases) -> list[Operand]:
-        edges = self._options[0].array
-        own = (
-            [_EDGE_DIM]
-            if _EDGE_DIM in edges.dims
-            else [d for d in edges.dims if d not in cases.sizes]
-        )
-        if len(own) != 1:
-            raise InputError(
-                f"The edges need exactly one dimension that the cases lack, but have "
-                f"{show_some(edges.dims)} against {show_some(cases.sizes, 12)}. "
-                f"Call theirs {_EDGE_DIM!r}."
-            )
-        in_order = refuse(
-            edges,
-            lambda values: (values[..., 1:] < values[..., :-1]).sum(axis=-1) > 0,
-            "Edges must not decrease",
-            "Sort them.",
-            across=own[0],
-            excerpt=first_fall,
-        )
-        return [Operand(in_order, (own[0],))]
+        return [edges_for(self._options[0].array, cases)]
 
     def _breaks(self, forecast: Law) -> Array:
         return np.moveaxis(self._value(), -1, 0)
@@ -121,7 +102,7 @@ class _BinnedRps(RuleWithOptions):
         edges = self._options[0].array
         if edges.ndim == 1:
             return float(np.isfinite(edges).sum())
-        own = [dim for dim in edges.dims if dim == _EDGE_DIM or dim not in outcomes.case_dims]
+        own = [dim for dim in edges.dims if dim == EDGE_DIM or dim not in outcomes.case_dims]
         return edges.sizes[own[0]]
 
 
@@ -130,13 +111,10 @@ def binned_rps(edges: Table) -> Rule:
     """The ranked probability score of the bins that these edges cut the line into.
 
     It is the sum of the Brier scores of value >= edge, so a bin holds its lower edge. Edges that
-    vary by place are a DataArray with one dimension that the cases lack.
+    vary by place are a DataArray with one dimension that the cases lack. The same edges cut the
+    forecast and the observation, so a model's bias counts. To give each its own, use `binned`.
 
     >>> float(fv.score(fv.Ensemble([-1, 1, 2, 4]), 1.5, fv.rules.binned_rps([0, 3])))
     0.125
     """
-    if not isinstance(edges, xr.DataArray):
-        edges = as_table(
-            np.atleast_1d(edges) if np.isscalar(edges) else edges, "the edges", _EDGE_DIM, "dims"
-        )
-    return _BinnedRps(as_numbers(edges, "the edges", copy=True, finite=False))
+    return _BinnedRps(as_edges(edges))

@@ -1,5 +1,6 @@
 """What the other packages use of this one. None of it is public."""
 
+from forecastverify.rules import _terms as terms
 from forecastverify.rules._apply import (
     bind,
     breaks_of,
@@ -20,7 +21,7 @@ from forecastverify.rules._apply import (
     span_of,
     takes_whole_blocks,
 )
-from forecastverify.rules._base import WITH_CATEGORIES, WITH_QUANTILES, WITH_SPREAD
+from forecastverify.rules._base import WITH_CATEGORIES, WITH_CDF, WITH_QUANTILES, WITH_SPREAD
 from forecastverify.rules._custom import (
     OPTION_KINDS,
     CustomRule,
@@ -34,16 +35,21 @@ from forecastverify.rules._lookup import (
     Rules,
     as_named_rules,
     as_rule,
+    by_name,
     is_several,
     require_fit,
     require_per_case,
 )
 from forecastverify.rules._scoring_rule import RuleOptions, scoring_rule
 from forecastverify.rules._targets import Target, as_target, name_of, summaries_of, summary_of
+from forecastverify.rules._threshold import THRESHOLD_DIM, as_thresholds
+from forecastverify.rules._traits import Traits
 
 __all__ = [
     "OPTION_KINDS",
+    "THRESHOLD_DIM",
     "WITH_CATEGORIES",
+    "WITH_CDF",
     "WITH_QUANTILES",
     "WITH_SPREAD",
     "CustomRule",
@@ -52,12 +58,15 @@ __all__ = [
     "RuleOptions",
     "Rules",
     "Target",
+    "Traits",
     "as_count",
     "as_named_rules",
     "as_rule",
     "as_target",
+    "as_thresholds",
     "bind",
     "breaks_of",
+    "by_name",
     "complete_losses",
     "expected_loss",
     "has_skill",
@@ -82,5 +91,6 @@ __all__ = [
     "summaries_of",
     "summary_of",
     "takes_whole_blocks",
+    "terms",
     "with_arguments_swapped",
 ]

@@ -2,29 +2,35 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 from forecastverify._checks import require_choice
 from forecastverify.forecasts import Forecast, from_dataset
+from forecastverify.samples._globe import globe
 
 _IN_WHEEL = Path(__file__).parent / "data"
 _IN_CHECKOUT = Path(__file__).parents[2] / "sample_data"
+_GLOBE = "synthetic_globe"
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Forecasts by model name, the observations, what they are and where they come from."""
+    """Forecasts by model name, the observations, what they are and where they come from.
+
+    The observations are a DataArray or, for forecasts of several variables, a Dataset.
+    """
 
     forecasts: dict[str, Forecast]
-    obs: xr.DataArray
+    obs: Any
     description: str
     source: str
 
 
 def names() -> list[str]:
     """The names that `load` takes."""
-    return sorted(path.stem for path in _folder().glob("*.nc"))
+    return sorted([_GLOBE, *(path.stem for path in _folder().glob("*.nc"))])
 
 
 def load(name: str) -> Sample:
@@ -37,6 +43,9 @@ def load(name: str) -> Sample:
     ['climatology', 'markov_chain', 'persistence']
     """
     require_choice("name", name, names())
+    if name == _GLOBE:
+        description = "SYNTHETIC global ensembles of two variables, and six years of analyses."
+        return Sample(*globe(), description, "Random numbers with a fixed seed. Not real weather.")
     path = _folder() / f"{name}.nc"
     root = xr.load_dataset(path, decode_timedelta=False)
     forecasts = {

@@ -15,6 +15,15 @@ from forecastverify.scoring._models import (
     require_one_order,
     split_models,
 )
+from forecastverify.scoring._of_means import (
+    IDEAL,
+    OF_MEANS,
+    Climatology,
+    OfMeans,
+    as_climate,
+    climate_for,
+    shortfall,
+)
 from forecastverify.scoring._paired import Paired
 from forecastverify.scoring._sample import PairedSample
 from forecastverify.scoring._sample_size import cases_to_favour_truth
@@ -22,17 +31,23 @@ from forecastverify.scoring._score import score
 from forecastverify.scoring._variables import Quantity, for_each_variable, split
 
 __all__ = [
+    "IDEAL",
+    "OF_MEANS",
+    "Climatology",
     "ForecastLike",
     "Forecasts",
     "Models",
+    "OfMeans",
     "Paired",
     "PairedSample",
     "Quantity",
     "are_named",
+    "as_climate",
     "as_models",
     "as_named_forecasts",
     "as_truth",
     "cases_to_favour_truth",
+    "climate_for",
     "described",
     "expected_score",
     "for_each_variable",
@@ -42,6 +57,7 @@ __all__ = [
     "require_one_measure_per_case",
     "require_one_order",
     "score",
+    "shortfall",
     "split",
     "split_models",
     "warn_of_unequal_ensembles",

@@ -38,11 +38,15 @@ def warn_of_unequal_ensembles(models: Mapping[str, Forecast], rules: Mapping[str
         for name, model in models.items()
         if model.kind in ("ensemble", "multivariate")
     }
-    if len(ensembles) < 2:
+    if len(ensembles) < 2 or not rules:
         return
+    ensembles = _without_large_baselines(ensembles)
     unfair = [name for name, rule in rules.items() if not rule.traits.has_fair_form]
     if all_fair := all(ensemble.fair for ensemble in ensembles.values()):
         remedy = f"fair=True does not correct {show_some(unfair)}: select equally many members."
+        remedy += " For the RMSE, use 'unbiased_rmse'." * any(
+            r.name == "rmse" for r in rules.values()
+        )
     else:
         remedy = "To compare the distributions, pass fair=True to each Ensemble."
     if all_fair and not unfair:
@@ -59,6 +63,18 @@ def warn_of_unequal_ensembles(models: Mapping[str, Forecast], rules: Mapping[str
             f"The ensembles are not on equal terms: {listed}. Fewer members score worse even from "
             f"the same distribution. {remedy}"
         )
+
+
+def _without_large_baselines(ensembles: Mapping[str, Form]) -> dict[str, Form]:
+    """A climatology has as many members as the record allows, which flatters no model."""
+    sizes = {
+        name: one.values.sizes[one.dim] for name, one in ensembles.items() if one.values is not None
+    }
+    return {
+        name: one
+        for name, one in ensembles.items()
+        if not (one.is_baseline and sizes[name] == max(sizes.values()))
+    }
 
 
 def _usual_size(ensemble: Form) -> int:

@@ -57,6 +57,7 @@ def _add_powers(vector: Array, first: int, order: float, weight: float, totals: 
 @compiled
 def variogram_scores(
     order: float,
+    shares: Array,
     members: Array,
     chances: Array,
     which: Array,
@@ -76,5 +77,5 @@ def variogram_scores(
                     _add_powers(x[i], first, order, p[i], gaps)
             _add_powers(y[case], first, order, -1.0, gaps)
             for other in range(first):
-                total += gaps[other] ** 2
+                total += shares[first] * shares[other] * gaps[other] ** 2
         out[case] = 2 * total

@@ -95,6 +95,15 @@ class Family(Forecast):
         divides = [one.role != "location" for one in self._parameters.values()]
         return Recipe(partial(_build_law, self._law, divides), operands)
 
+    def _shifted(self, offset: xr.DataArray) -> Forecast:
+        names = [name for name, one in self._parameters.items() if one.role == "location"]
+        return self._with_offset(offset, *names) if names else super()._shifted(offset)
+
+    def _can_be_interpolated(self) -> bool:
+        """Locations and scales average as quantiles do, if the shape is the same everywhere."""
+        shapes = [n for n, one in self._parameters.items() if one.role not in ("location", "scale")]
+        return not any(getattr(self, name).ndim for name in shapes)
+
     def _validated(self, name: str, values: Data) -> xr.DataArray:
         parameter, label = self._parameters[name], f"{type(self).__name__}'s {name}"
         remedy = "Correct it, or use NaN where there is no forecast."

@@ -8,33 +8,50 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.units import require_same_units, units_of
-from forecastverify.forecasts import Forecast, from_dataset, is_stored_forecast
+from forecastverify.forecasts import Forecast, from_dataset, is_stored_forecast, variables_of
 from forecastverify.io import _kinds, _names
 from forecastverify.io._forecasts.build import build
 from forecastverify.io._kinds import ID_DIMS
 from forecastverify.io._layouts.layout import THRESHOLD
-from forecastverify.io._layouts.variables import recognise_variables
+from forecastverify.io._layouts.variables import Variables, recognise_variables
 from forecastverify.io._names import first_of, lookup
 from forecastverify.io._options import Options
 from forecastverify.io._table.labels import positions, typed
 from forecastverify.io._table.numbers import amounts_of
 
 
-class Found(NamedTuple):
+class FromArrays(NamedTuple):
     forecasts: dict[str, Forecast]
     kind: str
     variables: list[xr.DataArray]
     obs: xr.DataArray | None
 
 
-def from_arrays(data: xr.Dataset, name: str, owner: str, options: Options, is_grib: bool) -> Found:
-    """The members of a GRIB file keep their name, `number`. Others lie along `member`."""
+def from_arrays(
+    data: xr.Dataset, name: str, owner: str, options: Options, is_grib: bool
+) -> list[FromArrays]:
+    """One for each variable, if there are several that the observations have too."""
     if is_stored_forecast(data):
         options.require_unused(("kind", "forecast_from", "id_from", "fair"), "a stored forecast")
         forecast = from_dataset(data)
         options.account.note(f"{owner}: a stored {type(forecast).__name__}.")
-        return Found({name: forecast}, forecast.kind, [], None)
-    kind, dim, variables, obs = recognise_variables(data, owner, options)
+        parts = (variables_of(forecast) or {}) if options.observed else {}
+        return [
+            FromArrays({name: part}, forecast.kind, [xr.DataArray(name=variable)], None)
+            for variable, part in parts.items()
+        ] or [FromArrays({name: forecast}, forecast.kind, [], None)]
+    found = recognise_variables(data, owner, options)
+    are_parts = found.kind in _kinds.families() or (options.levels and not found.dim)
+    apart = not (are_parts or options.obs_from) and set(found.names) <= set(options.observed)
+    each = [found._replace(names=[one]) for one in found.names] if apart else [found]
+    return [_built(data, one, name, owner, options, is_grib) for one in each]
+
+
+def _built(
+    data: xr.Dataset, found: Variables, name: str, owner: str, options: Options, is_grib: bool
+) -> FromArrays:
+    """The members of a GRIB file keep their name, `number`. Others lie along `member`."""
+    kind, dim, variables, obs = found
     arrays = {variable: amounts_of(data[variable], owner, options) for variable in variables}
     member_dim = dim if is_grib and kind == "ensemble" else None
     if dim and not member_dim:
@@ -66,7 +83,7 @@ def from_arrays(data: xr.Dataset, name: str, owner: str, options: Options, is_gr
         told += ", as the probabilities of staying below each"
     options.account.note(told + f"; observations in {obs!r}" * bool(obs) + ".")
     observed = amounts_of(data[obs], owner, options) if obs else None
-    return Found(forecasts, kind, [data[variable] for variable in variables], observed)
+    return FromArrays(forecasts, kind, [data[variable] for variable in variables], observed)
 
 
 def _with_ids(array: xr.DataArray, dim: str, kind: str, options: Options) -> xr.DataArray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
+from forecastverify._labels.times import Times
 from forecastverify.io import _kinds, _names
 from forecastverify.io._kinds import ID_NAMES
 from forecastverify.io._layouts.conventions import RELATION, amounts_in
@@ -91,6 +92,8 @@ def _forecast(
         and data[names[0]].dims == data[obs[0]].dims
     ):
         return Variables("point", None, names)
+    if points := [name for name in names if _is_like_observed(data[name], options)]:
+        return Variables("point", None, points)
     raise InputError(
         f"No forecast was recognised in {owner}, which has the variables {show_some(data, 12)} and "
         f"the dimensions {show_some(dims, 12)}. Say what it holds with kind=, such as 'point', and "
@@ -98,11 +101,24 @@ def _forecast(
     )
 
 
+def _is_like_observed(array: xr.DataArray, options: Options) -> bool:
+    """It has an observation's name, and a lead, but no dimension that could hold members."""
+    times = Times.of(array.coords.variables)
+    dims = options.observed.get(str(array.name))
+    return dims is not None and times.looks_ahead and set(array.dims) <= {*dims, *times.names}
+
+
 def _one_of(names: list[str], kind: str, owner: str, options: Options) -> list[str]:
     names = among(names, (kind,)) or names
     if options.forecast_from or len(names) == 1:
         return names
     if not (usual := among(names, (*_names.VALUE, *_names.PROBABILITY))):
+        if not options.obs_from and (shared := [one for one in names if one in options.observed]):
+            if others := [one for one in names if one not in shared]:
+                options.account.caution(
+                    f"{show_some(others)} of {owner}: not observed, so left out."
+                )
+            return shared
         raise InputError(
             f"Cannot tell which of the variables {show_some(names, 12)} of {owner} is the "
             "forecast. Name it with forecast_from=; several are taken as models."

@@ -32,8 +32,8 @@ def observed_variable(
     if len(both := [one.name for one in like if one.name in names]) > 1:
         raise InputError(
             f"Both the forecasts and {owner} have the variables {show_some(both)}, and several "
-            f"forecasts would be taken as models of one. Read one at a time, as with "
-            f"forecast_from={both[0]!r} and obs_from={both[0]!r}."
+            f"forecasts would be taken as models of one. Leave out obs_from=, or read one at a time, "
+            f"as with forecast_from={both[0]!r} and obs_from={both[0]!r}."
         )
     stated = {one.attrs.get("standard_name") for one in like} - {None}
     usual = among(named_as_observed(names), _names.OBS)
@@ -54,19 +54,25 @@ def observed_variable(
     return amounts_of(data[found[0]], owner, options)
 
 
-def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
-    """Give the dimensions the forecast's names, and look the times up by start and lead.
-
-    Observations that do not stand apart share their Dataset's coordinates with the forecast.
-    """
-    cases, apart = labels_of(forecast), options.obs_apart
+def renamed(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
+    """With the forecast's names for the dimensions, and its stations."""
+    cases = labels_of(forecast)
     coords = cases.coords.variables
-    obs = _by_identifier(obs, coords, options) if apart else obs
+    obs = _by_identifier(obs, coords, options) if options.obs_apart else obs
     for vocabulary in _names.SYNONYMS:
         ours = _dims_among(cases.sizes, coords, vocabulary)
         theirs = _dims_among(obs.dims, obs.coords.variables, vocabulary)
         if len(ours) == len(theirs) == 1 and ours != theirs and ours[0] not in obs.coords:
             obs = obs.rename({theirs[0]: ours[0]})
+    return obs
+
+
+def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.DataArray:
+    """Look the times up by start and lead.
+
+    Observations that do not stand apart share their Dataset's coordinates with the forecast.
+    """
+    coords, apart = labels_of(forecast).coords.variables, options.obs_apart
     own = times_of_observations(obs.coords.variables, options)
     if not apart:
         own = times_of_observations(

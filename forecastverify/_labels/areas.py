@@ -1,0 +1,133 @@
+"""The areas of a grid's cells on the sphere."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import scipy
+import xarray as xr
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.grids import Axis, degrees_of, in_degrees, name_of, on_the_sphere
+from forecastverify._numerics.arrays import Array
+
+_OWNER = "the data"
+
+
+def area_weights(data: Any) -> xr.DataArray:
+    """Weights in proportion to the area of each cell of a grid, with a mean of 1.
+
+    Between two latitudes and two longitudes, the area is (sin(north) - sin(south)) (east - west).
+    Unlike cos(latitude), that gives a row at a pole its cap, and allows for uneven spacing.
+
+    Parameters
+    ----------
+    data
+        A DataArray, Dataset or forecast with latitudes in degrees. The edges of the cells are its
+        CF bounds, which only a Dataset holds, or else lie halfway between the centres. Gaussian
+        latitudes, also those of a reduced grid, get their exact quadrature weights. A curvilinear
+        grid gets the areas within its corners, or else estimates from its centres.
+
+    Returns
+    -------
+    Weights along the latitude, and along the longitude too if its cells differ in width. For any
+    other grid they lie along the dimensions of its coordinates.
+
+    Examples
+    --------
+    >>> fv.area_weights(xr.Dataset(coords={"lat": [-90, -30, 30, 90]})).values.round(3)
+    array([0.268, 1.732, 1.732, 0.268])
+    """
+    if not hasattr(data, "coords"):
+        raise InputError(
+            f"Expected labelled data, but got {type(data).__name__}. Pass a DataArray, a Dataset "
+            "or a forecast that has latitudes."
+        )
+    coords = data.coords
+    variables = data.variables if isinstance(data, xr.Dataset) else coords.variables
+    lat = degrees_of("latitude", variables, _OWNER)
+    if not lat.ndim:
+        raise InputError(f"The data have the one latitude {float(lat)}. Pass the whole grid.")
+    lon = degrees_of("longitude", variables, _OWNER) if name_of("longitude", variables) else None
+    if lon is not None and set(lon.dims) & set(lat.dims):
+        areas = _of_any_cells(lat, lon.set_dims(lat.sizes), variables)
+    else:
+        areas = _of_rows(lat, _bounds("latitude", variables))
+        if lon is not None and lon.ndim == 1:
+            widths = _widths(lon, _bounds("longitude", variables))
+            areas = areas if np.allclose(widths, widths[0], 1e-3, 0) else areas * widths
+    own = [name for name in coords.xindexes if set(coords[name].dims) <= set(areas.dims)]
+    labels = coords.to_dataset().drop_vars([name for name in coords if name not in own]).coords
+    return xr.DataArray(areas / areas.mean(), labels, name="area_weight")
+
+
+def _bounds(axis: str, variables: Mapping[Hashable, xr.Variable]) -> Array | None:
+    """In degrees, with the edges or corners of each cell along the last axis."""
+    name = name_of(axis, variables)
+    centres = variables[name]
+    stated = centres.attrs.get("bounds", centres.encoding.get("bounds"))
+    usual = (stated, f"{name}_bnds", f"{name}_bounds", f"vertices_{name}")
+    bounds = next((variables[one] for one in usual if one in variables), None)
+    if bounds is None:
+        return None
+    own = [dim for dim in bounds.dims if dim not in centres.dims]
+    # Joining files repeats the bounds along the time.
+    bounds = bounds.isel(dict.fromkeys(own[:-1], 0)).transpose(*centres.dims, ...)
+    return in_degrees(bounds.to_numpy(), centres)
+
+
+def _of_rows(lat: xr.Variable, bounds: Array | None) -> xr.Variable:
+    if lat.ndim > 1 or len(np.unique(lat)) < lat.size or lat.isnull().any():
+        raise InputError(
+            f"The latitudes {show_some(lat.values.ravel())} are not the rows of a grid. Give the "
+            "longitudes too, and leave out any that are missing."
+        )
+    if bounds is None:
+        axis = Axis.of_latitudes(lat.to_numpy())
+        if (weights := _gaussian(axis.centres)) is not None:
+            return lat.copy(data=axis.in_data_order(weights))
+        bounds = axis.in_data_order(np.column_stack([axis.lower, axis.upper]))
+    heights = np.ptp(np.sin(np.deg2rad(bounds.clip(-90, 90))), axis=-1)
+    return lat.copy(data=heights if lat.size > 1 else np.ones(1))
+
+
+def _gaussian(rows: Array) -> Array | None:
+    """The Gauss-Legendre weights, if these rising latitudes are their nodes."""
+    nodes, weights = scipy.special.roots_legendre(len(rows))
+    return weights if np.abs(np.rad2deg(np.arcsin(nodes)) - rows).max() < 1e-3 else None
+
+
+def _widths(lon: xr.Variable, bounds: Array | None) -> xr.Variable:
+    if bounds is None:
+        axis = Axis.of_longitudes(lon.to_numpy())
+        return lon.copy(data=axis.in_data_order(axis.upper - axis.lower))
+    # From the centre, since a cell may lie across the seam.
+    reach = (bounds - lon.to_numpy()[:, None] + 180) % 360 - 180
+    return lon.copy(data=np.ptp(reach, axis=-1))
+
+
+def _of_any_cells(
+    lat: xr.Variable, lon: xr.Variable, variables: Mapping[Hashable, xr.Variable]
+) -> xr.Variable:
+    north, east = (_bounds(axis, variables) for axis in ("latitude", "longitude"))
+    if north is not None and east is not None and north.shape[-1] > 2:
+        return lat.copy(data=_within(on_the_sphere(north, east)))
+    if lat.ndim == 2 and min(lat.shape) > 1:
+        sides = np.gradient(on_the_sphere(lat.to_numpy(), lon.to_numpy()), axis=(0, 1))
+        return lat.copy(data=np.linalg.norm(np.cross(*sides), axis=-1))
+    rows, which, counts = np.unique(lat, return_inverse=True, return_counts=True)
+    if lat.ndim == 1 and counts.min() > 1 and (weights := _gaussian(rows)) is not None:
+        return lat.copy(data=(weights / counts)[which])
+    raise InputError(
+        f"The points along {show_some(lat.dims)} form no grid whose areas are known. Pass a "
+        "Dataset with the bounds of the cells, or the grid before it was stacked, or use the "
+        "model's own areas as weights. Stations have no area."
+    )
+
+
+def _within(corners: Array) -> Array:
+    """A fan of spherical triangles, each by the formula of Van Oosterom and Strackee (1983)."""
+    a, b, c = corners[..., :1, :], corners[..., 1:-1, :], corners[..., 2:, :]
+    volumes = np.vecdot(a, np.cross(b, c))
+    excess = 2 * np.arctan2(volumes, 1 + np.vecdot(a, b) + np.vecdot(b, c) + np.vecdot(c, a))
+    return np.abs(np.nansum(excess, axis=-1))

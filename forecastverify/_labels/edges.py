@@ -1,0 +1,47 @@
+"""The edges of bins, which may vary from case to case."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.alignment import Cases
+from forecastverify._labels.blocks import Operand
+from forecastverify._labels.inputs import as_numbers, as_table
+from forecastverify._labels.validation import refuse
+from forecastverify._numerics.rows import first_fall
+
+EDGE_DIM = "edge"
+
+
+def as_edges(edges: Any) -> xr.DataArray:
+    if isinstance(edges, xr.Dataset):
+        raise InputError(
+            f"The edges are a Dataset ({show_some(edges)}), but the data are of one variable. "
+            "Select its edges with edges[name]."
+        )
+    if not isinstance(edges, xr.DataArray):
+        listed = np.atleast_1d(edges) if np.isscalar(edges) else edges
+        edges = as_table(listed, "the edges", EDGE_DIM, "dims")
+    return as_numbers(edges, "the edges", copy=True, finite=False)
+
+
+def edges_for(edges: xr.DataArray, cases: Cases) -> Operand:
+    """With the one dimension that the edges of a case lie along."""
+    own = [EDGE_DIM] if EDGE_DIM in edges.dims else [d for d in edges.dims if d not in cases.sizes]
+    if len(own) != 1:
+        raise InputError(
+            f"The edges need exactly one dimension that the cases lack, but have "
+            f"{show_some(edges.dims)} against {show_some(cases.sizes, 12)}. "
+            f"Call theirs {EDGE_DIM!r}."
+        )
+    in_order = refuse(
+        edges,
+        lambda values: (values[..., 1:] < values[..., :-1]).sum(axis=-1) > 0,
+        "Edges must not decrease",
+        "Sort them.",
+        across=own[0],
+        excerpt=first_fall,
+    )
+    return Operand(in_order, (own[0],))

@@ -1,0 +1,108 @@
+"""Pick many fields out of a long record, a block at a time if they would not fit in memory."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import require_package
+from forecastverify._labels.blocks import with_coords
+from forecastverify._numerics.arrays import Array
+
+# A larger result is lazy, even if the record is in memory.
+_MOST_BYTES = 2**28
+_BLOCK_BYTES = 2**25
+
+
+def gathered(
+    record: xr.DataArray,
+    dims: Sequence[Hashable],
+    positions: xr.Variable,
+    chunks: Mapping[Hashable, tuple[int, ...]] = {},
+    whole: Hashable | None = None,
+) -> xr.DataArray:
+    """The record at these positions along `dims` taken as one, and NaN where a position is -1.
+
+    The dimensions of the positions come first. A lazy result has the `chunks` that are given, as
+    far as a block stays small, and one chunk along `whole`.
+    """
+    source = record.variable.transpose(*dims, ...)
+    others, places = source.dims[len(dims) :], positions.to_numpy()
+    field = source.shape[len(dims) :]
+    dtype = (
+        np.result_type(source.dtype, np.float32) if source.dtype.kind == "f" else np.dtype(float)
+    )
+    if source.chunks is None and places.size * math.prod(field) * dtype.itemsize <= _MOST_BYTES:
+        used, inverse = np.unique(places.clip(min=0), return_inverse=True)
+        at = np.unravel_index(used, source.shape[: len(dims)])
+        rows = source[tuple(xr.Variable("row", one) for one in at)].transpose("row", ...).to_numpy()
+        inverse = np.where(places < 0, -1, inverse.reshape(places.shape))
+        data = _picked(inverse, np.zeros(1, int), field, dtype, rows)
+    else:
+        require_package("dask", "A result too large for memory")
+        if source.chunks is None:
+            source = source.chunk(dict.fromkeys(dims, "auto"))
+        wanted = [-1 if dim == whole else chunks.get(dim) for dim in positions.dims]
+        data = _lazily(source.data.reshape(-1, *field), places, wanted, dtype)
+    kept = record.drop_vars([n for n, one in record.coords.items() if set(one.dims) & set(dims)])
+    result = with_coords(xr.Variable((*positions.dims, *others), data, record.attrs), kept.coords)
+    return result.rename(record.name)
+
+
+def _lazily(record: Any, places: Array, wanted: Sequence[Any], dtype: np.dtype[Any]) -> Any:
+    """One task makes each block. Dask's own indexing would add one for each chunk that it reads."""
+    import dask.array as da
+    from dask.base import tokenize
+    from dask.highlevelgraph import HighLevelGraph
+    from dask.task_spec import Task, TaskRef
+
+    field_bytes = math.prod(map(max, record.chunks[1:])) * dtype.itemsize
+    own = _chunks(places.shape, wanted, max(1, _BLOCK_BYTES // field_bytes))
+    name, starts = f"gather-{tokenize(record, places, own)}", np.cumsum([0, *record.chunks[0][:-1]])
+    tasks = {}
+    for index, window in zip(
+        np.ndindex(*map(len, own)), da.core.slices_from_chunks(own), strict=True
+    ):
+        block = places[window]
+        read = np.unique(np.searchsorted(starts, block[block >= 0], "right") - 1)
+        for part in np.ndindex(record.numblocks[1:]):
+            field = tuple(sizes[k] for sizes, k in zip(record.chunks[1:], part, strict=True))
+            pieces = [TaskRef((record.name, int(k), *part)) for k in read]
+            key = (name, *index, *part)
+            tasks[key] = Task(key, _picked, block, starts[read], field, dtype, *pieces)
+    graph = HighLevelGraph.from_collections(name, tasks, [record])  # type: ignore[arg-type]
+    chunks = (*own, *record.chunks[1:])
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def _chunks(shape: Sequence[int], wanted: Sequence[Any], room: int) -> tuple[tuple[int, ...], ...]:
+    """The `wanted` chunks, cut from the first axis on so that a block has at most `room` fields.
+
+    None stands for any chunks, and -1 for a single one that is never cut.
+    """
+    room = max(1, room // math.prod(n for n, one in zip(shape, wanted, strict=True) if one == -1))
+    chunks: list[tuple[int, ...]] = []
+    for size, given in zip(reversed(shape), reversed(wanted), strict=True):
+        if given == -1:
+            chunks.insert(0, (size,))
+            continue
+        cuts = (np.array_split(np.arange(n), math.ceil(n / room)) for n in given or [size])
+        chunks.insert(0, tuple(len(piece) for pieces in cuts for piece in pieces))
+        room //= max(chunks[0])
+    return tuple(chunks)
+
+
+def _picked(
+    places: Array, starts: Array, field: tuple[int, ...], dtype: np.dtype[Any], *pieces: Array
+) -> Array:
+    """From the pieces of a record that begin at `starts`."""
+    result = np.empty((places.size, *field), dtype)
+    flat = places.ravel()
+    owners = np.where(flat < 0, -1, np.searchsorted(starts, flat, "right") - 1)
+    result[owners < 0] = np.nan
+    for number, (start, piece) in enumerate(zip(starts, pieces, strict=True)):
+        rows = np.flatnonzero(owners == number)
+        result[rows] = np.asarray(piece)[flat[rows] - start]
+    return result.reshape(*places.shape, *field)

@@ -1,0 +1,121 @@
+"""The metrics among the rules of a comparison, and the terms that are scored for them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.aggregator import Aggregator
+from forecastverify.rules import Rule, absolute_error, squared_error
+from forecastverify.rules.internal import as_rule, by_name
+from forecastverify.scoring import OF_MEANS, OfMeans, shortfall
+
+# The coordinate that says which way each rule is better. Only a comparison with metrics has it.
+BETTER = "better"
+_METRIC = "metric"
+_MEANS_OF_RULES = {"mse": squared_error, "mae": absolute_error}
+
+
+class Criteria(NamedTuple):
+    """What a user asked to compare by, each by its name. `names` has them all, in order."""
+
+    names: list[str]
+    rules: dict[str, Rule]
+    metrics: dict[str, OfMeans]
+
+    @classmethod
+    def of(cls, given: Any) -> "Criteria":
+        named = by_name(given, _as_criterion)
+        rules = {name: one for name, one in named.items() if isinstance(one, Rule)}
+        metrics = {name: one for name, one in named.items() if isinstance(one, OfMeans)}
+        if metrics and not all(isinstance(name, str) for name in named):
+            raise InputError(f"The rules are named {show_some(named)}. Name them all with text.")
+        return cls(list(named), rules, metrics)
+
+    def scored(self, climate: xr.DataArray | None = None) -> dict[str, Rule]:
+        """The rules, and then the terms of each metric."""
+        return self.rules | {
+            label: term
+            for name, metric in self.metrics.items()
+            for label, term in zip(term_labels(name, metric), metric.terms(climate), strict=True)
+        }
+
+    def directions(self) -> list[str]:
+        """For each of `scored`."""
+        of_terms = [one.better for one in self.metrics.values() for _ in one.formulas]
+        return ["lower"] * len(self.rules) + list(map(str, of_terms))
+
+
+def metric_named(name: str) -> bool:
+    return name in OF_MEANS or name in _MEANS_OF_RULES
+
+
+def term_labels(name: str, metric: OfMeans) -> list[str]:
+    return [name, *(f"{name}, term {k + 1}" for k in range(1, len(metric.formulas)))]
+
+
+def as_cases_of(metric: OfMeans, terms: xr.Dataset) -> xr.Dataset:
+    """From its terms along `rule`, cases of one rule whose `score` is the first term."""
+    cases, scores = terms.isel(rule=slice(1)), terms.variables["score"]
+    others = {_term(k): scores.isel(rule=slice(k, k + 1)) for k in range(1, len(metric.formulas))}
+    return cases.assign(others).assign_attrs({_METRIC: metric})
+
+
+def metric_of(cases: xr.Dataset) -> OfMeans | None:
+    return cases.attrs.get(_METRIC)
+
+
+def terms_of(metric: OfMeans, variables: Mapping[Any, xr.Variable]) -> list[xr.Variable]:
+    return [variables["score"], *(variables[_term(k)] for k in range(1, len(metric.formulas)))]
+
+
+def pooled(cases: xr.Dataset, over: Aggregator, chosen: xr.Variable | None = None) -> xr.Variable:
+    """The mean score, or the value of the metric, on the chosen cases."""
+    metric = metric_of(cases)
+    terms = [cases.variables["score"]] if metric is None else terms_of(metric, cases.variables)
+    terms = terms if chosen is None else [term.where(chosen) for term in terms]
+    return over.mean(terms[0]) if metric is None else metric.pooled(terms, over)
+
+
+def pooled_loss(cases: xr.Dataset, over: Aggregator, chosen: xr.Variable) -> xr.Variable:
+    metric = metric_of(cases)
+    return shortfall(pooled(cases, over, chosen), "lower" if metric is None else metric.better)
+
+
+def directions_of(result: xr.Dataset | xr.DataArray) -> xr.DataArray:
+    """Which way each rule of a result is better."""
+    if BETTER in result.coords and set(result[BETTER].dims) <= {"rule"}:
+        return result[BETTER].broadcast_like(result["rule"]).reset_coords(drop=True)
+    return xr.full_like(result["rule"], "lower", object).reset_coords(drop=True)
+
+
+def directions_in_words(directions: Mapping[Any, str]) -> str:
+    """As in "Lower is better, but higher for acc."."""
+    groups: dict[str, list[str]] = {}
+    for rule, better in directions.items():
+        groups.setdefault(better, []).append(str(rule))
+    if len(groups) == 1:
+        return f"{next(iter(groups)).capitalize()} is better."
+    others = [f"{way} for {', '.join(rules)}" for way, rules in groups.items() if way != "lower"]
+    opening = "Lower is better, but" if "lower" in groups else "Better is"
+    return f"{opening} {'; '.join(others)}."
+
+
+def _term(number: int) -> str:
+    return f"term {number + 1} of the metric"
+
+
+def _as_criterion(given: Any) -> tuple[str, Rule | OfMeans]:
+    is_function = getattr(given, "__module__", "").startswith("forecastverify.metrics")
+    name = given.__name__ if is_function else given
+    if isinstance(name, str) and metric_named(name):
+        return name, OF_MEANS.get(name) or _MEANS_OF_RULES[name]
+    known = show_some([*OF_MEANS, *_MEANS_OF_RULES], 12)
+    if is_function:
+        raise InputError(f"compare cannot test {name}. Call it for each model, or use {known}.")
+    try:
+        rule = as_rule(given)
+    except InputError as error:
+        raise InputError(f"{error} compare also takes the metrics {known}.") from None
+    return rule.name, rule

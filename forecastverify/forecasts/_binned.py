@@ -1,0 +1,130 @@
+"""Terciles and other bins, for forecasts and observations that each have their own edges."""
+
+from collections.abc import Hashable
+from functools import partial
+from itertools import pairwise
+from typing import Any, overload
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError
+from forecastverify._labels.alignment import Cases, align
+from forecastverify._labels.blocks import RESULT, Operand, apply_to_cases
+from forecastverify._labels.by_calendar import at_calendar
+from forecastverify._labels.edges import as_edges, edges_for
+from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers
+from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.variables import naming
+from forecastverify._laws import CONVERSIONS, Law
+from forecastverify._numerics.arrays import Array, to_common_precision
+from forecastverify.forecasts._base import Forecast, as_forecast
+from forecastverify.forecasts._categorical import Categorical
+from forecastverify.forecasts._law import Recipe, evaluate
+from forecastverify.forecasts._storage import is_stored_forecast
+from forecastverify.forecasts._variables import combine, select, variable_names
+
+_CATEGORY = "category"
+
+
+@overload
+def binned(forecast_or_obs: Forecast, edges: Table | xr.Dataset) -> Categorical: ...
+@overload
+def binned(forecast_or_obs: xr.Dataset, edges: Table | xr.Dataset) -> Any: ...
+@overload
+def binned(forecast_or_obs: Data, edges: Table) -> xr.DataArray: ...
+def binned(forecast_or_obs: Any, edges: Any) -> Any:
+    """Cut a forecast, or observations, into the bins between some edges.
+
+    For terciles, give the forecast the model's own edges and the observations theirs, and score
+    the two with "rps". That removes the model's bias, as is usual for seasonal forecasts.
+
+    Parameters
+    ----------
+    forecast_or_obs
+        A forecast of a number, or plain values such as the observations.
+    edges
+        K - 1 values that do not decrease. A bin holds its lower edge, and the outer bins have no
+        end. Edges that vary by place or lead are a DataArray with one dimension that the cases
+        lack, as `.quantile([1 / 3, 2 / 3], dim=...)` gives. If they are by `month`, `season`,
+        `dayofyear` or `hour`, each case takes those of its valid time.
+
+    Returns
+    -------
+    For a forecast, an ordered `Categorical` of the categories 0 to K - 1. That of a fair ensemble
+    keeps the number of members, so that its scores are fair too (Ferro, 2014). For plain values,
+    the category of each. A case is missing if one of its edges is.
+
+    Examples
+    --------
+    >>> outlook = fv.binned(fv.Ensemble([-1, 1, 2, 4]), [0, 3])
+    >>> outlook.probabilities.values
+    array([0.25, 0.5 , 0.25])
+    >>> float(fv.score(outlook, fv.binned(21.5, [20, 23]), "rps"))
+    0.125
+    """
+    data: Any = forecast_or_obs
+    data = as_forecast(data) if is_stored_forecast(data) else data
+    if names := variable_names(data):
+        parts = {}
+        for name in names:
+            with naming(name):
+                parts[name] = binned(select(data, name, "the data"), select(edges, name, "edges="))
+        return combine(parts)
+    if isinstance(data, Forecast):
+        return _of_forecast(data, as_edges(edges))
+    values = as_numbers(as_cases(data, "the values"), "the values")
+    own = _matched(as_edges(edges), Cases.of("the values", [Operand(values)]), units_of(values))
+    return apply_to_cases(_category, [Operand(values), own]).rename(values.name)
+
+
+def _of_forecast(forecast: Forecast, edges: xr.DataArray) -> Categorical:
+    forecast._require_numbers()
+    if forecast.kind == "quantiles":
+        raise InputError(f"Quantiles give no probability to a bin. {CONVERSIONS['quantiles']}")
+    if _CATEGORY in forecast.dims:
+        raise InputError(f"The cases have a dimension {_CATEGORY!r} already. Rename it.")
+    own = _matched(edges, forecast._cases(), forecast.units)
+    count = own.array.sizes[own.core_dims[0]] + 1
+    table = evaluate(partial(_chances, count), forecast._recipe(), Recipe.of(*own), count=count)
+    table = table.rename({RESULT: _CATEGORY}).assign_coords({_CATEGORY: np.arange(count)})
+    sizes = forecast._sample_size()
+    return Categorical(table.transpose(..., _CATEGORY), ordered=True, n_members=sizes)
+
+
+def _matched(edges: xr.DataArray, cases: Cases, units: str | None) -> Operand:
+    require_same_units({cases.owner: units, "the edges": units_of(edges)})
+    array, core = edges_for(at_calendar(edges, cases), cases)
+    array = _without_endless(array, core[0])
+    return Operand(align(cases, Cases.of("the edges", [Operand(array, core)]))[1](array), core)
+
+
+def _without_endless(edges: xr.DataArray, dim: Hashable) -> xr.DataArray:
+    """Some write the ends of the outer bins as infinities, which make no further bins."""
+    if edges.chunks is not None:
+        return edges
+    endless = (abs(edges.variable) == np.inf).all([other for other in edges.dims if other != dim])
+    if endless.all():
+        raise InputError("The edges are all infinite. Give at least one number.")
+    return edges.isel({dim: np.flatnonzero(~endless.to_numpy())})
+
+
+def _category(values: Array, edges: Array) -> Array:
+    passed = np.greater_equal(*to_common_precision(values[..., None], edges)).sum(axis=-1)
+    return np.where(np.isnan(values) | np.isnan(edges).any(axis=-1), np.nan, passed)
+
+
+def _chances(count: int, law: Law, edges: Array) -> list[Array]:
+    sides: list[Any] = [
+        (0.0, 1.0),
+        *(law.split_at(edges[..., k], True) for k in range(count - 1)),
+        (1.0, 0.0),
+    ]
+    absent = law.missing() | np.isnan(edges).any(axis=-1)
+    # From the smaller tail, so that a remote bin keeps its digits.
+    return [
+        np.where(
+            absent, np.nan, np.where(high[0] < low[1], high[0] - low[0], low[1] - high[1])
+        ).clip(min=0)
+        for low, high in pairwise(sides)
+    ]

@@ -1,0 +1,103 @@
+"""The table of hits and misses for an event, and the scores that are made from it."""
+
+from typing import Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._labels.blocks import finished
+from forecastverify._labels.inputs import Data
+from forecastverify.forecasts import Point
+from forecastverify.metrics._events import events_of, labelled
+from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
+from forecastverify.scoring import for_each_variable
+
+
+@for_each_variable
+def contingency(
+    forecast: Prediction,
+    obs: Data,
+    *,
+    threshold: Data,
+    inclusive: bool = True,
+    **options: Unpack[Pooling],
+) -> xr.Dataset:
+    """The contingency table of the event value >= threshold, with its usual scores.
+
+    Audit: `csi`, `ets`, `hss`, `pss` and `sedi` are improper. Each pays a forecaster to predict
+    an event that is less likely than not, and an ensemble to make its members agree. `pod` is
+    perfect if the event is always predicted, and `frequency_bias` ignores when it is.
+
+    Parameters
+    ----------
+    forecast, obs
+        Plain values are point forecasts. An ensemble or a distribution counts in each cell with its
+        probability, which gives the mean of the members' tables. A `Binary` predicts the event
+        where its probability reaches the threshold.
+    threshold
+        A number, a DataArray that is matched to the cases, or a list, which adds the dimension
+        `threshold`.
+    inclusive
+        False makes the event value > threshold.
+
+    Returns
+    -------
+    The counts `hits` (a), `false_alarms` (b), `misses` (c) and `correct_negatives` (d). With
+    weights they are scaled to sum to the number of cases, n. Higher is better in the scores,
+    except for `far`, `pofd` and `frequency_bias`. See Hogan and Mason (2012),
+    doi:10.1002/9781119960003.ch3, and for `sedi` Ferro and Stephenson (2011).
+
+    - `pod`: the hit rate H = a / (a + c).
+    - `pofd`: the false alarm rate F = b / (b + d).
+    - `far`: the false alarm ratio b / (a + b).
+    - `frequency_bias`: (a + b) / (a + c), which is 1 at best.
+    - `csi`: the critical success index a / (a + b + c).
+    - `ets`: the equitable threat score (a - r) / (a + b + c - r), with r = (a + b)(a + c) / n.
+    - `hss`: Heidke's skill score 2 (ad - bc) / ((a + c)(c + d) + (a + b)(b + d)).
+    - `pss`: Peirce's skill score H - F.
+    - `sedi`: (ln F - ln H - ln(1 - F) + ln(1 - H)) / (ln F + ln H + ln(1 - F) + ln(1 - H)). It is
+      NaN if a cell is empty.
+
+    Examples
+    --------
+    >>> table = fv.metrics.contingency([7, 6, 0, 1, 9], [8, 2, 5, 0, 6], threshold=5)
+    >>> float(table.hits), float(table.csi)
+    (2.0, 0.5)
+    """
+    sample = sample_of(as_prediction(forecast, Point), obs, **options)
+    events, over = events_of(sample, threshold, inclusive), sample.over
+    p, y = (one.variable for one in events)
+    weight = 1.0 if over.weight is None else over.weight
+    sums = [
+        over.sum(cell.fillna(0) * weight)
+        for cell in (p * y, p * (1 - y), (1 - p) * y, (1 - p) * (1 - y))
+    ]
+    if over.weight is not None:
+        total = over.total_weight(y)
+        sums = [one * (over.count(y.notnull()) / total.where(total > 0, 1)) for one in sums]
+    a, b, c, d = (labelled(sample, one, events[0]) for one in sums)
+    results = {"hits": a, "false_alarms": b, "misses": c, "correct_negatives": d}
+    results |= _scores(a, b, c, d)
+    sample.require_free(results)
+    return finished(xr.Dataset(results))
+
+
+def _scores(
+    a: xr.DataArray, b: xr.DataArray, c: xr.DataArray, d: xr.DataArray
+) -> dict[str, xr.DataArray]:
+    beyond_chance = a * d - b * c
+    hit, alarm, miss, rejection = (
+        np.log(ratio(cell.where(cell > 0), cell + other))
+        for cell, other in ((a, c), (b, d), (c, a), (d, b))
+    )
+    return {
+        "pod": ratio(a, a + c),
+        "pofd": ratio(b, b + d),
+        "far": ratio(b, a + b),
+        "frequency_bias": ratio(a + b, a + c),
+        "csi": ratio(a, a + b + c),
+        "ets": ratio(beyond_chance, beyond_chance + (b + c) * (a + b + c + d)),
+        "hss": ratio(2 * beyond_chance, (a + c) * (c + d) + (a + b) * (b + d)),
+        "pss": ratio(beyond_chance, (a + c) * (b + d)),
+        "sedi": (alarm - hit - rejection + miss) / (alarm + hit + rejection + miss),
+    }

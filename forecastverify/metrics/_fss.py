@@ -1,0 +1,157 @@
+"""The fractions skill score."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, require_choice, require_count, show_some
+from forecastverify._labels.aggregator import listed_dims
+from forecastverify._labels.blocks import with_whole_dims
+from forecastverify._labels.grids import Axis, name_of
+from forecastverify._labels.inputs import Data
+from forecastverify._numerics.arrays import Array
+from forecastverify.forecasts import Point
+from forecastverify.metrics._events import events_of, labelled
+from forecastverify.metrics._input import Pooling, Prediction, as_prediction, ratio, sample_of
+from forecastverify.scoring import for_each_variable
+
+_WINDOW = "window"
+
+
+@for_each_variable
+def fss(
+    forecast: Prediction,
+    obs: Data,
+    *,
+    threshold: Data,
+    window: int | tuple[int, ...] | list[int],
+    spatial_dims: Sequence[Hashable],
+    inclusive: bool = True,
+    edges: Literal["inside", "zeros"] = "inside",
+    **options: Unpack[Pooling],
+) -> xr.DataArray:
+    """The fractions skill score of the event value >= threshold. Higher is better.
+
+    With f and o the shares of a window in which the event is forecast and observed, it is
+    1 - sum (f - o)^2 / sum (f^2 + o^2). The sums run over all the windows and all of `dim` before
+    the ratio is taken. Roberts and Lean (2008), doi:10.1175/2007MWR2123.1.
+
+    Audit: improper. The divisor grows with the forecast's own shares, so it pays to overstate a
+    rare event: if it has the probability 0.1 everywhere, reporting 0.3 beats the truth.
+
+    Parameters
+    ----------
+    forecast, obs
+        Plain values are point forecasts. For an ensemble or a distribution, f is the mean
+        probability in the window, as Necker et al. (2024) recommend, doi:10.1002/qj.4824.
+        A point that is NaN on either side, as outside a radar's range, is left out of both shares,
+        and a window counts only if its centre is there.
+    threshold, inclusive
+        As for `contingency`.
+    window
+        Its width in grid points, or a tuple with a width for each spatial dimension. A list of
+        widths adds the dimension `window`.
+    spatial_dims
+        The dimensions that the windows span, such as ["y", "x"]. They are always pooled. A window
+        takes the weight and the group of its centre, and does not wrap around the globe.
+    edges
+        "inside" uses the windows that lie wholly within the grid. "zeros" centres one on every
+        point, and takes the event not to happen beyond the grid.
+
+    Returns
+    -------
+    A score from 0 to 1, or NaN if the event is neither forecast nor observed.
+
+    Examples
+    --------
+    >>> radar = xr.DataArray(np.eye(5), dims=["y", "x"])
+    >>> moved = radar.shift(x=1, fill_value=0)
+    >>> options = {"threshold": 1, "window": [1, 3], "spatial_dims": ["y", "x"]}
+    >>> fv.metrics.fss(moved, radar, **options).values.round(2)
+    array([0.  , 0.86])
+    """
+    require_choice("edges", edges, ("inside", "zeros"))
+    dims = listed_dims(spatial_dims)
+    pooling: Any = {**options, "dim": [*listed_dims(options.get("dim", ...)), *dims]}
+    sample = sample_of(as_prediction(forecast, Point), obs, **pooling)
+    p, y = events_of(sample, threshold, inclusive)
+    orders = [_neighbours(p, dim) for dim in dims]
+    scores = []
+    for one in window if isinstance(window, list | range | np.ndarray) else [window]:
+        widths = _as_widths(one, {dim: p.sizes[dim] for dim in dims}, edges)
+        terms = xr.apply_ufunc(
+            partial(_terms, orders, widths, edges),
+            *(with_whole_dims(field.variable, dims) for field in (p, y)),
+            input_core_dims=[dims, dims],
+            output_core_dims=[dims, dims],
+            dask="parallelized",
+            output_dtypes=[float, float],
+        )
+        scores.append(1 - ratio(*(labelled(sample, sample.over.mean(term), p) for term in terms)))
+    if not isinstance(window, list | range | np.ndarray):
+        return scores[0].rename("fss")
+    if not scores or np.ndim(window[0]):
+        raise InputError(
+            f"window={window!r} is not valid. A list must hold widths, such as [1, 5]."
+        )
+    sample.require_free([_WINDOW])
+    joined = xr.concat(scores, _WINDOW, coords="minimal", compat="override")
+    return joined.assign_coords({_WINDOW: list(window)}).transpose(..., _WINDOW).rename("fss")
+
+
+def _as_widths(window: Any, sizes: dict[Hashable, int], edges: str) -> tuple[int, ...]:
+    widths = window if isinstance(window, tuple) else (window,) * len(sizes)
+    if len(widths) != len(sizes) or not sizes:
+        raise InputError(
+            f"window={window!r} does not have a width for each of {show_some(sizes)}. For several "
+            "square windows, pass a list."
+        )
+    for width, (dim, size) in zip(widths, sizes.items(), strict=True):
+        require_count("window", width, 1)
+        if width > size and edges == "inside":
+            raise InputError(
+                f"A window of {width} does not fit in the {size} points along {dim!r}. Use a "
+                'smaller one, or edges="zeros".'
+            )
+    return widths
+
+
+def _neighbours(field: xr.DataArray, dim: Hashable) -> Array:
+    """The order in which the points lie. Europe, cut from 0 to 360 degrees, is in two parts."""
+    if dim not in field.indexes or field[dim].dtype.kind not in "iuf":
+        return np.arange(field.sizes[dim])
+    along = Axis.of_longitudes if dim == name_of("longitude", field.coords) else Axis.of
+    axis = along(field[dim].to_numpy().astype(float))
+    if not axis.joined[:-1].all():
+        raise InputError(
+            f"The grid has a gap after {dim}={axis.centres[np.argmin(axis.joined)]:g}, which a "
+            "window would jump. Keep the whole grid, and make what is left out NaN with .where()."
+        )
+    return axis.order
+
+
+def _terms(
+    orders: Sequence[Array], widths: Sequence[int], edges: str, p: Array, y: Array
+) -> tuple[Array, Array]:
+    """The numerator and the divisor at the centre of each window, and NaN elsewhere."""
+    axes = range(-len(widths), 0)
+    absent = np.isnan(y)
+    sums = np.stack([np.where(absent, 0.0, p), np.where(absent, 0.0, y), absent])
+    for axis, order, width in zip(axes, orders, widths, strict=True):
+        sums = _moving_sums(sums.take(order, axis), axis, width, edges).take(order.argsort(), axis)
+    f, o = sums[:2] / np.where(absent, np.nan, np.prod(widths) - sums[2])
+    return (f - o) ** 2, f**2 + o**2
+
+
+def _moving_sums(values: Array, axis: int, width: int, edges: str) -> Array:
+    size = values.shape[axis]
+    first = np.arange(size) - width // 2
+    # An earlier axis has left NaN only in whole rows, which stay apart here.
+    totals = np.cumulative_sum(values, axis=axis, include_initial=True)
+    sums = totals.take((first + width).clip(max=size), axis) - totals.take(first.clip(min=0), axis)
+    if edges == "inside":
+        np.moveaxis(sums, axis, 0)[(first < 0) | (first + width > size)] = np.nan
+    return sums

@@ -1,0 +1,133 @@
+"""Paint values where they lie: in the cells of a grid, or at stations."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from forecastverify._checks import InputError, show_some
+from forecastverify._labels.grids import Axis, name_of, on_the_sphere
+from forecastverify._numerics.arrays import Array
+from forecastverify.plot._layout import described
+from forecastverify.plot._style import INK
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Stations that leave a gap of this many degrees form a region, which is drawn in one piece.
+_WIDE_GAP = 90
+# With more points across than this, dots would hide the colours, so they are thinned.
+_MOST_DOTS_PER_INCH = 16
+
+
+@dataclass(frozen=True)
+class Places:
+    x: xr.DataArray
+    y: xr.DataArray
+    is_geographic: bool
+
+    @classmethod
+    def of(cls, data: xr.Dataset, x: str | None, y: str | None) -> "Places":
+        known = {name: data[name] for name in [*data.dims, *data.coords] if data[name].ndim}
+        usual = name_of("longitude", known), name_of("latitude", known)
+        names = x or usual[0] or "x", y or usual[1] or "y"
+        for name, option in zip(names, "xy", strict=True):
+            if name not in known or known[name].dtype.kind not in "iuf":
+                raise InputError(
+                    f"Found no numbers {name!r} for the map: there are {show_some(known, 12)}. "
+                    f"Name a coordinate with {option}=, and do not average over it."
+                )
+        return cls(known[names[0]].compute(), known[names[1]].compute(), names == usual)
+
+    @property
+    def dims(self) -> tuple[Hashable, ...]:
+        return tuple(dict.fromkeys([*self.y.dims, *self.x.dims]))
+
+    @property
+    def aspect(self) -> float:
+        """The height of the map over its width."""
+        east, north = self._centres()
+        width, height = (np.nanmax(one) - np.nanmin(one) for one in (east, north))
+        return float(np.clip(height * self._stretch() / width, 0.3, 1.4)) if width else 1.0
+
+    def paint(self, ax: "Axes", values: xr.DataArray, colours: dict[str, Any]) -> Any:
+        field, options = values.transpose(*self.dims).to_numpy(), colours | self._transform(ax)
+        if self.is_geographic and "transform" not in options:
+            ax.set_aspect(self._stretch())
+        if field.ndim == 1:
+            area = np.clip(4000 / field.size, 4, 30)
+            return ax.scatter(*self._centres(), area, field, linewidths=0, **options)
+        mesh = self._cells(field) if self.x.ndim == self.y.ndim == 1 else self._curved_cells(field)
+        return ax.pcolormesh(*mesh, rasterized=True, **options)
+
+    def mark(self, ax: "Axes", marked: xr.DataArray) -> None:
+        flags = marked.transpose(*self.dims).to_numpy()
+        across = ax.bbox.width / ax.figure.dpi * _MOST_DOTS_PER_INCH
+        stride = int(np.ceil(flags.shape[-1] / across)) if flags.ndim == 2 else 1
+        some = (slice(stride // 2, None, stride),) * flags.ndim
+        east, north = (one[some][flags[some]] for one in self._centres())
+        area = np.clip(600 / flags.size, 0.6, 7)
+        outline = {"edgecolors": "white", "linewidths": min(0.3, area / 4)}
+        ax.scatter(east, north, area, INK, **outline, **self._transform(ax))
+
+    def labels(self) -> tuple[str, str]:
+        return described(self.x, self.x.name), described(self.y, self.y.name)
+
+    def _centres(self) -> tuple[Array, Array]:
+        east, north = (one.transpose(*self.dims).to_numpy() for one in xr.broadcast(self.x, self.y))
+        return self._in_one_piece(east.astype(float)), north
+
+    def _in_one_piece(self, east: Array) -> Array:
+        if not self.is_geographic:
+            return east
+        distinct = np.unique(self.x).astype(float)
+        centres = Axis.of_longitudes(distinct := distinct[~np.isnan(distinct)]).centres
+        gap = centres[0] + 360 - centres[-1]
+        is_grid = self.x.dims != self.y.dims
+        if centres[0] == distinct[0] or not (is_grid or gap > _WIDE_GAP):
+            return east
+        return (east - centres[0] + gap / 2) % 360 + centres[0] - gap / 2
+
+    def _cells(self, field: Array) -> tuple[Array, Array, Array]:
+        """Edges, and the field with an empty cell in every gap."""
+        kinds = (Axis.of_latitudes, Axis.of_longitudes) if self.is_geographic else (Axis.of,) * 2
+        edges = []
+        for number, (kind, labels) in enumerate(zip(kinds, (self.y, self.x), strict=True)):
+            axis = kind(labels.to_numpy().astype(float))
+            gaps = np.flatnonzero(~axis.joined[:-1]) + 1
+            field = np.insert(field.take(axis.order, number), gaps, np.nan, number)
+            edges.append(
+                np.append(np.insert(axis.lower, gaps, axis.upper[gaps - 1]), axis.upper[-1])
+            )
+            edges[-1] = edges[-1] + [-0.5, 0.5] if labels.size == 1 else edges[-1]
+        return edges[1], edges[0], field
+
+    def _curved_cells(self, field: Array) -> tuple[Array, Array, Array]:
+        east, north = self._centres()
+        points = on_the_sphere(north, east) if self.is_geographic else np.stack([east, north], -1)
+        padded = np.pad(points, [(1, 1), (1, 1), (0, 0)], "reflect", reflect_type="odd")
+        corners = (padded[1:, 1:] + padded[1:, :-1] + padded[:-1, 1:] + padded[:-1, :-1]) / 4
+        x, y, *z = np.moveaxis(corners, -1, 0)
+        if self.is_geographic:
+            middle = (np.nanmin(east) + np.nanmax(east)) / 2
+            y, x = np.rad2deg([np.arctan2(z[0], np.hypot(x, y)), np.arctan2(y, x)])
+            x = (x - middle + 180) % 360 + middle - 180
+        # A cell across the seam would be smeared over the whole map.
+        spans = np.ptp([x[1:, 1:], x[1:, :-1], x[:-1, 1:], x[:-1, :-1]], axis=0)
+        whole = spans < (180 if self.is_geographic else np.inf)
+        x, y = (np.nan_to_num(one, nan=np.nanmean(one)) for one in (x, y))
+        return x, y, np.where(whole, field, np.nan)
+
+    def _stretch(self) -> float:
+        """How much longer a degree is northward than eastward, in the middle of the map."""
+        middle = (float(self.y.min()) + float(self.y.max())) / 2 if self.is_geographic else 0
+        return float(1 / max(np.cos(np.deg2rad(middle)), 0.25))
+
+    def _transform(self, ax: "Axes") -> dict[str, Any]:
+        if not (self.is_geographic and hasattr(ax, "coastlines")):
+            return {}
+        import cartopy.crs
+
+        return {"transform": cartopy.crs.PlateCarree()}
