@@ -6,7 +6,7 @@ import sys
 from measure import print_setting
 
 NAMES = ["everyday", "floors", "ensemble_crps", "other_rules", "fitting", "scaling", "groups"]
-NAMES += ["compilation", "stores", "cluster", "tables"]
+NAMES += ["compilation", "stores", "cluster", "weather", "tables"]
 NAMES += ["audit", "hedge", "properise", "isotonic", "confidence_set", "power", "size"]
 PACKAGES = (
     "forecastverify numpy numba xarray dask scoringrules properscoring xskillscore scores flox"

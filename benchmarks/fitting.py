@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import xarray as xr
 from measure import Calls, as_ms, print_row, require_agreement, seconds
 from scipy import optimize, special
 
 import forecastverify as fv
 
-N_MODELS = 10
+N_MODELS, N_STATIONS = 10, 864
 
 
 def density(z: np.ndarray) -> np.ndarray:
@@ -31,14 +32,29 @@ def emos(n: int, rng: np.random.Generator) -> Calls:
     members = signal + spread * rng.normal(size=(n, 50))
     y = rng.normal(1 + 0.8 * signal, np.sqrt(0.5 + 1.5 * spread**2)).ravel()
 
-    def by_scipy() -> float:
-        m, v = members.mean(axis=1), members.var(axis=1)
-        return optimize.minimize(
-            lambda p: mean_crps(p[0] + p[1] * m, np.sqrt(p[2] ** 2 + p[3] ** 2 * v), y),
-            [0, 1, 1, 1],
-        ).fun
+    return {
+        "ours": lambda: fv.risk.emos(fv.Ensemble(members), y).risk,
+        "SciPy": partial(emos_by_scipy, members, y),
+    }
 
-    return {"ours": lambda: fv.risk.emos(fv.Ensemble(members), y).risk, "SciPy": by_scipy}
+
+def emos_by_scipy(members: np.ndarray, y: np.ndarray) -> float:
+    m, v = members.mean(axis=1), members.var(axis=1)
+    return optimize.minimize(
+        lambda p: mean_crps(p[0] + p[1] * m, np.sqrt(p[2] ** 2 + p[3] ** 2 * v), y), [0, 1, 1, 1]
+    ).fun
+
+
+def by_station(rng: np.random.Generator) -> Calls:
+    signal, spread = rng.normal(0, 3, (2, N_STATIONS, 20, 1))
+    members = signal + (0.3 + abs(spread) / 3) * rng.normal(size=(N_STATIONS, 20, 10))
+    y = rng.normal(rng.normal(size=(N_STATIONS, 1)) + 0.8 * signal[..., 0])
+    dims = ["station", "time", "member"]
+    ensemble, obs = fv.Ensemble(xr.DataArray(members, dims=dims)), xr.DataArray(y, dims=dims[:2])
+    return {
+        "ours": lambda: fv.risk.emos(ensemble, obs, by="station").risk,
+        "SciPy": lambda: np.mean(list(map(emos_by_scipy, members, y))),
+    }
 
 
 def own_model(n: int, rng: np.random.Generator) -> Calls:
@@ -96,11 +112,17 @@ def tasks() -> Iterator[tuple[str, int, Calls]]:
     for name, job in jobs.items():
         for n in (365, 100_000):
             yield name, n, job(n, np.random.default_rng(0))
+    yield (
+        f"`emos` by station, for {N_STATIONS}",
+        20 * N_STATIONS,
+        by_station(np.random.default_rng(0)),
+    )
 
 
 def main() -> None:
     print_row(["task", "cases", "time", "SciPy, on bare arrays"], header=True)
     for name, n, calls in tasks():
-        require_agreement(calls, 1e-7)
+        # With 20 cases, SciPy's one start sometimes ends in a higher minimum.
+        require_agreement(calls, 1e-3 if "station" in name else 1e-7)
         times = seconds(calls, rounds=9 if n < 1000 else 3)
         print_row([name, f"{n:,}", *map(as_ms, times.values())])

@@ -52,6 +52,27 @@ def vectors(rule: str, peer: Callable[..., Any], n_cases: int) -> None:
     )
 
 
+def fields() -> None:
+    """The peer has no weights, so it gets the fields already scaled and masked."""
+    x, y = RNG.normal(size=(40, 20, 121, 240)), RNG.normal(size=(40, 121, 240))
+    weights = xr.DataArray(RNG.random((121, 240)) * (RNG.random((121, 240)) < 0.7), dims=["y", "x"])
+    members, obs = (
+        xr.DataArray(x, dims=["case", "member", "y", "x"]),
+        xr.DataArray(y, dims=["case", "y", "x"]),
+    )
+    rule, kept = fv.rules.component_weighted("energy", weights), weights.to_numpy() > 0
+    roots = np.sqrt(weights.to_numpy()[kept])
+    compare(
+        "`component_weighted` energy, 40 x 20 x 29,040",
+        lambda: fv.score(fv.Ensemble(members, vector_dim=["y", "x"]), obs, rule),
+        {
+            "scoringrules numba": lambda: scoringrules.es_ensemble(
+                y[:, kept] * roots, x[:, :, kept] * roots, backend="numba"
+            )
+        },
+    )
+
+
 def quadrature() -> None:
     shape, scale = RNG.uniform(0.5, 10, 10_000), RNG.uniform(0.5, 3, 10_000)
     y, few = RNG.gamma(shape, scale), slice(40)
@@ -82,4 +103,5 @@ def main() -> None:
     normal()
     vectors("energy", scoringrules.es_ensemble, 2000)
     vectors("variogram", scoringrules.vs_ensemble, 200)
+    fields()
     quadrature()

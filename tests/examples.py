@@ -114,6 +114,7 @@ _OPTIONS = {
     "pinball": (0.9,),
     "interval": (0.8,),
     "variogram": (),
+    "component_weighted": ("energy", 2.0),
     "threshold_brier": (1.0,),
     "binned_rps": ([0.5, 1.0],),
     "censored_log": (0.5,),

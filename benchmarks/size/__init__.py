@@ -2,7 +2,7 @@
 
 import warnings
 
-from . import calibration, differences, over_time, reliability
+from . import calibration, differences, of_means, over_time, reliability
 
 
 def main() -> None:
@@ -10,7 +10,7 @@ def main() -> None:
     previous = None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*not reliable")
-        for module in (differences, over_time, calibration, reliability):
+        for module in (differences, of_means, over_time, calibration, reliability):
             for method, setting, size, power in module.rows():
                 name, previous = method * (method != previous), method
                 print(f"| {name} | {setting} | {size:.1%} | {power:.0%} |", flush=True)

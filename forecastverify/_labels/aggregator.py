@@ -71,9 +71,7 @@ class Aggregator:
         """The plain sum, in which a NaN stays."""
         grouped = {dim for groups in self.groupings.values() for dim in groups.codes.dims}
         values = _summed(self._in_full(values), [dim for dim in self.dims if dim not in grouped])
-        if not self.groupings:
-            return values
-        return self.each_partition(lambda part: sum_within(values, part.dims, part.groupings))
+        return sum_within(values, self.dims, self.groupings) if self.groupings else values
 
     def count(self, flags: xr.Variable) -> xr.Variable:
         flags = self._in_full(flags)

@@ -59,7 +59,7 @@ def _lazily(record: Any, places: Array, wanted: Sequence[Any], dtype: np.dtype[A
     from dask.task_spec import Task, TaskRef
 
     field_bytes = math.prod(map(max, record.chunks[1:])) * dtype.itemsize
-    own = _chunks(places.shape, wanted, max(1, _BLOCK_BYTES // field_bytes))
+    own = cut_to_fit(places.shape, wanted, max(1, _BLOCK_BYTES // field_bytes))
     name, starts = f"gather-{tokenize(record, places, own)}", np.cumsum([0, *record.chunks[0][:-1]])
     tasks = {}
     for index, window in zip(
@@ -77,8 +77,10 @@ def _lazily(record: Any, places: Array, wanted: Sequence[Any], dtype: np.dtype[A
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
 
 
-def _chunks(shape: Sequence[int], wanted: Sequence[Any], room: int) -> tuple[tuple[int, ...], ...]:
-    """The `wanted` chunks, cut from the first axis on so that a block has at most `room` fields.
+def cut_to_fit(
+    shape: Sequence[int], wanted: Sequence[Any], room: int
+) -> tuple[tuple[int, ...], ...]:
+    """The `wanted` chunks, cut from the first axis on so that a block has at most `room` items.
 
     None stands for any chunks, and -1 for a single one that is never cut.
     """
@@ -88,9 +90,9 @@ def _chunks(shape: Sequence[int], wanted: Sequence[Any], room: int) -> tuple[tup
         if given == -1:
             chunks.insert(0, (size,))
             continue
-        cuts = (np.array_split(np.arange(n), math.ceil(n / room)) for n in given or [size])
+        cuts = (np.array_split(np.arange(n), math.ceil(n / room) or 1) for n in given or [size])
         chunks.insert(0, tuple(len(piece) for pieces in cuts for piece in pieces))
-        room //= max(chunks[0])
+        room //= max(1, *chunks[0])
     return tuple(chunks)
 
 

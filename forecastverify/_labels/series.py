@@ -41,7 +41,7 @@ class Series:
     def of(
         cls, values: Mapping[str, xr.Variable], over: Aggregator, along: str, horizons: xr.Variable
     ) -> "Series":
-        """For groups that do not overlap. `over` pools the sample's dimensions too."""
+        """Groups that divide the steps must not overlap. `over` pools the sample's dimensions too."""
         sampled = steps_of(over.cases, along)
         dividing = {
             name: groups
@@ -107,9 +107,13 @@ def of_series(
     Each argument has the shape (..., *core, step). A step without cases has a weight of 0 and NaN
     means. The result also has `n`, the number of other steps.
     """
-    stacked = over.each_partition(
-        lambda part: Series.of(values, part, along, horizons).stacked(function, len(fields), core)
-    )
+
+    def of_groups(part: Aggregator) -> xr.Variable:
+        return Series.of(values, part, along, horizons).stacked(function, len(fields), core)
+
+    sampled = set(coordinate(over.cases, along, "along").dims)
+    divided = any(sampled & set(groups.codes.dims) for groups in over.groupings.values())
+    stacked = over.each_partition(of_groups) if divided else of_groups(over)
     summary = {name: stacked[..., place] for place, name in enumerate(fields)}
     return summary | {"n": stacked[..., -1].astype(int)}
 

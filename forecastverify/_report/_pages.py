@@ -118,13 +118,14 @@ def _section(findings: Findings, rankings: list[Ranking]) -> _Section:
             )
         )
     better = rankings[0].better
+    side = _wording.gaining_side(better)
     of_what = f" in the {_wording.compared(better)}" * better.startswith("nearer")
     return _Section(
         title,
         _figures.of_rows(findings, rows, across) if together else [],
         parts,
         f"{'Values' if findings.is_metric(rule) else 'Mean scores'}: {better} is better",
-        f"Tests against the reference: a difference{of_what} {_wording.gaining_side(better)} is better",
+        f"Tests against the reference: a difference{of_what} {side} is better",
     )
 
 

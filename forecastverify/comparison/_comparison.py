@@ -349,8 +349,8 @@ class Comparison(OverTime):
     ) -> dict[Hashable, xr.Dataset]:
         self._require_reference(*(reference if _is_list(reference) else [reference]))
         self._require_one_meaning(test.alternative)
-        summary: Any = _tests.tests_against_each if _is_list(reference) else _tests.tests
-        tests = partial(summary, reference, sampling, test, self._rules["has_skill"])
+        reference = list(reference) if _is_list(reference) else reference
+        tests = partial(_tests.tests, reference, sampling, test, self._rules["has_skill"])
         tables = self._by_variable(tests, dim, by, sampling.along, metrics=True)
         return _summaries.as_one_family(tables, adjust)
 

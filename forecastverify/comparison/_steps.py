@@ -18,6 +18,7 @@ from forecastverify.comparison._events import CHANCE, LOSS, SURPRISE, implied_va
 ROUNDING = 1e-13
 # With surprises at fewer steps than these, a sample shows nothing, or too little, of their effect.
 _FEW, _ENOUGH = 4, 30
+REFERENCE = "reference"
 
 
 class Steps(NamedTuple):
@@ -116,9 +117,12 @@ class Sampling:
 
 
 def split_off(
-    cases: xr.Dataset, reference: Hashable
+    cases: xr.Dataset, reference: Hashable | list[Hashable]
 ) -> tuple[xr.Dataset, dict[Hashable, xr.Variable]]:
-    """The other models' cases, and the reference's."""
+    """The other models' cases, and the reference's. A list of references lies along `REFERENCE`."""
+    if isinstance(reference, list):
+        theirs = cases.sel(model=reference).rename_dims(model=REFERENCE)
+        return cases.drop_sel(model=reference), dict(theirs.data_vars.variables)
     return cases.drop_sel(model=[reference]), dict(cases.sel(model=reference).data_vars.variables)
 
 

@@ -15,7 +15,7 @@ from forecastverify.comparison._doubts import Doubt, with_doubts_of_sample
 from forecastverify.comparison._inference import Outcome, Test
 from forecastverify.comparison._metrics import metric_of
 from forecastverify.comparison._multiple import confidence_set_p_values
-from forecastverify.comparison._steps import Sampling, against, alone, split_off
+from forecastverify.comparison._steps import REFERENCE, Sampling, against, alone, split_off
 from forecastverify.comparison._summaries import for_rules_of, is_infinite, labelled, means
 from forecastverify.comparison._union import OWN_DIMS
 
@@ -30,7 +30,7 @@ def intervals(sampling: Sampling, test: Test, cases: xr.Dataset, over: Aggregato
 
 
 def tests(
-    reference: Hashable,
+    reference: Hashable | list[Hashable],
     sampling: Sampling,
     test: Test,
     has_skill: xr.DataArray,
@@ -48,31 +48,10 @@ def tests(
         is_infinite(values["score"]) | is_infinite(values["reference"])
     )
     names = (*Outcome._fields[:8], "p_adjusted", "n", "n_infinite", *Outcome._fields[8:-1])
-    return labelled({name: result[name] for name in names}, others, over)
-
-
-def tests_against_each(
-    references: Sequence[Hashable],
-    sampling: Sampling,
-    test: Test,
-    has_skill: xr.DataArray,
-    cases: xr.Dataset,
-    over: Aggregator,
-) -> xr.Dataset:
-    """`tests` along `reference`, for the models that are none of the references."""
-    tables = [
-        tests(
-            one,
-            sampling,
-            test,
-            has_skill,
-            cases.drop_sel(model=[r for r in references if r != one]),
-            over,
-        )
-        for one in references
-    ]
-    joined = xr.concat(tables, "reference", "all", "minimal", "override", join="exact")
-    return joined.assign_coords(reference=list(references)).transpose(*OWN_DIMS, ...)
+    table = labelled({name: result[name] for name in names}, others, over)
+    if not isinstance(reference, list):
+        return table
+    return table.assign_coords({REFERENCE: reference}).transpose(*OWN_DIMS, REFERENCE, ...)
 
 
 def confidence_sets(

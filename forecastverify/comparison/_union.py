@@ -9,6 +9,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.blocks import with_coords
+from forecastverify._labels.gathering import cut_to_fit
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.stacking import indexes_along, joined, on_same_labels, stack
 
@@ -17,6 +18,7 @@ ByModel: TypeAlias = Mapping[Any, Mapping[str, xr.DataArray]]
 OWN_DIMS = ("model", "rule")
 # What the comparison keeps beside the cases, and what its results hold once some are averaged.
 _OWN_NAMES = (*OWN_DIMS, "units", "score", "reference", "weight", "dropped")
+_BLOCK_BYTES = 2**25
 RESERVED = (
     *_OWN_NAMES,
     *("difference", "lower", "upper", "skill", "skill_lower", "skill_upper", "statistic"),
@@ -41,8 +43,17 @@ def stack_models(scores: ByModel, stacks: Mapping[Any, xr.Variable | None] = {})
         indexes = indexes_along(parts, dim) if any(dim in p.dims for p in parts.values()) else {}
         if any(len(index) < len(union) for index in indexes.values()):
             _require_overlap(indexes, union, dim)
-    stacked = stack(placed, "model").to_dataset(name="score")
+    stacked = _in_few_blocks(stack(placed, "model")).to_dataset(name="score")
     return stacked.assign_coords(model=models, rule=rules)["score"]
+
+
+def _in_few_blocks(scores: xr.DataArray) -> xr.DataArray:
+    """All the models and rules of a case share a block, which spares dask most of its tasks."""
+    if scores.chunks is None or len(scores.chunks[0]) == len(scores.chunks[1]) == 1:
+        return scores
+    room = _BLOCK_BYTES // (scores.dtype.itemsize * scores.shape[0] * scores.shape[1])
+    cases = cut_to_fit(scores.shape[2:], scores.chunks[2:], max(1, room))
+    return scores.copy(False, scores.data.rechunk((-1, -1, *cases)))
 
 
 def _join_rules(scores: Mapping[str, xr.DataArray], stack: xr.Variable | None) -> xr.DataArray:

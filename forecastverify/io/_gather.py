@@ -60,9 +60,9 @@ def gather(source: Any, obs: Any, options: Options) -> Contents:
     tables, arrays = ([item for item in items if item.is_table == side] for side in (True, False))
     found: list[Found] = []
     observed = _observed(of_obs, options, names)
-    amounts = amounts_in(observed) if isinstance(observed, xr.Dataset) else []
-    dims = {name: observed[name].dims for name in amounts}  # type: ignore[index]
-    options = replace(options, obs_apart=observed is not None, observed=dims)
+    options = replace(options, obs_apart=observed is not None)
+    if isinstance(observed, xr.Dataset):
+        options = replace(options, observed={n: observed[n].dims for n in amounts_in(observed)})
     if tables:
         found.append(_from_tables(tables, observed, root, options, names, files))
     else:
@@ -95,8 +95,9 @@ def _joined(found: Sequence[Found], options: Options) -> Found:
             raise InputError(f"Two sources have a model {show_some(twice)}. Name each one's model.")
         forecasts |= one.forecasts
     merged = _merged([one.obs for one in found if one.obs is not None])
-    for model, forecast in forecasts.items() if merged is not None else ():
-        doubts.of_scale(model, forecast, merged, options.account)
+    if merged is not None:
+        for model, forecast in forecasts.items():
+            doubts.of_scale(model, forecast, merged, options.account)
     return Found(forecasts, merged, found[0].record)
 
 

@@ -71,7 +71,7 @@ def fss(
     >>> moved = radar.shift(x=1, fill_value=0)
     >>> options = {"threshold": 1, "window": [1, 3], "spatial_dims": ["y", "x"]}
     >>> fv.metrics.fss(moved, radar, **options).values.round(2)
-    array([0.  , 0.86])
+    array([0.  , 0.89])
     """
     require_choice("edges", edges, ("inside", "zeros"))
     dims = listed_dims(spatial_dims)

@@ -32,12 +32,13 @@ class Places:
     def of(cls, data: xr.Dataset, x: str | None, y: str | None) -> "Places":
         known = {name: data[name] for name in [*data.dims, *data.coords] if data[name].ndim}
         usual = name_of("longitude", known), name_of("latitude", known)
-        names = x or usual[0] or "x", y or usual[1] or "y"
+        plain = ("x", "y") if {"x", "y"} & set(known) else ("lon", "lat")
+        names = x or usual[0] or plain[0], y or usual[1] or plain[1]
         for name, option in zip(names, "xy", strict=True):
             if name not in known or known[name].dtype.kind not in "iuf":
                 raise InputError(
-                    f"Found no numbers {name!r} for the map: there are {show_some(known, 12)}. "
-                    f"Name a coordinate with {option}=, and do not average over it."
+                    f"Found no coordinate {name!r} for the map, among {show_some(known, 12)}. "
+                    f"Name one of numbers with {option}=, and do not average over it."
                 )
         return cls(known[names[0]].compute(), known[names[1]].compute(), names == usual)
 

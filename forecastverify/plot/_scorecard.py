@@ -98,7 +98,7 @@ def scorecard(
     facets = Facets.of(tests, apart, most_columns=3)
     margin, n_columns = _CHARACTER * max(map(len, labels)) + 0.3, tests.sizes[across]
     size = (
-        float(np.clip(margin + facets.n_columns * (0.1 + 1.1 * _WIDE * n_columns), COLUMN, PAGE)),
+        float(np.clip(margin + facets.n_columns * (0.1 + 1.2 * _WIDE * n_columns), COLUMN, PAGE)),
         _AROUND + facets.n_rows * (_ROW * max(len(kept), 3) + 0.25 * bool(apart)),
     )
     axes, colours = facets.axes(ax, fig, size, sharex=True, sharey=True), skill_colours(limit)
@@ -275,7 +275,9 @@ def _fill(ax: "Axes", cells: dict[str, Array], width: float, height: float, limi
         elif value <= -9.995:
             text = "<-999" + "%" * (width >= _WIDE)
         else:
-            text = f"{value:+.1%}" if width >= _WIDE and value > -1 else f"{value:+.0%}"
+            text = (
+                f"{value:+.1%}" if width >= _WIDE * (1 + 0.1 * (value <= -1)) else f"{value:+.0%}"
+            )
             text = text if width >= _WIDE else text.removesuffix("%")
         ax.text(
             place,

@@ -51,7 +51,9 @@ class _ComponentWeighted(RuleWithOptions):
         return self._inner._score(*self._weighted(forecast, y))
 
     def _weighted(self, forecast: Law, y: Array) -> tuple[Law, Array]:
-        weights = self._value().ravel()
+        weights = (
+            self._value().ravel() if self._value().ndim else np.full(y.shape[-1], self._value())
+        )
         if len(weights) != y.shape[-1]:
             raise InputError(
                 f"There are {len(weights)} weights for {y.shape[-1]} components. Give one for each."
@@ -62,6 +64,8 @@ class _ComponentWeighted(RuleWithOptions):
 def along_components(weights: xr.DataArray, members: Operand) -> Operand:
     """One weight for each component, in the order of the members' own."""
     dim = members.core_dims[-1]
+    if not weights.ndim:
+        return Operand(weights.expand_dims({dim: members.array.sizes[dim]}), (dim,))
     if weights.dims == (CASE_DIM,):
         weights = weights.rename({CASE_DIM: dim})
     weights = stacked_like(weights, members.array, dim, _WEIGHTS)

@@ -196,7 +196,7 @@ def test_an_audit_as_json_and_as_a_page(run):
         ("score forecasts.csv -r 'pinball('", "is not a rule"),
         ("score forecasts.csv -r wis", "Rules that fit it"),
         ("score forecasts.csv --by region", "--by 'region' is not a dimension"),
-        ("score forecasts.csv --weights area", "--weights 'area' needs that coordinate"),
+        ("score forecasts.csv --weights size", "--weights 'size' needs that coordinate"),
         ("score a=forecasts.csv forecasts.csv", "Name all the files, or none"),
         ("score forecasts.csv -o absent/out.csv", "folder of 'absent/out.csv' does not exist"),
         ("compare forecasts.csv --reference best", "--reference 'best' is not an option"),

@@ -32,8 +32,8 @@ def observed_variable(
     if len(both := [one.name for one in like if one.name in names]) > 1:
         raise InputError(
             f"Both the forecasts and {owner} have the variables {show_some(both)}, and several "
-            f"forecasts would be taken as models of one. Leave out obs_from=, or read one at a time, "
-            f"as with forecast_from={both[0]!r} and obs_from={both[0]!r}."
+            f"forecasts would be taken as models of one. Read one at a time, as with "
+            f"forecast_from={both[0]!r} and obs_from={both[0]!r}, or all, with no obs_from=."
         )
     stated = {one.attrs.get("standard_name") for one in like} - {None}
     usual = among(named_as_observed(names), _names.OBS)
