@@ -99,18 +99,23 @@ class Aggregator:
             if values.size and not np.isnan(total).any():  # nothing is missing
                 kept = [dim for dim in values.dims if dim not in self.dims]
                 return xr.Variable(kept, total / (values.size // total.size))
+        total, weight = self.weighted_sums(values)
+        defined = weight.data > 0
+        if not skipna:
+            defined &= self.count(xr.Variable(values.dims, np.isnan(values.data))).data == 0
+        checked = self.defined(total).data
+        return xr.Variable(total.dims, checked / np.where(defined, weight.data, np.nan))
+
+    def weighted_sums(self, values: xr.Variable) -> tuple[xr.Variable, xr.Variable]:
+        """The numerator and the divisor of the mean."""
+        values = self._in_full(values)
         missing = np.isnan(values.data)
         if self.weight is None:
             terms, shares = _or_zero(values.data), ~missing
         else:
             shares = ~missing * self._shares(values)
             terms = np.where(shares > 0, values.data, np.float64(0)) * shares
-        total, weight = (self.sum(xr.Variable(values.dims, one)) for one in (terms, shares))
-        defined = weight.data > 0
-        if not skipna:
-            defined &= self.count(xr.Variable(values.dims, missing)).data == 0
-        checked = self._require_defined(total).data
-        return xr.Variable(total.dims, checked / np.where(defined, weight.data, np.nan))
+        return self.sum(xr.Variable(values.dims, terms)), self.sum(xr.Variable(values.dims, shares))
 
     def summarise(
         self,
@@ -216,7 +221,8 @@ class Aggregator:
     def _with_groups(self, name: Hashable, groups: Groups) -> Self:
         return replace(self, groupings={**self.groupings, name: groups})
 
-    def _require_defined(self, totals: xr.Variable) -> xr.Variable:
+    def defined(self, totals: xr.Variable) -> xr.Variable:
+        """The sums, refused if one of them has both infinities."""
         if totals.chunks is None and not np.isnan(totals.data).any():
             return totals
         labels = {dim: index for dim, index in self.coords().indexes.items() if dim in totals.dims}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -62,7 +63,8 @@ def _sum_layers(
     for place in np.ndindex(*counts):
         window = [slice(n * size, (n + 1) * size) for n, size in zip(place, each, strict=True)]
         own = [codes[number] for number in starts + place]
-        result[..., *window] = _sum_block(n_kept, each, values, *own)
+        index: Any = (..., *window)
+        result[index] = _sum_block(n_kept, each, values, *own)
     return result
 
 

@@ -13,6 +13,7 @@ from forecastverify._checks import InputError, show_some
 from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.alignment import Cases
 from forecastverify._labels.blocks import with_whole_dims
+from forecastverify._labels.derived import means_of
 from forecastverify._labels.group_sums import sum_within
 from forecastverify._labels.groups import Groups, coordinate, joint_groups
 from forecastverify._labels.steps import steps_of
@@ -41,7 +42,7 @@ class Series:
     def of(
         cls, values: Mapping[str, xr.Variable], over: Aggregator, along: str, horizons: xr.Variable
     ) -> "Series":
-        """Groups that divide the steps must not overlap. `over` pools the sample's dimensions too."""
+        """Groups that divide the steps cannot overlap. `over` pools the steps' dimensions too."""
         sampled = steps_of(over.cases, along)
         dividing = {
             name: groups
@@ -121,8 +122,8 @@ def of_series(
 def _by_step(
     values: Mapping[str, xr.Variable], horizons: xr.Variable, over: Aggregator, dim: str, n: int
 ) -> dict[str, xr.Variable]:
-    means = {name: over.mean(one) for name, one in values.items()}
-    means["weight"] = over.total_weight(next(iter(values.values()))).astype(float)
+    means, weight = means_of(values, over)
+    means["weight"] = weight.astype(float)
     longest = _longest(horizons, over)
     means["horizon"] = longest.set_dims({**longest.sizes, dim: n})
     return {

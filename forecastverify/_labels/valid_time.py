@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some, warn
+from forecastverify._labels.gathering import Chunks, chunks_of, gathered
 from forecastverify._labels.lead_times import add_leads, as_times, is_numeric
 from forecastverify._labels.matching import find_labels, require_unique
 from forecastverify._labels.names import bare
@@ -78,7 +79,8 @@ def at_valid_time(
     theirs = Times.of(_coords_of(obs, "the observations"))
     observed = observed_times(theirs, time)
     valid = _valid_times(ours, lead_unit, observed)
-    return look_up(obs, observed, valid, ours.coords).assign_coords(_start_and_lead(ours, valid))
+    found = look_up(obs, observed, valid, ours.coords, chunks_of(forecast))
+    return found.assign_coords(_start_and_lead(ours, valid))
 
 
 @dataclass(frozen=True)
@@ -184,9 +186,13 @@ def observed_times(theirs: Times, time: Hashable | None = None) -> xr.Variable:
 
 
 def look_up(
-    obs: _Observations, times: xr.Variable, valid: xr.Variable, coords: Mapping[Any, xr.Variable]
+    obs: _Observations,
+    times: xr.Variable,
+    valid: xr.Variable,
+    coords: Mapping[Any, xr.Variable],
+    chunks: Chunks,
 ) -> _Observations:
-    """The observations, which hold at `times`, at a forecast's valid times and with its labels."""
+    """The observations, which hold at `times`, with a forecast's valid times, labels and chunks."""
     theirs = Times.of(obs.coords.variables)
     if not times.size or set(valid.dims) & (set(obs.dims) - set(times.dims)):
         raise InputError(
@@ -209,6 +215,10 @@ def look_up(
     def rearrange(array: xr.DataArray) -> xr.DataArray:
         if not set(times.dims) <= set(array.dims):
             return array
+        if array.chunks is not None and array.dtype.kind == "f" and times.ndim == 1 < valid.ndim:
+            at = array.dims.index(times.dims[0])
+            picked = gathered(array, times.dims, xr.Variable(valid.dims, positions), chunks)
+            return picked.transpose(*array.dims[:at], *valid.dims, ...)
         picked = array.isel(index)
         if times.ndim and (positions >= 0).all():
             return picked

@@ -1,6 +1,6 @@
 """The observations that a baseline draws on, and the cases that it must forecast."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict
 
@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.alignment import Cases, align
-from forecastverify._labels.gathering import gathered
+from forecastverify._labels.gathering import Chunks, chunks_of, gathered
 from forecastverify._labels.inputs import as_numbers
 from forecastverify._labels.lead_times import as_times
 from forecastverify._labels.times import Times, holds_dates
@@ -21,7 +21,6 @@ from forecastverify.forecasts import (
     Forecast,
     as_forecast,
     is_stored_forecast,
-    recipe_of,
     variables_of,
 )
 
@@ -47,7 +46,7 @@ class Record:
     places: Array
     schedule: Schedule
     # Those of the forecast, so that a block of the baseline meets one of the observations.
-    chunks: Mapping[Hashable, tuple[int, ...]]
+    chunks: Chunks
 
     @classmethod
     def of(
@@ -68,7 +67,7 @@ class Record:
         # The start and step of an analysis say nothing about the baseline.
         obs = obs.drop_vars([name for name in theirs.names if not theirs[name].ndim])
         obs = _like(obs, like, observed.dims, schedule)
-        return cls(obs, observed.dims, times, places, schedule, _chunks_of(like))
+        return cls(obs, observed.dims, times, places, schedule, chunks_of(like))
 
     def at(self, chosen: xr.Variable, whole: Hashable | None = None) -> Any:
         """The observations at these positions among `times`, and NaN at -1."""
@@ -150,12 +149,3 @@ def _like(
 def _labels_along(coords: xr.Coordinates, dims: list[Hashable]) -> xr.Coordinates:
     others = [n for n, one in coords.items() if n not in coords.xindexes or one.dims[0] not in dims]
     return coords.to_dataset().drop_vars(others).coords
-
-
-def _chunks_of(like: Forecast | Labelled) -> dict[Hashable, tuple[int, ...]]:
-    if isinstance(like, Forecast):
-        parts = (variables_of(like) or {None: like}).values()
-        arrays = [array for part in parts for array, _ in recipe_of(part).operands]
-    else:
-        arrays = list(like.values()) if isinstance(like, xr.Dataset) else [like]
-    return {dim: sizes for array in arrays for dim, sizes in array.variable.chunksizes.items()}

@@ -156,7 +156,8 @@ def _scored(
         own = rules if climate is None else criteria.scored(climate_for(paired, climate))
         each, stacks[model] = paired.scores_of_each(list(own.values()))
         by_model[model] = dict(zip(rules, each, strict=True))
-    scores = stack_models(by_model, stacks)
+    chunks = next(filter(None, (paired.forecast.chunksizes for paired in pairs.values())), {})
+    scores = stack_models(by_model, stacks, chunks)
     if len(models) > 1 and all(model.kind == "distribution" for model in models.values()):
         for name, rule in rules.items():
             if reads_density(rule):
@@ -171,7 +172,7 @@ def _scored(
         scores = scores.assign_coords({BETTER: ("rule", criteria.directions())})
     events = Events.of(models, rules, [paired.obs for paired in pairs.values()])
     takes_part = xr.Variable("model", [name in models for name in all_models])
-    events = events.gathering(events.columns_of(pairs, by_model))
+    events = events.gathering(events.columns_of(pairs, by_model), chunks)
     bounds = {
         name: span_of(rule, models.values(), scores.dims) for name, rule in criteria.rules.items()
     }

@@ -22,28 +22,34 @@ from forecastverify.comparison._steps import Sampling, Steps
 from forecastverify.scoring import IDEAL, OfMeans
 
 
+def with_terms(
+    metric: OfMeans, values: Mapping[str, xr.Variable], sides: Sequence[Mapping[Any, xr.Variable]]
+) -> dict[str, xr.Variable]:
+    """From the values that a rule's test would get, the terms on the same cases.
+
+    `sides` has the variables of the models, and then those of any reference.
+    """
+    counted = values["score"].notnull()
+    names = ["score", "reference"][: len(sides)]
+    series = {}
+    for name, side in zip(names, sides, strict=True):
+        series[name] = values[name]
+        for number, term in enumerate(terms_of(metric, side)[1:], 2):
+            series[f"{name} {number}"] = term.where(counted).transpose(*counted.dims)
+    return series | {name: values[name] for name in {"surprise"} & set(values)}
+
+
 def outcome_of_metric(
     metric: OfMeans,
     sampling: Sampling,
     test: Test,
-    values: Mapping[str, xr.Variable],
-    sides: Sequence[Mapping[Any, xr.Variable]],
+    terms: Mapping[str, xr.Variable],
     over: Aggregator,
 ) -> dict[str, xr.Variable]:
-    """The fields of an `Outcome`, for the cases of the models alone or of a reference too.
-
-    `values` are those that a rule's test would get, and show which cases count.
-    """
-    counted = values["score"].notnull()
-    terms = [term for side in sides for term in terms_of(metric, side)]
-    series = {str(k): one.where(counted).transpose(*counted.dims) for k, one in enumerate(terms)}
-    if "surprise" in values:
-        series["surprise"] = values["surprise"]
-    of_steps = partial(_interval if len(sides) == 1 else _difference, metric, test)
-    summary = partial(_stacked, of_steps, len(terms))
-    return of_series(
-        summary, Outcome._fields, series, over, sampling.along, sampling.horizons(over)
-    )
+    """The fields of an `Outcome`, from what `with_terms` gives."""
+    of_steps = partial(_difference if "reference" in terms else _interval, metric, test)
+    summary = partial(_stacked, of_steps, len(set(terms) - {"surprise"}))
+    return of_series(summary, Outcome._fields, terms, over, sampling.along, sampling.horizons(over))
 
 
 def _stacked(

@@ -13,6 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from forecastverify._checks import HoldsFunctions
+from forecastverify._labels.gathering import ANY_CHUNKS, Chunks
 from forecastverify.comparison._union import ByModel, stack_models
 from forecastverify.forecasts import Binary, Categorical, Forecast, form_of
 from forecastverify.rules import Rule
@@ -82,8 +83,8 @@ class Events(HoldsFunctions):
             }
         return columns
 
-    def gathering(self, columns: ByModel) -> Self:
-        return self.holding(stack_models(columns) if any(columns.values()) else None)
+    def gathering(self, columns: ByModel, chunks: Chunks = ANY_CHUNKS) -> Self:
+        return self.holding(stack_models(columns, {}, chunks) if any(columns.values()) else None)
 
     def holding(self, columns: xr.DataArray | None) -> Self:
         return replace(self, columns=columns)

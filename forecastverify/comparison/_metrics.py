@@ -66,21 +66,17 @@ def metric_of(cases: xr.Dataset) -> OfMeans | None:
     return cases.attrs.get(_METRIC)
 
 
-def terms_of(metric: OfMeans, variables: Mapping[Any, xr.Variable]) -> list[xr.Variable]:
-    return [variables["score"], *(variables[_term(k)] for k in range(1, len(metric.formulas)))]
-
-
-def pooled(cases: xr.Dataset, over: Aggregator, chosen: xr.Variable | None = None) -> xr.Variable:
-    """The mean score, or the value of the metric, on the chosen cases."""
-    metric = metric_of(cases)
-    terms = [cases.variables["score"]] if metric is None else terms_of(metric, cases.variables)
-    terms = terms if chosen is None else [term.where(chosen) for term in terms]
-    return over.mean(terms[0]) if metric is None else metric.pooled(terms, over)
+def terms_of(metric: OfMeans | None, variables: Mapping[Any, xr.Variable]) -> list[xr.Variable]:
+    """A rule has the one term, its score."""
+    count = 1 if metric is None else len(metric.formulas)
+    return [variables["score"], *(variables[_term(k)] for k in range(1, count))]
 
 
 def pooled_loss(cases: xr.Dataset, over: Aggregator, chosen: xr.Variable) -> xr.Variable:
+    """The mean score, or the metric's distance from its ideal, on the chosen cases."""
     metric = metric_of(cases)
-    return shortfall(pooled(cases, over, chosen), "lower" if metric is None else metric.better)
+    means = [over.mean(term.where(chosen)) for term in terms_of(metric, cases.variables)]
+    return means[0] if metric is None else shortfall(metric.of_means(means), metric.better)
 
 
 def directions_of(result: xr.Dataset | xr.DataArray) -> xr.DataArray:

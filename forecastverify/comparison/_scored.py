@@ -14,6 +14,7 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._labels.common_cases import WhichCases, common_cases, common_within_groups
 from forecastverify._labels.groups import By, groups_of
 from forecastverify._labels.series import with_sample
+from forecastverify._numerics.arrays import Array
 from forecastverify.comparison._events import Events
 from forecastverify.comparison._metrics import as_cases_of
 from forecastverify.comparison._union import OWN_DIMS, RESERVED
@@ -117,11 +118,10 @@ class Scored:
     def _common(self) -> xr.DataArray:
         if self.scores.sizes["model"] == 1:
             return self.scores
-        missing = np.isnan(self.scores.data)
-        present = xr.Variable(self.scores.dims, ~missing)
-        if self.scores.chunks is None and not missing.any():
-            return self.scores
-        return self._on(common_cases(present, "model", self.takes_part))
+        data, shared = self.scores.data, partial(_on_common_cases, self.takes_part)
+        if self.scores.chunks is None:
+            return self.scores.copy(False, shared(data))
+        return self.scores.copy(False, data.rechunk({0: -1}).map_blocks(shared, meta=data._meta))
 
     def _on(self, cases: xr.Variable) -> xr.DataArray:
         chosen = cases.set_dims(self.scores.dims).data
@@ -133,3 +133,10 @@ class Scored:
         if self.weight is not None:
             scores = scores.where(self.weight > 0)
         return kept.to_dataset().assign(score=scores, dropped=dropped)
+
+
+def _on_common_cases(takes_part: xr.Variable, scores: Array) -> Array:
+    if not (missing := np.isnan(scores)).any():
+        return scores
+    present = xr.Variable(["model", *range(1, scores.ndim)], ~missing)
+    return np.where(common_cases(present, "model", takes_part).data, scores, np.nan)

@@ -1,6 +1,6 @@
 """The series that a test works on: a model's scores and a reference's, step by step."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -108,7 +108,7 @@ class Sampling:
         self,
         function: Callable[[Steps], Array],
         fields: Sequence[str],
-        values: dict[str, xr.Variable],
+        values: Mapping[str, xr.Variable],
         over: Aggregator,
     ) -> dict[str, xr.Variable]:
         """The `fields` that `function` gives for the `Steps` of the values, and `n`."""

@@ -10,8 +10,9 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.derived import Derived, counts_of, means_of
 from forecastverify._labels.series import STEP, Series
-from forecastverify.comparison._metrics import pooled, pooled_loss
+from forecastverify.comparison._metrics import metric_of, pooled_loss, terms_of
 from forecastverify.comparison._multiple import Adjustment, adjusted
 from forecastverify.comparison._steps import against, split_off
 from forecastverify.comparison._union import OWN_DIMS
@@ -20,14 +21,25 @@ _RIVAL = "rival of a model"
 
 
 def means(cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
-    scores = cases.variables["score"]
-    result = {
-        "score": pooled(cases, over),
-        "n": over.count(scores.notnull()),
-        "n_dropped": over.count(cases.variables["dropped"]),
-        "n_infinite": over.count(is_infinite(scores)),
-    }
-    return labelled(result, cases, over)
+    metric, averages = metric_of(cases), _means_of_terms(cases, over)
+    result = {"score": averages[0] if metric is None else metric.of_means(averages)}
+    return labelled(result | counts_of(Derived(_kinds_of_case, cases, over), over), cases, over)
+
+
+def _means_of_terms(cases: xr.Dataset, over: Aggregator) -> list[xr.Variable]:
+    terms = Derived(_terms, cases.drop_vars("dropped"), over)
+    if cases.variables["score"].chunks is None:  # which spares it the sum of the weights
+        return [over.mean(term) for term in terms.values()]
+    return list(means_of(terms, over)[0].values())
+
+
+def _terms(cases: xr.Dataset, _: Aggregator) -> dict[str, xr.Variable]:
+    return {str(k): term for k, term in enumerate(terms_of(metric_of(cases), cases.variables))}
+
+
+def _kinds_of_case(cases: xr.Dataset, _: Aggregator) -> dict[str, xr.Variable]:
+    scores, dropped = cases.variables["score"], cases.variables["dropped"]
+    return {"n": scores.notnull(), "n_dropped": dropped, "n_infinite": is_infinite(scores)}
 
 
 def on_same_cases(cases: xr.Dataset, over: Aggregator) -> xr.Dataset:

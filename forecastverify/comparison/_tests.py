@@ -1,6 +1,6 @@
 """The tests and intervals that a comparison reports about each pool of cases."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._labels.aggregator import Aggregator
+from forecastverify._labels.derived import Derivation, Derived, Values, counts_of
 from forecastverify._labels.series import of_series
 from forecastverify._numerics.arrays import Array
-from forecastverify.comparison._delta_method import outcome_of_metric
+from forecastverify.comparison._delta_method import outcome_of_metric, with_terms
 from forecastverify.comparison._doubts import Doubt, with_doubts_of_sample
 from forecastverify.comparison._inference import Outcome, Test
 from forecastverify.comparison._metrics import metric_of
@@ -22,7 +23,7 @@ from forecastverify.comparison._union import OWN_DIMS
 
 def intervals(sampling: Sampling, test: Test, cases: xr.Dataset, over: Aggregator) -> xr.Dataset:
     """`means`, with the bounds of each."""
-    found = _outcome(sampling, test, alone(cases), cases, over, [cases.variables])
+    found = _outcome(sampling, test, _derived(_alone, cases, over), cases, over)
     # A score that never varies is no difference that chance could explain.
     found["doubt"] = found["doubt"].where(found["doubt"] != Doubt.CONSTANT, Doubt.NONE)
     bounds = {name: found[name] for name in ("lower", "upper", "degrees_of_freedom", "doubt")}
@@ -38,17 +39,19 @@ def tests(
     over: Aggregator,
 ) -> xr.Dataset:
     """The p-values are adjusted later, when those of all the variables are known."""
-    others, theirs = split_off(cases, reference)
-    values = against(others, theirs, over)
-    result = _outcome(sampling, test, values, cases, over, [others.variables, theirs])
+    result = _outcome(
+        sampling, test, _derived(partial(_against, reference), cases, over), cases, over
+    )
     for name in ("skill", "skill_lower", "skill_upper"):
         result[name] = result[name].where(for_rules_of(cases, has_skill))
     result["p_adjusted"] = result["p_value"]
-    result["n_infinite"] = over.count(
-        is_infinite(values["score"]) | is_infinite(values["reference"])
-    )
+    result |= counts_of(Derived(partial(_infinite, reference), cases[["score"]], over), over)
     names = (*Outcome._fields[:8], "p_adjusted", "n", "n_infinite", *Outcome._fields[8:-1])
-    table = labelled({name: result[name] for name in names}, others, over)
+    table = labelled(
+        {name: result[name] for name in names},
+        cases.drop_sel(model=reference if isinstance(reference, list) else [reference]),
+        over,
+    )
     if not isinstance(reference, list):
         return table
     return table.assign_coords({REFERENCE: reference}).transpose(*OWN_DIMS, REFERENCE, ...)
@@ -101,22 +104,42 @@ def _against_the_leader(
     )
 
 
+def _derived(function: Derivation, cases: xr.Dataset, over: Aggregator) -> Derived:
+    return Derived(function, cases.drop_vars("dropped"), over)
+
+
+def _alone(cases: xr.Dataset, _: Aggregator) -> Values:
+    metric = metric_of(cases)
+    return alone(cases) if metric is None else with_terms(metric, alone(cases), [cases.variables])
+
+
+def _against(reference: Any, cases: xr.Dataset, over: Aggregator) -> Values:
+    metric, (others, theirs) = metric_of(cases), split_off(cases, reference)
+    values = against(others, theirs, over)
+    return values if metric is None else with_terms(metric, values, [others.variables, theirs])
+
+
+def _infinite(reference: Any, cases: xr.Dataset, _: Aggregator) -> Values:
+    others, theirs = split_off(cases, reference)
+    first, second = others.variables["score"], theirs["score"]
+    return {
+        "n_infinite": (is_infinite(first) & second.notnull())
+        | (is_infinite(second) & first.notnull())
+    }
+
+
 def _outcome(
     sampling: Sampling,
     test: Test,
-    values: dict[str, xr.Variable],
+    values: Values,
     cases: xr.Dataset,
     over: Aggregator,
-    sides: Sequence[Mapping[Any, xr.Variable]] = (),
 ) -> dict[str, xr.Variable]:
-    """An `Outcome`, with the doubts that the series themselves cannot show.
-
-    A metric reads its terms from `sides`, the variables of the models and of any reference.
-    """
+    """An `Outcome`, with the doubts that the series themselves cannot show."""
     if (metric := metric_of(cases)) is None:
         found = sampling.summarise(test, Outcome._fields, values, over)
     else:
-        found = outcome_of_metric(metric, sampling, test, values, sides, over)
+        found = outcome_of_metric(metric, sampling, test, values, over)
     doubt = with_doubts_of_sample(found["doubt"], values["score"], cases, over, sampling.along)
     return found | {"doubt": doubt.where(found["difference"] != 0, found["doubt"])}
 

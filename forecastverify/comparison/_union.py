@@ -9,7 +9,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
 from forecastverify._labels.blocks import with_coords
-from forecastverify._labels.gathering import cut_to_fit
+from forecastverify._labels.gathering import ANY_CHUNKS, Chunks, cut_to_fit
 from forecastverify._labels.matching import find_labels
 from forecastverify._labels.stacking import indexes_along, joined, on_same_labels, stack
 
@@ -18,7 +18,7 @@ ByModel: TypeAlias = Mapping[Any, Mapping[str, xr.DataArray]]
 OWN_DIMS = ("model", "rule")
 # What the comparison keeps beside the cases, and what its results hold once some are averaged.
 _OWN_NAMES = (*OWN_DIMS, "units", "score", "reference", "weight", "dropped")
-_BLOCK_BYTES = 2**25
+_BLOCK_BYTES = 2**27
 RESERVED = (
     *_OWN_NAMES,
     *("difference", "lower", "upper", "skill", "skill_lower", "skill_upper", "statistic"),
@@ -27,10 +27,13 @@ RESERVED = (
 )
 
 
-def stack_models(scores: ByModel, stacks: Mapping[Any, xr.Variable | None] = {}) -> xr.DataArray:
+def stack_models(
+    scores: ByModel, stacks: Mapping[Any, xr.Variable | None] = {}, chunks: Chunks = ANY_CHUNKS
+) -> xr.DataArray:
     """From scores by model and rule, one array (model, rule, *cases) that is NaN in the gaps.
 
-    `stacks` has the scores of any model whose rules are in one array already.
+    `stacks` has the scores of any model whose rules are in one array already. `chunks` are those
+    of a lazy forecast.
     """
     models, rules = list(scores), list(next(iter(scores.values())))
     parts = {
@@ -43,17 +46,28 @@ def stack_models(scores: ByModel, stacks: Mapping[Any, xr.Variable | None] = {})
         indexes = indexes_along(parts, dim) if any(dim in p.dims for p in parts.values()) else {}
         if any(len(index) < len(union) for index in indexes.values()):
             _require_overlap(indexes, union, dim)
-    stacked = _in_few_blocks(stack(placed, "model")).to_dataset(name="score")
-    return stacked.assign_coords(model=models, rule=rules)["score"]
+    stacked = stack(_in_blocks(placed, chunks), "model")
+    if stacked.chunks is not None:  # which spares dask most of its tasks
+        stacked = stacked.copy(False, stacked.data.rechunk({0: -1, 1: -1}))
+    return stacked.to_dataset(name="score").assign_coords(model=models, rule=rules)["score"]
 
 
-def _in_few_blocks(scores: xr.DataArray) -> xr.DataArray:
-    """All the models and rules of a case share a block, which spares dask most of its tasks."""
-    if scores.chunks is None or len(scores.chunks[0]) == len(scores.chunks[1]) == 1:
-        return scores
-    room = _BLOCK_BYTES // (scores.dtype.itemsize * scores.shape[0] * scores.shape[1])
-    cases = cut_to_fit(scores.shape[2:], scores.chunks[2:], max(1, room))
-    return scores.copy(False, scores.data.rechunk((-1, -1, *cases)))
+def _in_blocks(parts: Mapping[str, xr.DataArray], chunks: Chunks) -> Mapping[str, xr.DataArray]:
+    """Scores go back into the forecasts' blocks, if a large climatology has cut those up.
+
+    Dask then finishes with each block of the forecasts before it reads the next.
+    """
+    first = next(iter(parts.values()))
+    if not chunks or any(one.sizes != first.sizes for one in parts.values()):
+        return parts
+    sizes = dict(list(first.sizes.items())[1:])
+    wanted = [chunks[dim] if sum(chunks.get(dim, ())) == n else None for dim, n in sizes.items()]
+    room = _BLOCK_BYTES // (8 * len(parts) * first.sizes["rule"])
+    cut = dict(zip(sizes, cut_to_fit(list(sizes.values()), wanted, max(1, room)), strict=True))
+    return {
+        name: with_coords(one.variable.chunk({"rule": -1, **cut}), one.coords)
+        for name, one in parts.items()
+    }
 
 
 def _join_rules(scores: Mapping[str, xr.DataArray], stack: xr.Variable | None) -> xr.DataArray:

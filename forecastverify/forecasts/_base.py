@@ -87,6 +87,13 @@ class Forecast(ABC):
         return self._cases().coords.copy()
 
     @property
+    def chunksizes(self) -> Mapping[Hashable, tuple[int, ...]]:
+        """The lengths of dask's chunks along each dimension. It is empty for data in memory."""
+        parts = (self._by_variable() or {None: self}).values()
+        arrays = [array for part in parts for array, _ in part._recipe().operands]
+        return {dim: sizes for one in arrays for dim, sizes in one.variable.chunksizes.items()}
+
+    @property
     def units(self) -> str | None:
         """The units of the quantity that is forecast, if the data state them."""
         return None

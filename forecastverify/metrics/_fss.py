@@ -137,21 +137,31 @@ def _terms(
     orders: Sequence[Array], widths: Sequence[int], edges: str, p: Array, y: Array
 ) -> tuple[Array, Array]:
     """The numerator and the divisor at the centre of each window, and NaN elsewhere."""
-    axes = range(-len(widths), 0)
-    absent = np.isnan(y)
-    sums = np.stack([np.where(absent, 0.0, p), np.where(absent, 0.0, y), absent])
-    for axis, order, width in zip(axes, orders, widths, strict=True):
-        sums = _moving_sums(sums.take(order, axis), axis, width, edges).take(order.argsort(), axis)
-    f, o = sums[:2] / np.where(absent, np.nan, np.prod(widths) - sums[2])
-    return (f - o) ** 2, f**2 + o**2
+    is_sorted = all((np.diff(order) == 1).all() for order in orders)
+    in_order: Any = () if is_sorted else np.ix_(*orders)
+    numerator, divisor = np.empty((2, *y.shape))
+    # One field at a time stays in the processor's cache.
+    for field in np.ndindex(y.shape[: -len(widths)]):
+        f, o = _shares(p[field][in_order], y[field][in_order], widths, edges)
+        numerator[field][in_order], divisor[field][in_order] = (f - o) ** 2, f**2 + o**2
+    return numerator, divisor
 
 
-def _moving_sums(values: Array, axis: int, width: int, edges: str) -> Array:
-    size = values.shape[axis]
-    first = np.arange(size) - width // 2
-    # An earlier axis has left NaN only in whole rows, which stay apart here.
-    totals = np.cumulative_sum(values, axis=axis, include_initial=True)
-    sums = totals.take((first + width).clip(max=size), axis) - totals.take(first.clip(min=0), axis)
-    if edges == "inside":
-        np.moveaxis(sums, axis, 0)[(first < 0) | (first + width > size)] = np.nan
-    return sums
+def _shares(p: Array, y: Array, widths: Sequence[int], edges: str) -> list[Array]:
+    absent, size = np.isnan(y), np.prod(widths)
+    if not absent.any():
+        return [_window_sums(field, widths, edges) / size for field in (p, y)]
+    present = np.where(absent, np.nan, size - _window_sums(absent, widths, edges))
+    return [_window_sums(np.where(absent, 0, field), widths, edges) / present for field in (p, y)]
+
+
+def _window_sums(field: Array, widths: Sequence[int], edges: str) -> Array:
+    """By differences of running sums, along one axis after another."""
+    margins = [(width // 2, (width - 1) // 2) for width in widths]
+    sums = np.pad(field, margins) if edges == "zeros" else field
+    for axis, width in enumerate(widths):
+        totals = np.cumulative_sum(sums, axis=axis, dtype=float, include_initial=True).swapaxes(
+            0, axis
+        )
+        sums = (totals[width:] - totals[:-width]).swapaxes(0, axis)
+    return sums if edges == "zeros" else np.pad(sums, margins, constant_values=np.nan)

@@ -9,7 +9,6 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError
-from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.by_calendar import at_calendar
 from forecastverify._labels.inputs import Data
 from forecastverify._numerics.arrays import Array
@@ -61,17 +60,14 @@ class OfMeans:
         with np.errstate(all="ignore"):
             return np.asarray(math.prod(self._factors(means)))
 
-    def pooled(self, terms: Sequence[xr.Variable], over: Aggregator) -> xr.Variable:
-        means = [over.mean(term) for term in terms]
+    def of_means(self, means: Sequence[xr.Variable]) -> xr.Variable:
         return xr.apply_ufunc(self.value, *means, dask="parallelized", output_dtypes=[float])
 
     def of(self, sample: PairedSample, climatology: xr.DataArray | None = None) -> xr.DataArray:
         rules = self.terms(climatology)
         require_fit(rules[0], sample.forecast)
-        found = [term.variable for term in sample.scores_of_each(rules)[0]]
-        return labelled_by(
-            rules[0], sample.over.label(self.pooled(found, sample.over)), sample.units
-        )
+        means = [sample.over.mean(term.variable) for term in sample.scores_of_each(rules)[0]]
+        return labelled_by(rules[0], sample.over.label(self.of_means(means)), sample.units)
 
     def linearised(self, series: Sequence[Array], weights: Array) -> tuple[Array, Array]:
         """Its value, and the effect of each step on it to first order: the delta method.

@@ -94,7 +94,7 @@ def arranged(obs: xr.DataArray, forecast: Forecast, options: Options) -> xr.Data
             f"The observations were looked up by their {time!r}, at the forecasts' {shared!r}. "
             f"If they hold at {shared!r} already, pass them apart, with obs=."
         )
-    obs = look_up(obs, times, valid, coords)
+    obs = look_up(obs, times, valid, coords, forecast.chunksizes)
     if PERIOD in valid.attrs and VALID_TIME in coords:
         return obs.assign_coords({VALID_TIME: obs[VALID_TIME].copy(data=coords[VALID_TIME].data)})
     return obs
