@@ -15,11 +15,12 @@ from sphinx.application import Sphinx
 import forecastverify as fv
 
 NAVIGATION = {
-    "Tutorials": ["tutorial-verify", "tutorial-compare", "tutorial-audit"],
+    "Tutorials": ["tutorial-verify", "tutorial-compare", "tutorial-audit", "tutorial-weather"],
     "Guides": [
         "choosing-a-rule",
         "conventions",
         "variables-and-groups",
+        "weather",
         "files",
         "layouts",
         "command-line",

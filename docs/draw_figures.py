@@ -3,8 +3,10 @@
 Each figure is the result of the example that stands just above it on its page.
 """
 
+import contextlib
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -37,4 +39,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     os.environ["MPLBACKEND"] = "Agg"
-    main()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):  # examples write files
+        main()

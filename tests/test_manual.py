@@ -10,6 +10,7 @@ import forecastverify as fv
 TOOLS = runpy.run_path(str(ROOT / "docs/draw_figures.py"))
 PAGES = [*TOOLS["PAGES"], ROOT / "sample_data/README.md"]
 SLOW = ("audit", "audit-gallery", "hedge", "over-time", "properise", "risk", "tutorial-audit")
+SLOW += ("tutorial-weather",)
 
 
 def without_error_bounds(text):

@@ -16,8 +16,9 @@ import forecastverify as fv
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("peers")]
 
 PEERS = ["properscoring", "scoringrules", "xskillscore", "scores.continuous", "scores.probability"]
+PEERS += ["scores.categorical", "scores.spatial"]
 with warnings.catch_warnings(action="ignore"):
-    ps, sr, xs, continuous, probability = (
+    ps, sr, xs, continuous, probability, categorical, spatial = (
         pytest.importorskip(name, reason="the peers come with the benchmark extra")
         for name in PEERS
     )
@@ -26,6 +27,7 @@ with warnings.catch_warnings(action="ignore"):
 PAGE = (ROOT / "docs/migration.md").read_text("utf-8")
 MODULES = {"fv": fv, "np": np, "scipy": scipy, "ps": ps, "xs": xs, "sr": sr}
 MODULES |= {"continuous": continuous, "probability": probability}
+MODULES |= {"categorical": categorical, "spatial": spatial}
 
 
 def labelled_data():

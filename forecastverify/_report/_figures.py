@@ -107,7 +107,7 @@ def of_tests(findings: Findings) -> list[Picture]:
     tests = findings.outcome
     if tests is None or tests["difference"].size == tests.sizes["model"]:
         return []
-    if (height := scorecard_height(tests)) > _TALLEST or not tests["difference"].size:
+    if (height := scorecard_height(tests, _WIDTH)) > _TALLEST or not tests["difference"].size:
         return []
     return [
         Picture(

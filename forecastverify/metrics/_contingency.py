@@ -44,7 +44,7 @@ def contingency(
     -------
     The counts `hits` (a), `false_alarms` (b), `misses` (c) and `correct_negatives` (d). With
     weights they are scaled to sum to the number of cases, n. Higher is better in the scores,
-    except for `far`, `pofd` and `frequency_bias`. See Hogan and Mason (2012),
+    except for `far`, `pofd` and `frequency_bias`. See Hogan and Mason (2011),
     doi:10.1002/9781119960003.ch3, and for `sedi` Ferro and Stephenson (2011).
 
     - `pod`: the hit rate H = a / (a + c).

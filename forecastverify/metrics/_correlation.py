@@ -28,8 +28,8 @@ def correlation(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> 
 
     It is NaN if either is constant.
 
-    Audit: improper. It is blind to any bias and to any change of scale, and its divisor depends on
-    the outcomes.
+    Audit: improper, if only slightly, because its divisor depends on the outcomes. A report with
+    any bias, or on any other scale, ties with the truth.
 
     >>> float(fv.metrics.correlation([1.0, 2.0, 3.0], [10.0, 30.0, 20.0]).round(12))
     0.5
@@ -53,8 +53,8 @@ def acc(
     each day's correlation, pool only the places, and average the result.
     Murphy and Epstein (1989), doi:10.1175/1520-0493(1989)117<0572:SSACCI>2.0.CO;2.
 
-    Audit: improper. It is blind to the size of the anomalies, and its divisor depends on the
-    outcomes.
+    Audit: improper, because its divisor depends on the outcomes. A report whose anomalies are all
+    too large, or all too small, ties with the truth.
 
     Parameters
     ----------

@@ -60,7 +60,7 @@ def bias(forecast: Prediction, obs: Data, **options: Unpack[Pooling]) -> xr.Data
     """The mean of the forecast's mean less the observation. Nearer 0 is better.
 
     Audit: its size is improper. Errors of opposite sign cancel, so a constant can tie with a
-    perfect forecast, and a report of the median beats one of the mean for a single case.
+    perfect forecast. For two events of probability 0.81 and 0.88, reporting 1 beats the truth.
 
     >>> float(fv.metrics.bias([5.0, 1.0], [2.0, 2.0]))
     1.0

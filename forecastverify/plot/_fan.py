@@ -20,7 +20,16 @@ from forecastverify.calibration.internal import (
     central_intervals,
 )
 from forecastverify.forecasts import Forecast, form_of, rearranged
-from forecastverify.plot._layout import in_order, legend, panels, set_x, with_unit, wrapped
+from forecastverify.plot._layout import (
+    in_order,
+    legend,
+    legend_below,
+    panels,
+    rewrapped,
+    set_x,
+    with_unit,
+    wrapped,
+)
 from forecastverify.plot._style import INK, model_colours
 from forecastverify.scoring import (
     Forecasts,
@@ -32,6 +41,9 @@ from forecastverify.scoring import (
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# In a figure of fewer inches than this, one legend goes under the panels.
+_NARROW = 4.5
 
 
 def fan(
@@ -94,10 +106,13 @@ def fan(
         ax.label_outer()
         legend(ax)
     units = units_of(observed) or next((one.units for one in models.values() if one.units), None)
-    fig.supylabel(
-        with_unit(observed.attrs.get("long_name", observed.name or "value"), units), fontsize=10
-    )
-    return fig
+    label = with_unit(observed.attrs.get("long_name", observed.name or "value"), units)
+    fig.supylabel(rewrapped(label, int(11 * fig.bbox.height / fig.dpi)), fontsize=10, ma="center")
+    if fig.bbox.width / fig.dpi > _NARROW:
+        return fig
+    for ax in axes[:-1]:
+        ax.legend([], []).remove()
+    return legend_below(fig)
 
 
 def _is_alone(values: xr.DataArray) -> np.ndarray:

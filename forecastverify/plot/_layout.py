@@ -98,7 +98,8 @@ def legend_below(fig: "Figure") -> "Figure":
     handles: list[Any] = beside.legend_handles
     below = fig.legend(handles, names, loc="outside lower left", ncols=2, frameon=False, fontsize=9)
     beside.remove()
-    fig.set_figheight(fig.get_figheight() + below.get_window_extent().height / fig.dpi)
+    if fig.figure is fig:  # a subfigure has the height that it was given
+        fig.set_figheight(fig.get_figheight() + below.get_window_extent().height / fig.dpi)
     return fig
 
 
@@ -143,7 +144,8 @@ def set_x(ax: "Axes", coord: xr.DataArray) -> Array:
     values = coord.to_numpy()
     ax.set_xlabel(described(coord, coord.name))
     if values.dtype.kind == "M":
-        locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+        wide = ax.bbox.width / ax.figure.dpi > 3
+        locator = dates.AutoDateLocator(minticks=3, maxticks=8 if wide else 5)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     elif values.dtype.kind not in "iuf":
@@ -178,7 +180,10 @@ def names_along(coord: xr.DataArray) -> list[str]:
     labels, unit = tick_labels(coord), units_of(coord)
     if coord.dtype.kind not in "iuf":
         return labels
-    return [f"{one} {literal(unit)}" if unit else f"{literal(coord.name)} {one}" for one in labels]
+    if unit is None:
+        return [f"{literal(coord.name)} {one}" for one in labels]
+    singular = unit.removesuffix("s") if unit in ("hours", "days", "weeks", "months") else unit
+    return [f"{one} {literal(singular if one == '1' else unit)}" for one in labels]
 
 
 def tick_labels(coord: xr.DataArray) -> list[str]:

@@ -224,7 +224,11 @@ def _draw(
     dims = sorted([*(d for d in others if d not in named), *named], key=lambda d: data.sizes[d] > 1)
     facets = Facets.of(data, dims, most_columns=3)
     width = COLUMN if facets.n_columns == 1 else PAGE
-    height = 1.6 + facets.n_rows * (0.3 + (width - 0.6) / facets.n_columns * places.aspect)
+    height = (
+        0.9
+        + 0.3 * bool(text)
+        + facets.n_rows * (0.3 + (width - 0.6) / facets.n_columns * places.aspect)
+    )
     options = (
         {"subplot_kw": {"projection": projection}}
         if projection

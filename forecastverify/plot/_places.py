@@ -65,13 +65,16 @@ class Places:
 
     def mark(self, ax: "Axes", marked: xr.DataArray) -> None:
         flags = marked.transpose(*self.dims).to_numpy()
-        across = ax.bbox.width / ax.figure.dpi * _MOST_DOTS_PER_INCH
-        stride = int(np.ceil(flags.shape[-1] / across)) if flags.ndim == 2 else 1
+        inches = ax.bbox.width / ax.figure.dpi
+        stride = (
+            int(np.ceil(flags.shape[-1] / inches / _MOST_DOTS_PER_INCH)) if flags.ndim == 2 else 1
+        )
         some = (slice(stride // 2, None, stride),) * flags.ndim
         east, north = (one[some][flags[some]] for one in self._centres())
-        area = np.clip(600 / flags.size, 0.6, 7)
-        outline = {"edgecolors": "white", "linewidths": min(0.3, area / 4)}
-        ax.scatter(east, north, area, INK, **outline, **self._transform(ax))
+        count = flags.shape[-1] / stride if flags.ndim == 2 else 2 * np.sqrt(flags.size)
+        diameter = np.clip(0.35 * 72 * inches / count, 1.4, 3)
+        outline = {"edgecolors": "white", "linewidths": diameter / 8}
+        ax.scatter(east, north, diameter**2, INK, **outline, **self._transform(ax))
 
     def labels(self) -> tuple[str, str]:
         return described(self.x, self.x.name), described(self.y, self.y.name)

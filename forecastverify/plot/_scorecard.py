@@ -13,13 +13,12 @@ from forecastverify._labels.times import Times
 from forecastverify._labels.variables import VARIABLE
 from forecastverify._numerics.arrays import Array
 from forecastverify.comparison import OWN_DIMS
-from forecastverify.plot._facets import COLUMN, PAGE, Facets, labels_along
+from forecastverify.plot._facets import COLUMN, PAGE, Facets
 from forecastverify.plot._layout import (
     described,
     heading,
     in_days_or_hours,
     in_order,
-    rewrapped,
     tick_labels,
     title,
 )
@@ -32,8 +31,9 @@ from forecastverify.plot._results import (
     other_dims,
     reference_of,
 )
+from forecastverify.plot._scorecard_rows import CHARACTER, Rows
 from forecastverify.plot._skill_colours import SMALL, limit_for, skill_bar, skill_colours
-from forecastverify.plot._style import INK, TRUTH_FILL
+from forecastverify.plot._style import INK
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,8 +41,8 @@ if TYPE_CHECKING:
 
 _Dims: TypeAlias = str | Sequence[str] | None
 
-# In inches: a character of a label, a row, and the cells that hold "+12.3%*" and "+12*".
-_CHARACTER, _ROW, _WIDE, _NARROW = 0.064, 0.17, 0.5, 0.29
+# In inches: a row, and the cells that hold "+12.3%*" and "+12*".
+_ROW, _WIDE, _NARROW = 0.17, 0.5, 0.29
 # The height of the caption, the axis and the colour bar.
 _AROUND = 1.7
 
@@ -93,50 +93,54 @@ def scorecard(
         tests = in_order(tests, dim)
     down, across, apart = _arranged(tests, rows, columns, panels)
     cells, limit = _cells(tests, limit)
-    single = [dim for dim in down if tests.sizes[dim] == 1 and len(down) > 1][: len(down) - 1]
-    kept, labels = _rows(tests, down, single)
-    facets = Facets.of(tests, apart, most_columns=3)
-    margin, n_columns = _CHARACTER * max(map(len, labels)) + 0.3, tests.sizes[across]
+    single = [dim for dim in down if tests.sizes[dim] == 1][: len(down) - 1]
+    facets, n_columns = Facets.of(tests, apart, most_columns=3), tests.sizes[across]
+    given = fig or (None if ax is None else np.ravel(ax)[0])
+    lines = Rows.of(tests, down, single).within(PAGE if given is None else _inches(given))
     size = (
-        float(np.clip(margin + facets.n_columns * (0.1 + 1.2 * _WIDE * n_columns), COLUMN, PAGE)),
-        _AROUND + facets.n_rows * (_ROW * max(len(kept), 3) + 0.25 * bool(apart)),
+        float(
+            np.clip(lines.margin + facets.n_columns * (0.1 + 1.2 * _WIDE * n_columns), COLUMN, PAGE)
+        ),
+        _AROUND + facets.n_rows * (_ROW * max(len(lines.places), 3) + 0.25 * bool(apart)),
     )
     axes, colours = facets.axes(ax, fig, size, sharex=True, sharey=True), skill_colours(limit)
     parts = [
-        {
-            name: one.isel(place).transpose(*down, across).to_numpy().reshape(-1, n_columns)[kept]
-            for name, one in cells.items()
-        }
+        {name: lines.take(one.isel(place).transpose(*down, across)) for name, one in cells.items()}
         for place in facets.places
     ]
     column = in_days_or_hours(tests[across])
     for number, (one, part, name) in enumerate(zip(axes, parts, facets.names, strict=True)):
         drawn = one.imshow(part["shade"], aspect="auto", interpolation="nearest", **colours)
-        _frame(one, labels, _breaks(tests, down, kept))
+        lines.label(one, with_headings=ax is not None or number % facets.n_columns == 0)
         if ax is not None or number + facets.n_columns >= len(axes):
-            one.set_xlabel(described(column, across), fontsize=SMALL)
+            one.set_xlabel(
+                described(column, "lead" if tests[across].dtype.kind == "m" else across),
+                fontsize=SMALL,
+            )
         if apart:
             one.set_title(name, fontsize=SMALL, pad=3)
-    skill_bar(drawn, axes)
-    figure = axes[0].figure
-    text = _caption(tests, single, cells)
-    if apart:
+    figure, text = axes[0].figure, _caption(tests, single, cells)
+    if apart or figure.axes == axes:
         heading(figure, text, SMALL)
     else:
-        title(axes[0], text, max(0.3, 1 - margin / (axes[0].bbox.width / figure.dpi)), SMALL)
-    # What fits in a cell is known only once the figure is laid out.
-    figure.get_figure(root=True).draw_without_rendering()
+        title(axes[0], text, max(0.3, 1 - lines.margin / _inches(axes[0])), SMALL)
+    skill_bar(drawn, axes)
     for one, part in zip(axes, parts, strict=True):
-        width = one.bbox.width / figure.dpi / n_columns
+        width = _inches(one) / n_columns
         _name_columns(one, column, width)
-        _fill(one, part, width, one.bbox.height / figure.dpi / len(kept), limit)
+        _fill(one, part, lines, width, limit)
     return figure if apart else axes[0]
 
 
-def scorecard_height(tests: xr.Dataset) -> float:
+def _inches(frame: Any) -> float:
+    return float(frame.bbox.width / frame.figure.dpi)
+
+
+def scorecard_height(tests: xr.Dataset, width: float) -> float:
     """In inches, with the default rows."""
     tests = as_tests(tests)
-    return _AROUND + _ROW * max(3, len(_rows(tests, _arranged(tests, None, None, None)[0], [])[0]))
+    down = _arranged(tests, None, None, None)[0]
+    return _AROUND + _ROW * max(3, len(Rows.of(tests, down).within(width).places))
 
 
 def _arranged(
@@ -179,57 +183,6 @@ def _cells(tests: xr.Dataset, limit: float | None) -> tuple[dict[str, xr.DataArr
     return {name: one.broadcast_like(value) for name, one in cells.items()}, limit
 
 
-def _rows(
-    tests: xr.Dataset, down: list[Hashable], single: list[Hashable]
-) -> tuple[Array, list[str]]:
-    """Which of the rows to show, and their names."""
-    names = {dim: labels_along(tests, dim) for dim in down}
-    empty = ((tests["n"] == 0) | tests["n"].isnull()).all(set(tests["n"].dims) - set(down))
-    absent, repeats = empty.transpose(*down).to_numpy(), _repeats(tests, down)
-    kept, labels = [], []
-    for number, place in enumerate(np.ndindex(absent.shape)):
-        at = dict(zip(down, place, strict=True))
-        lacking = repeats.get(at.get(VARIABLE, 0), [])
-        if not (absent[place] and not absent.all()) and not any(at[dim] for dim in lacking):
-            kept.append(number)
-            labels.append(", ".join(names[d][at[d]] for d in down if d not in (*lacking, *single)))
-    return np.array(kept), labels
-
-
-def _repeats(tests: xr.Dataset, down: list[Hashable]) -> dict[int, list[Hashable]]:
-    """By the position of each variable, the dimensions along which `versus` has repeated it."""
-    if VARIABLE not in tests.coords or (VARIABLE in tests.dims and VARIABLE not in down):
-        return {}
-    results = tests[["difference", "lower", "upper"]].to_dataarray("result").variable
-    parts = [
-        results.isel({VARIABLE: n}, missing_dims="ignore") for n in range(tests[VARIABLE].size)
-    ]
-    return {
-        place: [
-            dim
-            for dim in down
-            if dim not in (*OWN_DIMS, VARIABLE, "reference") and part.sizes[dim] > 1
-            if (abs(part) > 0).any() and part.broadcast_equals(part.isel({dim: 0}))
-        ]
-        for place, part in enumerate(parts)
-    }
-
-
-def _breaks(tests: xr.Dataset, down: list[Hashable], kept: Array) -> Array:
-    """Where a block of rows ends: before each row at which the fastest dimension starts again."""
-    sizes = [tests.sizes[dim] for dim in down if tests.sizes[dim] > 1] or [1]
-    return np.flatnonzero(np.diff(kept // sizes[-1])) + 0.5
-
-
-def _frame(ax: "Axes", labels: list[str], breaks: Array) -> None:
-    ax.set_facecolor(TRUTH_FILL)
-    ax.set_yticks(range(len(labels)), [rewrapped(label) for label in labels])
-    ax.tick_params(labelsize=SMALL, length=0)
-    ax.spines[:].set_visible(False)
-    for place in breaks:
-        ax.axhline(place, color="white", linewidth=1.5)
-
-
 def _caption(tests: xr.Dataset, single: list[Hashable], cells: dict[str, xr.DataArray]) -> str:
     subject = ", ".join(str(tests[dim].item()) for dim in single if dim != "reference")
     gains = "" if cells["is_ratio"].all() else " (without %: gain in score)"
@@ -240,9 +193,9 @@ def _caption(tests: xr.Dataset, single: list[Hashable], cells: dict[str, xr.Data
 def _name_columns(ax: "Axes", column: xr.DataArray, width: float) -> None:
     """As many as fit, and round numbers if there are any. Names are turned instead."""
     labels = tick_labels(column)
-    stride = math.ceil(_CHARACTER * (max(map(len, labels)) + 1.5) / width)
+    stride = math.ceil(CHARACTER * (max(map(len, labels)) + 1.5) / width)
     if column.dtype.kind not in "iuf":
-        shown = np.arange(0, len(labels), math.ceil(2 * _CHARACTER / width))
+        shown = np.arange(0, len(labels), math.ceil(2 * CHARACTER / width))
         turned: dict[str, Any] = {"rotation": 90} if stride > 1 else {}
         ax.set_xticks(shown, [labels[place] for place in shown], **turned)
         return
@@ -251,38 +204,33 @@ def _name_columns(ax: "Axes", column: xr.DataArray, width: float) -> None:
         (10.0**power * n for power in range(-1, 5) for n in (1, 2, 5)) if stride > 1 else ()
     ):
         round_ones = np.flatnonzero(np.isclose(column, step * np.rint(column / step)))
-        needed = _CHARACTER * (max((len(labels[place]) for place in round_ones), default=0) + 1.5)
-        if len(round_ones) > 1 and np.diff(round_ones).min() * width >= needed:
+        needed = CHARACTER * (max((len(labels[place]) for place in round_ones), default=0) + 1.5)
+        if (
+            2 * len(round_ones) > len(shown)
+            and len(round_ones) > 1
+            and np.diff(round_ones).min() * width >= needed
+        ):
             shown = round_ones
             break
     ax.set_xticks(shown, [labels[place] for place in shown])
     ax.tick_params(axis="x", length=2 * (stride > 1))
 
 
-def _fill(ax: "Axes", cells: dict[str, Array], width: float, height: float, limit: float) -> None:
+def _fill(ax: "Axes", cells: dict[str, Array], lines: Rows, width: float, limit: float) -> None:
     inks = np.where(np.abs(cells["shade"]) >= 0.4 * limit, "white", INK)
-    if width < (_NARROW if cells["is_ratio"].all() else _WIDE) or height < 0.6 * _ROW:
-        rows, places = np.nonzero(cells["significant"])
+    height, shown = ax.bbox.height / ax.figure.dpi / len(inks), lines.places >= 0
+    if width < (_NARROW if cells["is_ratio"][shown].all() else _WIDE) or height < 0.6 * _ROW:
+        rows, places = np.nonzero(cells["significant"] == 1)
         diameter = np.clip(72 * 0.45 * min(width, height), 1, 3)
         ax.scatter(places, rows, diameter**2, list(inks[rows, places]), linewidths=0)
         return
-    for row, place in itertools.product(*map(range, inks.shape)):
-        value, marked = cells["value"][row, place], bool(cells["significant"][row, place])
-        if np.isnan(value):
-            text = "n/a"
-        elif not (cells["is_ratio"][row, place] and np.isfinite(value)):
-            text = f"{value:+.3g}"
-        elif value <= -9.995:
-            text = "<-999" + "%" * (width >= _WIDE)
-        else:
-            text = (
-                f"{value:+.1%}" if width >= _WIDE * (1 + 0.1 * (value <= -1)) else f"{value:+.0%}"
-            )
-            text = text if width >= _WIDE else text.removesuffix("%")
+    for row, place in itertools.product(np.flatnonzero(shown).tolist(), range(inks.shape[1])):
+        marked = bool(cells["significant"][row, place])
         ax.text(
             place,
             row,
-            text + "*" * marked,
+            _as_text(cells["value"][row, place], cells["is_ratio"][row, place], width)
+            + "*" * marked,
             color=inks[row, place],
             ha="center",
             va="center_baseline",
@@ -290,3 +238,13 @@ def _fill(ax: "Axes", cells: dict[str, Array], width: float, height: float, limi
             weight="bold" if marked else "normal",
             in_layout=False,
         )
+
+
+def _as_text(value: float, is_ratio: bool, width: float) -> str:
+    if not (is_ratio and np.isfinite(value)):
+        return "n/a" if np.isnan(value) else f"{value:+.3g}"
+    if value <= -9.995:
+        return "<-999" + "%" * (width >= _WIDE)
+    if width >= _WIDE * (1 + 0.1 * (value <= -1)):
+        return f"{value:+.1%}"
+    return f"{100 * value:+.0f}" + "%" * (width >= _WIDE)

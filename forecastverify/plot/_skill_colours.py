@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _STEPS = np.array([0.02, 0.04, 0.1, 0.2, 0.4, 1.0])
 _USUAL_LIMITS = 0.005, 0.05, 0.5
+_BAR_FOR_ALL_TICKS = 2.7  # inches
 SMALL = 8  # points
 
 
@@ -45,8 +46,10 @@ def colour_bar(drawn: Any, axes: "list[Axes]", label: str, **options: Any) -> An
 
 
 def skill_bar(drawn: Any, axes: "list[Axes]") -> None:
-    bounds = drawn.norm.boundaries
-    bar = colour_bar(drawn, axes, "skill (%): blue is better")
-    bar.set_ticks(
-        bounds, labels=[f"{100 * one:.3g}".replace("-", "\N{MINUS SIGN}") for one in bounds]
-    )
+    """It lays the figure out, so that the true size of each of the axes is known afterwards."""
+    bounds, bar = drawn.norm.boundaries, colour_bar(drawn, axes, "skill (%): blue is better")
+    bar.ax.get_figure(root=True).draw_without_rendering()
+    if bar.ax.bbox.width / bar.ax.figure.dpi < _BAR_FOR_ALL_TICKS:
+        bounds = bounds[[0, 2, 4, 7, 9, 11]]
+    labels = [f"{100 * one:.3g}".replace("-", "\N{MINUS SIGN}") for one in bounds]
+    bar.set_ticks(bounds, labels=labels)

@@ -68,7 +68,8 @@ def emos(
     lower, upper
         Where the distribution is censored, such as 0 for rain. The mean and the variance are those
         before that. A `Gamma` with `lower` is first moved down by a fifth coefficient: it is the
-        censored shifted gamma of Baran and Nemoda (2016), doi:10.1002/env.2391.
+        censored shifted gamma of Baran and Nemoda (2016), doi:10.1002/env.2391, whose variance
+        follows m in place of v.
     truncate
         Truncate at the bounds instead, as is usual for wind speed.
     by

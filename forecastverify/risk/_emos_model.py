@@ -19,7 +19,7 @@ from forecastverify.forecasts import (
     recipe_of,
 )
 
-# The shape of the GEV keeps a finite variance and a skew to the right (Scheuerer, 2014).
+# The shape of the GEV keeps a skew to the right, and a finite variance.
 _SHAPES = -0.278, 0.48
 # In standard deviations of the observations. Beyond it, a gamma is all but normal.
 _LONGEST_SHIFT = 10.0
