@@ -9,7 +9,7 @@ import xarray as xr
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.units import units_of
 from forecastverify._labels.variables import VARIABLE
-from forecastverify.comparison import directions_of, with_units, with_variables_as_rules
+from forecastverify.comparison import OWN_DIMS, directions_of, with_units, with_variables_as_rules
 from forecastverify.plot._facets import COLUMN, PAGE, Facets
 from forecastverify.plot._layout import heading, in_order, rewrapped, with_unit
 from forecastverify.plot._places import Places
@@ -220,8 +220,13 @@ def _draw(
         )
     for dim in others:
         data = in_order(data, dim)
-    # A dimension with one label goes first, where it only adds to the titles.
-    dims = sorted([*(d for d in others if d not in named), *named], key=lambda d: data.sizes[d] > 1)
+    dims = [*(dim for dim in others if dim not in named), *named]
+    if several := [dim for dim in dims if data.sizes[dim] > 1]:
+        # What all the panels have in common is said once.
+        shared = [dim for dim in dims if dim not in several]
+        subject = ", ".join(str(data[dim].to_index()[0]) for dim in shared if dim in OWN_DIMS)
+        text = f"{subject}. {text}".strip() if subject else text
+        data, dims = data.squeeze(shared), several
     facets = Facets.of(data, dims, most_columns=3)
     width = COLUMN if facets.n_columns == 1 else PAGE
     height = (
@@ -242,7 +247,7 @@ def _draw(
         if ax is None:
             one.set_facecolor(TRUTH_FILL)
             one.tick_params(labelsize=SMALL - 1)
-        one.set_title(rewrapped(name, int(14 * one.bbox.width / one.figure.dpi)), fontsize=SMALL)
+        one.set_title(rewrapped(name, int(17 * one.bbox.width / one.figure.dpi)), fontsize=SMALL)
     add_bar(drawn, axes)
     if ax is not None:
         return ax
