@@ -60,6 +60,7 @@ EXAMPLES = {
     "point": (fv.Point(values()), AMOUNTS),
     "binary": (fv.Binary(1 / (1 + values().drop_attrs())), EVENTS),
     "fair_binary": (fv.Ensemble(MEMBERS, fair=True).exceedance(1), EVENTS),
+    "fair_categories": (fv.binned(fv.Ensemble(MEMBERS, fair=True), [0.5, 1.5]), EVENTS),
     "named": (fv.Categorical(shares(k=["wet", "damp", "dry"]), "k", ordered=True), WORDS),
     "numbered": (fv.Categorical(shares(category=[0, 1, 5]), ordered=True), EVENTS),
     "quantiles": (fv.Quantiles(values(quantile=[0.9, 0.1, 0.5]), crossing="sort"), AMOUNTS),

@@ -3,7 +3,7 @@ import runpy
 
 import pytest
 from examples import RULES
-from helpers import ROOT
+from helpers import ROOT, nothing_computes
 
 import forecastverify as fv
 
@@ -32,6 +32,17 @@ def test_examples_print_what_the_page_shows(page, capsys, tmp_path, monkeypatch)
     for code, output, _ in TOOLS["examples"](page):
         exec(code, namespace)
         assert without_error_bounds(capsys.readouterr().out) == without_error_bounds(output or "")
+
+
+@pytest.mark.slow
+def test_the_scorecard_takes_ten_lines_and_reads_nothing_before_the_last(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (setup, *_), (job, *_), *_ = TOOLS["examples"](ROOT / "docs/tutorial-weather.md")
+    *lazy, last = job.splitlines()
+    assert (len(lazy), last.partition("(")[0], ";" in job) == (9, "fv.plot.scorecard", False)
+    exec(setup, namespace := {})
+    with nothing_computes():
+        exec("\n".join(lazy), namespace)
 
 
 def test_links_lead_somewhere():

@@ -33,7 +33,7 @@ OF_NUMBERS = {
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
-@pytest.mark.parametrize("name", fv.metrics.__all__)
+@pytest.mark.parametrize("name", [*OF_CLASSES, *OF_NUMBERS, "auc"])
 def test_against_scikit_learn_with_gaps_and_dask(name, weights):
     x, y = (X, Y) if name in OF_NUMBERS else (P, EVENT)
     theirs = {**OF_CLASSES, **OF_NUMBERS, "auc": sk.roc_auc_score}[name]
@@ -114,8 +114,15 @@ def test_the_metrics_called_improper_reward_a_lie(name, truth, report):
 def test_an_inner_join_applies_to_the_weights_too(name):
     p, y = (labelled(seed=seed, time=range(40), x=[1, 2, 3]) for seed in (1, 2))
     metric, p, y = getattr(fv.metrics, name), np.exp(-abs(p)), y > 0
+    spatial = {"threshold": 0.5, "window": 3, "spatial_dims": "time"}
+    metric = partial(
+        metric,
+        **{"acc": {"climatology": 0.3}, "contingency": {"threshold": 0.5}, "fss": spatial}.get(
+            name, {}
+        ),
+    )
     found = metric(p, y, weights=p.x[:0:-1], join="inner")
-    assert found == close(metric(p[:, 1:], y, weights=p.x))
+    xr.testing.assert_allclose(found, metric(p[:, 1:], y, weights=p.x), rtol=1e-12)
 
 
 def test_what_is_not_one_probability_is_shown_a_way_in():

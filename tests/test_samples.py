@@ -17,6 +17,11 @@ def test_the_samples_cover_every_kind_and_can_be_scored():
         sample = fv.samples.load(name)
         assert ("public domain" in sample.source) != ("SYNTHETIC" in sample.description)
         for forecast in sample.forecasts.values():
+            if isinstance(sample.obs, xr.Dataset):
+                forecast = forecast.sel(variable="2m_temperature")
+                obs = fv.at_valid_time(sample.obs["2m_temperature"], forecast)
+                assert 0 < fv.score(forecast, obs, "crps", dim=..., skipna=False) < 3
+                continue
             types.add(type(forecast).__name__)
             obs = fv.at_valid_time(sample.obs, forecast) if "lead" in forecast.dims else sample.obs
             rule = {"quantiles": "wis", "categorical": "rps"}.get(forecast.kind, "crps")

@@ -90,7 +90,8 @@ class Schedule:
     times: Times
     valid: xr.Variable
     labels: Mapping[Hashable, xr.Variable]
-    lead_unit: str | None = None
+    # When each case was forecast, if that was asked for and the labels say.
+    starts: xr.Variable | None = None
 
     @classmethod
     def of(
@@ -100,6 +101,8 @@ class Schedule:
         init: Hashable | None = None,
         lead: Hashable | None = None,
         lead_unit: str | None = None,
+        *,
+        with_starts: bool = False,
     ) -> "Schedule":
         """As in `at_valid_time`. A plain time with no start or lead beside it is the valid time."""
         ours = Times.of(coords)
@@ -110,31 +113,27 @@ class Schedule:
             valid = _valid_times(
                 ours, lead_unit, xr.Variable("time", []) if observed is None else observed
             )
-        labels = {**_labels_of(valid, coords), **_start_and_lead(ours, valid)}
+        labels = _labels_of(valid, coords)
         if not valid.ndim and ours.valid is not None:
             labels[ours.valid] = valid
-        return cls(ours, valid, labels, lead_unit)
+        if (starts := _starts(ours, valid, lead_unit) if with_starts else None) is not None:
+            # One valid time may have several starts.
+            sizes = {**valid.sizes, **starts.sizes}
+            valid, starts = (one.set_dims(sizes).transpose(*sizes) for one in (valid, starts))
+            labels |= {
+                d: _loaded(coords[d])
+                for d in sizes
+                if _has_plain_labels(coords, d) and d not in labels
+            }
+        return cls(ours, valid, labels | _start_and_lead(ours, valid), starts)
 
-    def starts(self) -> xr.Variable | None:
-        """When each case was forecast, if the labels say."""
-        ours, dims = self.times, self.valid.dims
-        if ours.start is not None:
-            starts = _loaded(ours[ours.start])
-        elif ours.lead is not None:
-            leads = _loaded(ours[ours.lead])
-            unit = self.lead_unit or lead_unit_of(ours.lead, leads)
-            back = leads.copy(
-                data=-1 * (leads.data.astype(int) if leads.dtype.kind == "u" else leads.data)
-            )
-            starts = add_leads(self.valid, back, unit, pd.Index([]))
-        else:
-            return None
-        if extra := [dim for dim in starts.dims if dim not in dims]:
-            raise InputError(
-                f"One valid time has several starts, along {show_some(extra)}. Select one at a "
-                "time, or label the forecast by its start and its lead."
-            )
-        return starts.set_dims(self.valid.sizes).transpose(*dims)
+
+def _starts(ours: Times, valid: xr.Variable, lead_unit: str | None) -> xr.Variable | None:
+    if ours.start is not None or ours.lead is None:
+        return None if ours.start is None else _loaded(ours[ours.start])
+    leads = _loaded(ours[ours.lead])
+    back = leads.copy(data=-1 * leads.data.astype(int if leads.dtype.kind == "u" else leads.dtype))
+    return add_leads(valid, back, lead_unit or lead_unit_of(ours.lead, leads), pd.Index([]))
 
 
 def _start_and_lead(ours: Times, valid: xr.Variable) -> dict[Hashable, xr.Variable]:

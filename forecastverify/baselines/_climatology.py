@@ -68,13 +68,13 @@ def climatology(
             f"window={window} is not valid. Use an odd number of days, up to 365: it is the whole "
             "width, so 15 reaches 7 days to each side."
         )
-    record = Record.of(obs, like, **names)
+    record = Record.of(obs, like, with_starts=leave_out == "future", **names)
     valid = record.schedule.valid
     codes, distinct = as_times(valid).factorize()
     table = _candidates(record.times, distinct, window, units_of(valid))
     chosen = np.vstack([table, np.full(table.shape[1], -1, table.dtype)])[codes]
     if leave_out == "future":
-        starts = record.schedule.starts()
+        starts = record.schedule.starts
         known = record.times.searchsorted(as_times(valid if starts is None else starts))
         chosen = _packed(np.where(chosen < known[:, None], chosen, -1))
     if not chosen.shape[1]:

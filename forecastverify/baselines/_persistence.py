@@ -49,8 +49,8 @@ def persistence(
     """
     if lag is not None:
         require_count("lag", lag, 0)
-    record = Record.of(obs, like, **names)
-    valid, starts = record.schedule.valid, record.schedule.starts()
+    record = Record.of(obs, like, with_starts=True, **names)
+    valid, starts = record.schedule.valid, record.schedule.starts
     observed, ends, begins = (
         _elapsed(times, record.times)
         for times in (record.times, as_times(valid), as_times(valid if starts is None else starts))

@@ -54,7 +54,10 @@ class Places:
         return float(np.clip(height * self._stretch() / width, 0.3, 1.4)) if width else 1.0
 
     def paint(self, ax: "Axes", values: xr.DataArray, colours: dict[str, Any]) -> Any:
-        field, options = values.transpose(*self.dims).to_numpy(), colours | self._transform(ax)
+        field, options = (
+            values.transpose(*self.dims).to_numpy().astype(float),
+            colours | self._transform(ax),
+        )
         if self.is_geographic and "transform" not in options:
             ax.set_aspect(self._stretch())
         if field.ndim == 1:

@@ -1,0 +1,135 @@
+import itertools
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from examples import EXAMPLES
+from helpers import close, labelled, nothing_computes, refused, scored
+from scipy import stats
+
+import forecastverify as fv
+
+CASES = {"time": pd.date_range("2000", periods=24, freq="MS"), "x": [1, 2]}
+MEMBERS, OBS = labelled(**CASES, member=range(7)).round(1), labelled(seed=1, **CASES).round(1)
+THIRDS = [1 / 3, 2 / 3]
+
+
+def test_each_side_is_cut_at_its_own_edges():
+    ours, theirs = MEMBERS.quantile(THIRDS, ["time", "member"]), OBS.quantile(THIRDS, "time")
+    expected = (((ours > MEMBERS).mean("member") - (theirs > OBS)) ** 2).sum("quantile")
+    with nothing_computes():
+        lazy = fv.binned(fv.Ensemble(MEMBERS.chunk(time=5)), ours[:, ::-1])
+    for forecast in (lazy, fv.binned(fv.Ensemble(MEMBERS + 100), ours + 100 - 1e-9)):
+        assert scored(forecast, fv.binned(OBS, theirs), "rps") == close(
+            expected.transpose("time", "x"), abs=1e-15
+        )
+
+
+@pytest.mark.parametrize("rule", ["rps", "brier", "crps"])
+def test_fair_bins_have_the_expected_score_of_the_chances_that_were_sampled(rule):
+    chances, draws = (
+        np.array([0.5, 0.3, 0.2]),
+        np.array(list(itertools.product(range(3), repeat=3))),
+    )
+    forecast = fv.binned(fv.Ensemble(draws, fair=True), [0.5, 1.5])
+    forecast = fv.from_dataset(forecast.to_dataset())
+    for outcome in range(3):
+        exact = scored(fv.Categorical(chances, ordered=True), outcome, rule)
+        assert chances[draws].prod(axis=1) @ scored(forecast, outcome, rule) == close(exact)
+    assert np.isnan(scored(fv.binned(fv.Ensemble([1.0], fair=True), [0.5]), 0, rule))
+
+
+def test_a_remote_bin_of_a_distribution_keeps_its_digits():
+    found = fv.binned(fv.Normal(0, 1), [-np.inf, -10, 9, 10, np.inf]).probabilities.values
+    tail = stats.norm.sf([10, 9])
+    assert found == close([tail[0], 1, tail[1] - tail[0], tail[0]])
+
+
+def test_a_bin_holds_its_lower_edge_in_any_precision_and_a_gap_stays():
+    values = np.float32([0.1, 0.7, 0.6, np.nan])
+    assert fv.binned(values, [0.1, 0.7]).values == close([1, 2, 1, np.nan])
+    assert fv.binned(fv.Point(values), [0.1, 0.7]).mean().values == close([1, 2, 1, np.nan])
+    assert np.isnan(fv.binned(fv.Normal(0, 1), [0, np.nan]).mean())
+
+
+def test_edges_by_month_are_those_of_the_valid_time():
+    edges = xr.DataArray(np.arange(1.0, 13)[:, None], {"month": range(1, 13), "edge": [0]})
+    values = labelled([[11, 12, 0.5]], init=pd.to_datetime(["2000-11-01"]), lead=[0, 1, 2])
+    values.lead.attrs["units"] = "months"
+    assert fv.binned(values, edges).values == close([[1, 1, 0]])
+    assert fv.Point(values).shift(-edges.squeeze(drop=True)).values.values == close([[0, 0, -0.5]])
+    with refused("month 1, but"):
+        fv.binned(values, edges[1:])
+
+
+def test_datasets_have_edges_by_variable():
+    data, edges = (
+        xr.Dataset({"a": MEMBERS, "b": 10 * MEMBERS}),
+        xr.Dataset({"a": ("edge", [0.25]), "b": ("edge", [2.5])}),
+    )
+    found = fv.score(
+        fv.binned(fv.Ensemble(data), edges), fv.binned(data.isel(member=0, drop=True), edges), "rps"
+    )
+    assert found.a.values == close(found.b)
+
+
+def test_bad_edges():
+    with refused("must not decrease"):
+        fv.binned(OBS, [1, 0])
+    with refused("exactly one dimension"):
+        fv.binned(fv.Ensemble(MEMBERS), MEMBERS.quantile(THIRDS, "time"))
+    with refused("units differ"):
+        fv.binned(
+            OBS.assign_attrs(units="K"), xr.DataArray([0], dims="edge", attrs={"units": "degC"})
+        )
+    with refused("interpolate"):
+        fv.binned(fv.Quantiles([0, 1], levels=[0.1, 0.9]), [0.5])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fair", [False, True])
+def test_the_terciles_of_seas5_are_those_of_xskillscore(reference_data, fair):
+    data = xr.load_dataset(reference_data / "seas5_med/seas5_era5_t2m.nc")
+    edges = (
+        data.observed.quantile(THIRDS, "init"),
+        data.forecast.quantile(THIRDS, ["init", "member"]),
+    )
+    outlook = fv.binned(fv.Ensemble(data.forecast, fair=fair), edges[1])
+    ours = fv.score(outlook, fv.binned(data.observed, edges[0]), "rps")
+    with warnings.catch_warnings(action="ignore"):
+        named = tuple(one.rename(quantile="category_edge") for one in edges)
+        theirs = pytest.importorskip("xskillscore").rps(
+            data.observed, data.forecast, named, dim=[], fair=fair
+        )
+    assert ours.values == close(theirs.transpose(*ours.dims), abs=1e-12)
+    if not fair:
+        biased = scored(
+            fv.Ensemble(data.forecast), data.observed, fv.rules.binned_rps(edges[0]), dim=...
+        )
+        assert [ours.mean().item(), biased.item()] == close([0.378, 0.648], abs=5e-4)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_shift_moves_the_forecast_and_nothing_else(name):
+    forecast, obs = EXAMPLES[name]
+    if forecast.kind in ("binary", "categorical", "counts"):
+        with refused("cannot be shifted"):
+            forecast.shift(1)
+        return
+    dim = forecast.dims[0]
+    offset = 0.25 * xr.DataArray(np.arange(forecast.sizes[dim]), {dim: forecast.coords[dim]})
+    moved = fv.from_dataset(forecast.shift(offset[::-1]).to_dataset())
+    rule = {"quantiles": "wis", "multivariate": "energy"}.get(forecast.kind, "crps")
+    before = fv.score(forecast, obs, rule)
+    after = fv.score(moved, obs + offset, rule).transpose(*before.dims)
+    assert (after.values, moved.units) == (close(before, 1e-5, 1e-7), forecast.units)
+
+
+def test_a_shift_checks_its_units():
+    celsius = fv.Point(xr.DataArray(np.float32(20), attrs={"units": "degC"}))
+    warmer = celsius.shift(xr.DataArray(1.5, attrs={"units": "K"}))
+    assert (warmer.values.item(), warmer.units, warmer.values.dtype) == (21.5, "degC", np.float32)
+    with refused("units differ"):
+        celsius.shift(xr.DataArray(1.5, attrs={"units": "m"}))
