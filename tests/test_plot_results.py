@@ -124,7 +124,7 @@ def test_maps_of_grids_and_of_stations(table):
 
 def test_a_scorecard_has_a_cell_for_each_test(table):
     tests = table.versus("base", along="init", dim="lat")
-    cells = [text.get_text().rstrip("*") for text in fv.plot.scorecard(tests).texts]
+    cells = [text.get_text().rstrip("*") for text in fv.plot.scorecard(tests, columns="lon").texts]
     assert cells == [f"{skill:+.1%}" for skill in tests.skill.sortby("lead").values.ravel()]
 
 

@@ -8,7 +8,7 @@ import scipy
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
-from forecastverify._labels.grids import Axis, degrees_of, in_degrees, name_of, on_the_sphere
+from forecastverify._labels.grids import Axis, Sides, degrees_of, in_degrees, name_of, on_the_sphere
 from forecastverify._numerics.arrays import Array
 
 _OWNER = "the data"
@@ -113,8 +113,8 @@ def _of_any_cells(
     if north is not None and east is not None and north.shape[-1] > 2:
         return lat.copy(data=_within(on_the_sphere(north, east)))
     if lat.ndim == 2 and min(lat.shape) > 1:
-        sides = np.gradient(on_the_sphere(lat.to_numpy(), lon.to_numpy()), axis=(0, 1))
-        return lat.copy(data=np.linalg.norm(np.cross(*sides), axis=-1))
+        steps = Sides.of(on_the_sphere(lat.to_numpy(), lon.to_numpy())).steps
+        return lat.copy(data=np.linalg.norm(np.cross(steps[..., 0], steps[..., 1]), axis=-1))
     rows, which, counts = np.unique(lat, return_inverse=True, return_counts=True)
     if lat.ndim == 1 and counts.min() > 1 and (weights := _gaussian(rows)) is not None:
         return lat.copy(data=(weights / counts)[which])

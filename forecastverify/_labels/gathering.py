@@ -153,4 +153,4 @@ def _picked(
     for number, (start, piece) in enumerate(zip(starts, pieces, strict=True)):
         rows = np.flatnonzero(owners == number)
         result[rows] = np.asarray(piece() if callable(piece) else piece)[flat[rows] - start]
-    return result.reshape(*places.shape, *field)
+    return result.reshape((*places.shape, *field))

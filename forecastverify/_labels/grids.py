@@ -15,10 +15,11 @@ _USUAL = {
     "latitude": ((*LATITUDE, "navlat", "xlat", "clat"), "degreesnorth", 90),
     "longitude": ((*LONGITUDE, "navlon", "xlong", "clon"), "degreeseast", 720),
 }
-# In an even axis, a gap of more than this many steps was cut out of it, and holds no cells.
-_HOLE = 2.5
+# Beside even steps, a gap of more than this many was cut out, and holds no cells.
+_HOLE = 1.9
 # Steps count as even within this share. That covers the latitudes of a Gaussian grid.
 _EVEN = 0.02
+_SAME_MERIDIAN = 1e-4
 
 
 def name_of(axis: str, coords: Mapping[Any, Any]) -> Hashable | None:
@@ -97,8 +98,10 @@ class Axis(NamedTuple):
         centres = values[order]
         gaps = np.diff(centres, append=centres[0] + 360)
         widest = len(gaps) - 1 - int(np.argmax(gaps[::-1]))
-        beside = max(gaps[widest - 1], gaps[(widest + 1) % len(gaps)])
-        if len(gaps) > 2 and gaps[widest] <= 1.5 * beside:
+        # A meridian may be there twice, as 0 and 360.
+        others = np.roll(gaps, -widest)[1:]
+        others = others[others > _SAME_MERIDIAN]
+        if len(others) > 1 and gaps[widest] <= 1.5 * max(others[0], others[-1]):
             return cls._with_edges(order, centres, gaps[-1])
         if widest < len(gaps) - 1:
             centres = np.append(centres[widest + 1 :], centres[: widest + 1] + 360)
@@ -108,11 +111,9 @@ class Axis(NamedTuple):
     @classmethod
     def _with_edges(cls, order: Array, centres: Array, last_gap: float) -> "Axis":
         gaps = np.append(np.diff(centres), last_gap)
-        step = gaps[gaps > 0].min(initial=np.inf)
-        wide = np.isfinite(gaps) & (gaps > _HOLE * step)
-        is_even = (wide | np.isinf(gaps) | (gaps <= step * (1 + _EVEN))).all()
-        if is_even and not (wide & np.roll(wide, 1)).any():
-            gaps = np.where(wide, np.inf, gaps)
+        steps = gaps > _SAME_MERIDIAN if np.isfinite(last_gap) else gaps > 0
+        gaps[steps] = np.where(_are_holes(gaps[steps]), np.inf, gaps[steps])
+        step = gaps[steps].min(initial=np.inf)
         after, before = gaps, np.roll(gaps, 1)
         # A cell with a neighbour on one side only is as wide on the other.
         alone = step if np.isfinite(step) else 0.0
@@ -124,3 +125,42 @@ class Axis(NamedTuple):
 
     def in_data_order(self, values: Array) -> Array:
         return values[np.argsort(self.order)]
+
+
+def _are_holes(gaps: Array) -> Array:
+    """Around a circle, in which an infinite gap marks the ends of a line.
+
+    A hole is much wider than the steps on both of its sides, and some of those are even. A grid
+    that is coarser in one part has its wide gaps in a row.
+    """
+    known = np.where(np.isfinite(gaps), gaps, np.nan)
+    before, after = np.roll(known, 1), np.roll(known, -1)
+    earlier, later = np.roll(known, 2) + 0 * before, np.roll(known, -2) + 0 * after
+    pairs = (before, earlier), (after, later), (before, after)
+    is_even = np.any([np.abs(one - other) <= _EVEN * one for one, other in pairs], axis=0)
+    return is_even & (known > _HOLE * np.fmax(np.fmin(before, earlier), np.fmin(after, later)))
+
+
+class Sides(NamedTuple):
+    """For the points of a curvilinear grid, a step along each of its two axes.
+
+    `steps` is (row, column, coordinate, axis). `before` and `after` are (row, column, axis), and
+    say whether there is a neighbour on that side: not an edge, a missing point or a cut.
+    """
+
+    steps: Array
+    before: Array
+    after: Array
+
+    @classmethod
+    def of(cls, points: Array) -> "Sides":
+        ends: list[Any] = [{"prepend": np.nan}, {"append": np.nan}]
+        back, ahead = (
+            np.stack([np.diff(points, axis=axis, **end) for axis in (0, 1)], axis=-1)
+            for end in ends
+        )
+        lengths = [np.linalg.norm(one, axis=-2) for one in (back, ahead)]
+        # Rounding leaves the points of a pole all but equal.
+        before, after = (one <= _HOLE * np.fmin(*lengths) + 1e-12 for one in lengths)
+        total = np.where(before[..., None, :], back, 0) + np.where(after[..., None, :], ahead, 0)
+        return cls(total / np.maximum(1, 1 * before + after)[..., None, :], before, after)

@@ -10,7 +10,7 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.blocks import with_whole_dims
-from forecastverify._labels.grids import Axis, on_the_sphere
+from forecastverify._labels.grids import Axis, Sides, on_the_sphere
 from forecastverify._numerics.arrays import Array
 
 Method: TypeAlias = Literal["linear", "nearest"]
@@ -89,12 +89,15 @@ def _to_the_poles(lat: xr.Variable, lon: xr.Variable) -> Axis:
     axis = Axis.of_latitudes(lat.to_numpy())
     if lat.size < 2 or not Axis.of_longitudes(lon.to_numpy()).joined.all():
         return axis
-    order, centres = axis.order, axis.centres
-    if 0 < centres[0] + 90 < centres[1] - centres[0]:
-        order, centres = np.append(order[0], order), np.append(-90, centres)
-    if 0 < 90 - centres[-1] < centres[-1] - centres[-2]:
-        order, centres = np.append(order, order[-1]), np.append(centres, 90)
-    return Axis.of_latitudes(centres)._replace(order=order)
+    order, centres, lower, upper, joined = axis
+    if 0 < centres[0] + 90 < 2 * (upper[0] - centres[0]):
+        south = order[0], -90, -90, lower[0], True
+        axis = Axis(*(np.append(new, old) for new, old in zip(south, axis, strict=True)))
+    if 0 < 90 - centres[-1] < 2 * (centres[-1] - lower[-1]):
+        north = order[-1], 90, upper[-1], 90, joined[-1]
+        axis = axis._replace(joined=np.append(axis.joined[:-1], True))
+        axis = Axis(*(np.append(old, new) for new, old in zip(north, axis, strict=True)))
+    return axis
 
 
 def _between(axis: Axis, x: Array, method: Method, period: float) -> tuple[Array, Array]:
@@ -127,11 +130,10 @@ def _nearest(points: Array, stations: Array) -> tuple[tuple[Array, ...], Array]:
         # With no rows and columns, the spacing is the distance to the fourth nearest neighbour.
         inside = distances <= tree.query(points[places], k=[min(5, len(known))])[0][:, 0]
     else:
-        sides = np.stack([side[places] for side in np.gradient(points, axis=(0, 1))], axis=-1)
+        steps, before, after = (one[places] for one in Sides.of(points))
         offsets = np.nan_to_num(stations - points[places])[..., None]
-        at = np.column_stack(places) + (np.linalg.pinv(np.nan_to_num(sides)) @ offsets)[..., 0]
-        middle = (np.array(points.shape[:2]) - 1) / 2
-        inside = (np.abs(at - middle) <= middle + _HALF_A_CELL).all(axis=-1)
+        away = (np.linalg.pinv(steps) @ offsets)[..., 0]
+        inside = ((np.abs(away) <= _HALF_A_CELL) | np.where(away < 0, before, after)).all(axis=-1)
         # The far side of the globe also projects onto the grid.
-        inside &= ~(distances > np.linalg.norm(sides, axis=1).sum(axis=-1))
+        inside &= distances <= np.linalg.norm(steps, axis=1).sum(axis=-1) + np.deg2rad(_ROUNDING)
     return tuple(place[:, None] for place in places), inside & located

@@ -61,6 +61,8 @@ _ON_THE_CLOCK = vocabulary("hour minute second time_of_day hour_of_day day_of_ye
 _STATED, _UNUSUAL, _BY_TYPE = 0.5, 100, 200
 
 VALID_TIME = "valid_time"
+# This attribute of a valid time says that it is the beginning of a "day" or a "month".
+PERIOD = "period"
 # The attributes of the valid time of observations that were picked out for a forecast.
 ARRANGED = {"long_name": "valid time of the forecast"}
 

@@ -16,6 +16,7 @@ from forecastverify._labels.names import bare
 from forecastverify._labels.times import (
     ARRANGED,
     LEAD,
+    PERIOD,
     TIME,
     VALID_TIME,
     Times,
@@ -108,6 +109,9 @@ class Schedule:
         ours = Times.of(coords)
         if init is None and lead is None and ours.time is not None and ours.names == [ours.time]:
             ours, valid = Times(coords, valid=ours.time), _loaded(ours[ours.time])
+        elif ours.valid is not None and PERIOD in ours[ours.valid].attrs:
+            # The leads of such a layout count from 0.5 or from 1, and are not to be added.
+            ours, valid = _forecast_times(coords, init, lead), _loaded(ours[ours.valid])
         else:
             ours = _forecast_times(coords, init, lead)
             valid = _valid_times(
@@ -119,13 +123,19 @@ class Schedule:
         if (starts := _starts(ours, valid, lead_unit) if with_starts else None) is not None:
             # One valid time may have several starts.
             sizes = {**valid.sizes, **starts.sizes}
-            valid, starts = (one.set_dims(sizes).transpose(*sizes) for one in (valid, starts))
+            valid, starts = (_spread(one, sizes) for one in (valid, starts))
             labels |= {
                 d: _loaded(coords[d])
                 for d in sizes
                 if _has_plain_labels(coords, d) and d not in labels
             }
         return cls(ours, valid, labels | _start_and_lead(ours, valid), starts)
+
+
+def _spread(times: xr.Variable, sizes: Mapping[Hashable, int]) -> xr.Variable:
+    """xarray cannot broadcast periods, or times with a zone, as they are."""
+    values = as_times(times).to_numpy().reshape(times.shape)
+    return xr.Variable(times.dims, values, times.attrs).set_dims(sizes).transpose(*sizes)
 
 
 def _starts(ours: Times, valid: xr.Variable, lead_unit: str | None) -> xr.Variable | None:
@@ -214,7 +224,8 @@ def look_up(
     def rearrange(array: xr.DataArray) -> xr.DataArray:
         if not set(times.dims) <= set(array.dims):
             return array
-        if array.chunks is not None and array.dtype.kind == "f" and times.ndim == 1 < valid.ndim:
+        is_field = array.dtype.kind == "f" and array.size and valid.size
+        if array.chunks is not None and is_field and times.ndim == 1 < valid.ndim:
             at = array.dims.index(times.dims[0])
             picked = gathered(array, times.dims, xr.Variable(valid.dims, positions), chunks)
             return picked.transpose(*array.dims[:at], *valid.dims, ...)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from forecastverify._checks import muted, show
+from forecastverify._checks import show
 from forecastverify._report._tables import without_unreliable
 from forecastverify._report._wording import compared, gaining_side, number, score_title
 from forecastverify.comparison import BETTER, Findings, Tests, cumulative_differences, model_names
@@ -121,8 +121,7 @@ def of_tests(findings: Findings) -> list[Picture]:
 
 def of_steps(findings: Findings, tests: Tests, rule: str) -> Picture:
     def draw(fig: "Figure") -> None:
-        with muted(UserWarning):  # that the metrics are left out
-            sums = cumulative_differences(findings.comparison, tests.reference, tests.along)
+        sums = cumulative_differences(findings.comparison, tests.reference, tests.along)
         shown = sums.sel(rule=[rule]).assign_attrs(models=model_names(findings.comparison))
         draw_by_rule(shown, fig, "summed difference in {}", 0.0)
         legend_below(fig)

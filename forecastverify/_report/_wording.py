@@ -51,7 +51,7 @@ def verdict(findings: Findings) -> str:
         return ranking_verdict(rankings[0], findings.tests)
     if findings.tests:
         return _of_many_tests(findings.rows, findings.tests)
-    return _of_many_means(rankings)
+    return _of_many_means(findings, rankings)
 
 
 def ranking_verdict(ranking: Ranking, tests: Tests | None) -> str:
@@ -79,7 +79,9 @@ def ranking_verdict(ranking: Ranking, tests: Tests | None) -> str:
 def notes(findings: Findings) -> list[str]:
     """What a reader must know before trusting the table."""
     rows = findings.rows
-    totals = rows.groupby(["model", "rule"], sort=False)[["n", "n_dropped", "n_infinite"]].sum()
+    # The variables have cases of their own, whereas the rules share theirs.
+    rules = rows["rule"].replace({name: rule for name, (_, rule) in findings.variables.items()})
+    totals = rows.groupby(["model", rules], sort=False)[["n", "n_dropped", "n_infinite"]].sum()
     most = totals.groupby("model", sort=False).max()
     said = [_absences(findings)]
     if most["n_dropped"].any():
@@ -96,6 +98,11 @@ def notes(findings: Findings) -> list[str]:
     if findings.tests and (rows["finding"] == "untested").any():
         said.append(
             "No test can be made with an infinite or undefined score, or with too few shared steps."
+        )
+    if (undefined := rows[rows["score"].isna() & (rows["n"] > 0) & (rules == "acc")])["model"].size:
+        said.append(
+            f"{_names(undefined['model'].drop_duplicates())}: a forecast without anomalies has no "
+            "acc. To test that metric, choose another reference."
         )
     said += [
         f"{counted(count, 'test')} cannot be relied on. {reason}"
@@ -192,7 +199,7 @@ def _ranking(ranking: Ranking) -> str:
     )
 
 
-def _of_many_means(rankings: list[Ranking]) -> str:
+def _of_many_means(findings: Findings, rankings: list[Ranking]) -> str:
     ranked = [(one, leaders) for one in rankings if (leaders := _leaders(one))]
     if not ranked:
         return f"The scores allow no ranking of models; {_NO_TEST}."
@@ -206,9 +213,11 @@ def _of_many_means(rankings: list[Ranking]) -> str:
         "a tie in": len(ranked) - sole.sum(),
         "no ranking in": len(rankings) - len(ranked),
     }
+    named = [findings.variables.get(one.rule, (None, one.rule)) for one in rankings]
     parts = {
         "group": any(one.group for one in rankings),
-        "rule": len({c.rule for c in rankings}) > 1,
+        "variable": len({variable for variable, _ in named}) > 1,
+        "rule": len({rule for _, rule in named}) > 1,
     }
     each = f"one for each {' and '.join(name for name, varies in parts.items() if varies)}"
     if len(sole) == 1 and not any(rest.values()):

@@ -10,7 +10,7 @@ from forecastverify._checks import InputError, require_choice, require_count, sh
 from forecastverify._labels.lead_times import as_times
 from forecastverify._labels.units import canonical, units_of
 from forecastverify._numerics.arrays import Array
-from forecastverify.baselines._record import Labelled, Record, TimeNames
+from forecastverify.baselines._record import Labelled, Matching, Record
 from forecastverify.forecasts import BASELINE, Ensemble, Forecast, first_variable, form_of
 
 _MEMBER = "member"
@@ -24,7 +24,7 @@ def climatology(
     window: int = 15,
     leave_out: Literal["year", "future"] = "year",
     fair: bool | None = None,
-    **names: Unpack[TimeNames],
+    **matching: Unpack[Matching],
 ) -> Ensemble:
     """For each case, what was observed in other years around the same date, at the same hour.
 
@@ -46,6 +46,8 @@ def climatology(
         As for `Ensemble`. By default it is that of `like`.
     init, lead, time, lead_unit
         As for `at_valid_time`.
+    join
+        "inner" leaves out the places that the record lacks, which are otherwise an error.
 
     Returns
     -------
@@ -68,7 +70,7 @@ def climatology(
             f"window={window} is not valid. Use an odd number of days, up to 365: it is the whole "
             "width, so 15 reaches 7 days to each side."
         )
-    record = Record.of(obs, like, with_starts=leave_out == "future", **names)
+    record = Record.of(obs, like, with_starts=leave_out == "future", **matching)
     valid = record.schedule.valid
     codes, distinct = as_times(valid).factorize()
     table = _candidates(record.times, distinct, window, units_of(valid))
@@ -85,11 +87,12 @@ def climatology(
         )
     dim = _MEMBER if _MEMBER not in (*record.obs.dims, *record.obs.coords) else "past_observation"
     members = record.at(xr.Variable((*valid.dims, dim), chosen.reshape(*valid.shape, -1)), dim)
+    sizes = (chosen >= 0).sum(axis=1)
     for array in members.values() if isinstance(members, xr.Dataset) else [members]:
-        array.attrs[BASELINE] = "climatology"
+        array.attrs[BASELINE] = int(sizes[sizes > 0].min())
     if fair is None:
         fair = isinstance(like, Forecast) and form_of(first_variable(like)).fair
-    return Ensemble(members, dim, fair=fair)
+    return record.as_ensemble(members, dim, fair)
 
 
 class _Dates(NamedTuple):
@@ -133,7 +136,7 @@ def _candidates(times: pd.Index, valid: pd.Index, window: int, unit: str | None)
     first = observed.year[0] - (observed.year[0] != 1)
     anchors = wanted.in_years(np.arange(first, observed.year[-1] + 2))
     if len(np.unique(observed.month)) == len(times):
-        line, centres, step, reach = observed.month, anchors.month, 1, window // 2 // 30
+        line, centres, step, reach = observed.month, anchors.month, 1, min(window // 60, 5)
     else:
         line, centres = (dates.seconds(local[0][0]) for dates in (observed, anchors))
         step, reach = _DAY, window // 2

@@ -7,16 +7,23 @@ import pandas as pd
 
 from forecastverify._checks import InputError, require_count, show_some
 from forecastverify._labels.lead_times import as_times
+from forecastverify._labels.times import PERIOD
 from forecastverify._numerics.arrays import Array
-from forecastverify.baselines._record import Labelled, Record, TimeNames
+from forecastverify.baselines._record import Labelled, Matching, Record
 from forecastverify.forecasts import Forecast, Point
 
 _SHORTEST_MONTH = 28 * 86400
+# As a share of a step, by how much a day of the local clock may be short.
+_CLOCK_CHANGE = 0.05
 
 
 def persistence(
-    obs: Labelled, like: Forecast | Labelled, *, lag: int | None = None, **names: Unpack[TimeNames]
-) -> Point:
+    obs: Labelled,
+    like: Forecast | Labelled,
+    *,
+    lag: int | None = None,
+    **matching: Unpack[Matching],
+) -> Forecast:
     """For each case, what was observed when the forecast started.
 
     Parameters
@@ -29,15 +36,18 @@ def persistence(
         How many steps of the record before the start the observation lies. Use 1 for a mean or a
         total that is labelled by the time at which it begins, since it is not known then.
         The default is 0. It is 1 if the forecast has no start, and so counts from the valid time;
-        and for monthly or slower data whose period at the start is itself forecast, at lead 0.
+        and for monthly or slower data, if the period of the start is itself forecast, at lead 0.
     init, lead, time, lead_unit
         As for `at_valid_time`.
+    join
+        "inner" leaves out the places that the record lacks, which are otherwise an error.
 
     Returns
     -------
-    A `Point`. If nothing is observed exactly at the start, it is the last observation within one
-    usual step of the record, or else NaN. It is also NaN where it would be the observation that
-    it is scored on, as at a lead of 0 hours.
+    A `Point` or, for a forecast of vectors, an `Ensemble` of one member. If nothing is observed
+    exactly at the start, it is the last observation that is less than one usual step of the record
+    old, or else NaN. It is also NaN where it would be the observation that it is scored on, as at
+    a lead of 0 hours.
 
     Examples
     --------
@@ -49,28 +59,36 @@ def persistence(
     """
     if lag is not None:
         require_count("lag", lag, 0)
-    record = Record.of(obs, like, with_starts=True, **names)
+    record = Record.of(obs, like, with_starts=True, **matching)
     valid, starts = record.schedule.valid, record.schedule.starts
-    observed, ends, begins = (
-        _elapsed(times, record.times)
-        for times in (record.times, as_times(valid), as_times(valid if starts is None else starts))
-    )
+    every = record.times, as_times(valid), as_times(valid if starts is None else starts)
+    observed, ends, begins = (_elapsed(times, record.times) for times in every)
     step = np.median(np.diff(observed))
+    chosen = np.searchsorted(observed, begins, "right") - 1
+    usable = (chosen >= 0) & (begins - observed[chosen] < step)
+    is_slow = record.times.dtype.kind in "iuf"
+    if not is_slow and step >= _SHORTEST_MONTH:
+        # A month may be labelled by any of its days.
+        observed, ends, begins = (np.array([12 * t.year + t.month for t in one]) for one in every)
+        step, is_slow = np.median(np.diff(observed)), True
     if lag is None:
-        is_slow = record.times.dtype.kind in "iuf" or step >= _SHORTEST_MONTH
-        lag = int(starts is None or (is_slow and (ends == begins).any()))
-    chosen = np.searchsorted(observed, begins, "right") - 1 - lag
-    when = observed[chosen.clip(min=0)]
-    # Months differ in length, and so do the days of a local clock.
-    recent = begins - when < step * (1 + 1.04 * lag)
-    usable = (chosen >= 0) & recent & (when < ends)
+        of_periods = is_slow or PERIOD in valid.attrs
+        lag = int(starts is None or (of_periods and (ends == begins).any()))
+    if lag:
+        wanted = begins - (lag - _CLOCK_CHANGE) * step
+        chosen = np.searchsorted(observed, wanted, "right") - 1
+        usable = (chosen >= 0) & (wanted - observed[chosen] < step)
+    usable &= observed[chosen] < ends
     if not usable.any():
         raise InputError(
             f"Nothing is left to persist: the record has {show_some(record.times)}, and the "
             f"forecast holds at {show_some(as_times(valid).unique())}. Pass the observations at "
             "its starts too. If it has no lead beyond 0, pass lag=1."
         )
-    return Point(record.at(valid.copy(data=np.where(usable, chosen, -1).reshape(valid.shape))))
+    values = record.at(valid.copy(data=np.where(usable, chosen, -1).reshape(valid.shape)))
+    if record.vector is None:
+        return Point(values)
+    return record.as_ensemble(values.expand_dims("member"), "member", fair=False)
 
 
 def _elapsed(times: pd.Index, observed: pd.Index) -> Array:

@@ -2,38 +2,43 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from forecastverify._checks import InputError, show, show_some
-from forecastverify._labels.alignment import Cases, align
+from forecastverify._checks import InputError, require_choice, show, show_some
+from forecastverify._labels.alignment import Cases, Join, align
 from forecastverify._labels.gathering import Chunks, chunks_of, gathered
 from forecastverify._labels.inputs import as_numbers
 from forecastverify._labels.lead_times import as_times
-from forecastverify._labels.times import Times, holds_dates
+from forecastverify._labels.times import PERIOD, Times, holds_dates
 from forecastverify._labels.valid_time import Schedule, observed_times
 from forecastverify._labels.variables import as_dataset, naming, variable_of
 from forecastverify._numerics.arrays import Array
 from forecastverify.forecasts import (
+    Ensemble,
     Forecast,
     as_forecast,
+    first_variable,
+    form_of,
     is_stored_forecast,
+    outcome_dims,
     variables_of,
 )
 
 Labelled: TypeAlias = xr.DataArray | xr.Dataset
 
 
-class TimeNames(TypedDict, total=False):
-    """As in `at_valid_time`."""
+class Matching(TypedDict, total=False):
+    """`join` is as in `score`, and the others are as in `at_valid_time`."""
 
     init: Hashable | None
     lead: Hashable | None
     time: Hashable | None
     lead_unit: str | None
+    join: Literal["left", "inner"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +52,17 @@ class Record:
     schedule: Schedule
     # Those of the forecast, so that a block of the baseline meets one of the observations.
     chunks: Chunks
+    # For a forecast of vectors, their dimension and its labels.
+    vector: tuple[str, pd.Index] | None
 
     @classmethod
     def of(
-        cls, obs: Labelled, like: Forecast | Labelled, time: Hashable | None = None, **names: Any
+        cls,
+        obs: Labelled,
+        like: Forecast | Labelled,
+        time: Hashable | None = None,
+        join: Join = "left",
+        **matching: Any,
     ) -> "Record":
         for name, given in (("obs", obs), ("like", like)):
             if not isinstance(given, Labelled if name == "obs" else Labelled | Forecast):
@@ -58,16 +70,37 @@ class Record:
                     f"Expected labelled data for {name}, but got {type(given).__name__}. Pass the "
                     "observations by time, as xarray data, and then one forecast."
                 )
+        require_choice("join", join, ("left", "inner"))
         like = as_forecast(like) if is_stored_forecast(like) else like
         theirs = Times.of(obs.coords.variables)
         observed = observed_times(theirs, time)
-        schedule = Schedule.of(like.coords.variables, observed, **names)
-        times, places = _in_order(observed, theirs.is_arranged)
+        schedule = Schedule.of(like.coords.variables, observed, **matching)
         _require_one_calendar(observed, schedule.valid)
+        times = as_times(observed)
+        if schedule.valid.attrs.get(PERIOD) == "day":  # whose mean may be labelled by any hour
+            times = (times if times.dtype.kind == "M" else xr.CFTimeIndex(times)).floor("D")
+        times, places = _in_order(times, theirs.is_arranged)
         # The start and step of an analysis say nothing about the baseline.
         obs = obs.drop_vars([name for name in theirs.names if not theirs[name].ndim])
-        obs = _like(obs, like, observed.dims, schedule)
-        return cls(obs, observed.dims, times, places, schedule, chunks_of(like))
+        obs = _like(obs, like, observed.dims, schedule, join)
+        vector = None
+        if isinstance(like, Forecast) and (own := outcome_dims(like)):
+            vector = str(own[0]), form_of(first_variable(like)).components
+        return cls(obs, observed.dims, times, places, schedule, chunks_of(like), vector)
+
+    def as_ensemble(self, members: Labelled, dim: str, fair: bool) -> Ensemble:
+        """Of vectors, if the forecast is."""
+        if self.vector is None:
+            return Ensemble(members, dim, fair=fair)
+        name, components = self.vector
+        levels = [str(level) for level in components.names] if components.nlevels > 1 else [name]
+        labels = xr.Coordinates(
+            {one: components.unique(k).to_numpy() for k, one in enumerate(levels)}
+        )
+        take: Any = align(
+            _along("the forecast", labels, levels), _along("the record", members, levels)
+        )[1]
+        return Ensemble(take(members), dim, fair=fair, vector_dim=levels)
 
     def at(self, chosen: xr.Variable, whole: Hashable | None = None) -> Any:
         """The observations at these positions among `times`, and NaN at -1."""
@@ -92,8 +125,7 @@ class Record:
         return as_dataset(arrays)
 
 
-def _in_order(observed: xr.Variable, may_repeat: bool) -> tuple[pd.Index, Array]:
-    times = as_times(observed)
+def _in_order(times: pd.Index, may_repeat: bool) -> tuple[pd.Index, Array]:
     repeats = times.notna() & times.duplicated()
     if repeats.any() and not may_repeat:
         raise InputError(
@@ -126,7 +158,11 @@ def _require_one_calendar(observed: xr.Variable, valid: xr.Variable) -> None:
 
 
 def _like(
-    obs: Labelled, like: Forecast | Labelled, dims: tuple[Hashable, ...], schedule: Schedule
+    obs: Labelled,
+    like: Forecast | Labelled,
+    dims: tuple[Hashable, ...],
+    schedule: Schedule,
+    join: Join,
 ) -> Labelled:
     """The variables, places and levels that the forecast has."""
     if clash := [dim for dim in schedule.valid.dims if dim in obs.dims and dim not in dims]:
@@ -137,15 +173,20 @@ def _like(
     names = variables_of(like) if isinstance(like, Forecast) else getattr(like, "data_vars", None)
     if isinstance(obs, xr.Dataset) and names:
         obs = obs[[variable_of(obs, name, "the observations").name for name in names]]
+    for dim in [d for d in obs.indexes if d in obs.dims and d not in dims and d in like.coords]:
+        if not (label := like.coords[dim]).ndim:
+            one = _along("the forecast", xr.Coordinates({dim: label.to_numpy()[None]}), [dim])
+            select: Any = align(one, _along("the record", obs, [dim]))[1]
+            obs = select(obs).squeeze([dim])
     shared = [d for d in like.dims if d in obs.dims and d not in (*dims, *schedule.valid.dims)]
-    ours, theirs = (
-        Cases(owner, {dim: data.sizes[dim] for dim in shared}, _labels_along(data.coords, shared))
-        for owner, data in (("the forecast", like), ("the record", obs))
-    )
-    take: Any = align(ours, theirs, join="inner")[1]
+    ours, theirs = _along("the forecast", like, shared), _along("the record", obs, shared)
+    take: Any = align(ours, theirs, join=join)[1]
     return take(obs)
 
 
-def _labels_along(coords: xr.Coordinates, dims: list[Hashable]) -> xr.Coordinates:
+def _along(owner: str, data: Any, dims: list[Any]) -> Cases:
+    """The sizes and the labels of some dimensions alone."""
+    coords = getattr(data, "coords", data)
     others = [n for n, one in coords.items() if n not in coords.xindexes or one.dims[0] not in dims]
-    return coords.to_dataset().drop_vars(others).coords
+    sizes = {dim: size for dim, size in data.sizes.items() if dim in dims}
+    return Cases(owner, sizes, coords.to_dataset().drop_vars(others).coords)

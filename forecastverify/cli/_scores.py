@@ -149,7 +149,7 @@ def compare(**options: Any) -> None:
       forecastverify compare quantiles.csv --rule wis --by target_type --format csv
       forecastverify compare my-hub --cases pairwise --reference baseline --report report.html
       forecastverify compare old=v1.nc new=v2.nc --obs era5.nc --reference old --along init
-      forecastverify compare ens.zarr --obs era5.zarr --baseline climatology -r crps,rmse,acc
+      forecastverify compare ens.zarr --obs era5.zarr --baseline climatology -r crps,rmse
     """
     tests = {name: options.pop(name) for name in Tests._fields}
     tests["reference"] = tests["reference"] or next(iter(options["baselines"]), None)
@@ -189,7 +189,7 @@ def _run(
         if taken := [name for name in baselines if name in contents.forecasts]:
             raise InputError(f"There is a model {taken[0]!r} already. Rename it with NAME=FILE.")
         needed = dict.fromkeys([*baselines, *["climatology"] * ("acc" in texts)])
-        made = {name: baseline_for(name, contents, reading["lead_unit"]) for name in needed}
+        made = {name: baseline_for(name, contents, reading["lead_unit"], join) for name in needed}
         models = contents.forecasts | {name: of_kind(made[name], first) for name in baselines}
         options = {"cases": which, "join": join, "climatology": made.get("climatology")}
         table = _computed(comparison.compare(models, contents.obs, chosen, weights=area, **options))
@@ -268,9 +268,12 @@ def _with_along(tests: dict[str, Any], labels: xr.DataArray) -> dict[str, Any]:
     if not tests["reference"]:
         return tests
     names = [str(name) for name in {**labels.sizes, **labels.coords} if name not in RESERVED]
-    along = first_of(names, (*START, *VALID, *TIME))
+    times = Times.of({name: labels[name].variable for name in names})
+    # A plain time beside a lead and a valid time is the start, as in cfgrib and WeatherBench.
+    start = times.settled().start
+    along = first_of(names, START) or (str(start) if start in labels.dims else None)
+    along = along or first_of(names, (*VALID, *TIME))
     if along is None:
-        times = Times.of({name: labels[name].variable for name in names})
         along = next((str(one) for one in (times.start, times.valid) if one is not None), None)
     if along is None:
         raise InputError(

@@ -317,7 +317,7 @@ class Comparison(OverTime):
     ) -> dict[Hashable, xr.Dataset]:
         """A summary that does not know about `metrics` gets the rules alone."""
         if not metrics:
-            self._leave_metrics_out()
+            self._require_a_rule()
         every, tables = [part.cases for part in self._variables.values()], {}
         for name, part in self._variables.items():
             with naming(name):
@@ -331,18 +331,13 @@ class Comparison(OverTime):
                 tables[name] = table.sel(rule=self._rules.indexes["rule"]) if in_order else table
         return tables
 
-    def _leave_metrics_out(self) -> None:
+    def _require_a_rule(self) -> None:
         part = next(iter(self._variables.values()))
-        if not part.metrics:
-            return
-        problem = (
-            f"This needs a score for each case, and there is none under {show_some(part.metrics)}."
-        )
         if not part.n_rules:
             raise InputError(
-                f"{problem} Compare under a rule: 'squared_error' ranks models as the RMSE does."
+                f"This needs a score for each case, and there is none under "
+                f"{show_some(part.metrics)}. Compare under a rule, such as 'squared_error'."
             )
-        notice(f"{problem} The result has the other rules.")
 
     def _tests(
         self, reference: Any, sampling: Sampling, test: Test, dim: Dims, by: By, adjust: Adjustment

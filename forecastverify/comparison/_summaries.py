@@ -91,7 +91,7 @@ def relative_skills(has_skill: xr.DataArray, cases: xr.Dataset, over: Aggregator
     ]
     own = xr.Variable.concat(on_shared, _RIVAL).transpose(_RIVAL, "model", ...)
     theirs = xr.Variable(own.dims, own.transpose("model", _RIVAL, ...).data)
-    met = own.notnull()
+    met = own.notnull() & theirs.notnull()
     # A rival with a mean of 0 or inf would send all others to inf or 0, and erase their order.
     telling = met & ~(_is_extreme(theirs) & ~_is_extreme(own))
     met = telling | (met & (telling.sum(_RIVAL) < 2))

@@ -158,16 +158,19 @@ class Forecast(ABC):
     @by_variable
     def mean(self) -> xr.DataArray:
         """The mean of each case's distribution."""
+        self._require_scalars()
         return self._primitive("mean", unit_power=1)
 
     @by_variable
     def var(self) -> xr.DataArray:
         """The variance of each case's distribution; for members, with the divisor m."""
+        self._require_scalars()
         return self._primitive("var", unit_power=2)
 
     @by_variable
     def std(self) -> xr.DataArray:
         """The square root of `var`."""
+        self._require_scalars()
         return self._primitive("std", unit_power=1)
 
     @by_variable
@@ -306,6 +309,10 @@ class Forecast(ABC):
 
     def _require_numbers(self) -> None:  # noqa: B027
         """Refuse if the outcomes are names."""
+
+    def _require_scalars(self) -> None:
+        if self._outcome_dims():
+            self._require_numbers()
 
     def _honest_report(self, truth: "Forecast") -> "Forecast":
         """What a forecaster who knew the truth would issue in place of this forecast."""

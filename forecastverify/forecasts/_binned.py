@@ -8,13 +8,14 @@ from typing import Any, overload
 import numpy as np
 import xarray as xr
 
-from forecastverify._checks import InputError
+from forecastverify._checks import InputError, warn
 from forecastverify._labels.alignment import Cases, align
 from forecastverify._labels.blocks import RESULT, Operand, apply_to_cases
 from forecastverify._labels.by_calendar import at_calendar
 from forecastverify._labels.edges import as_edges, edges_for
 from forecastverify._labels.inputs import Data, Table, as_cases, as_numbers
 from forecastverify._labels.units import require_same_units, units_of
+from forecastverify._labels.validation import refuse
 from forecastverify._labels.variables import naming
 from forecastverify._laws import CONVERSIONS, Law
 from forecastverify._numerics.arrays import Array, to_common_precision
@@ -96,17 +97,28 @@ def _matched(edges: xr.DataArray, cases: Cases, units: str | None) -> Operand:
     require_same_units({cases.owner: units, "the edges": units_of(edges)})
     array, core = edges_for(at_calendar(edges, cases), cases)
     array = _without_endless(array, core[0])
+    _warn_of_ties(array, core[0])
     return Operand(align(cases, Cases.of("the edges", [Operand(array, core)]))[1](array), core)
 
 
 def _without_endless(edges: xr.DataArray, dim: Hashable) -> xr.DataArray:
     """Some write the ends of the outer bins as infinities, which make no further bins."""
     if edges.chunks is not None:
-        return edges
+        remedy = "Leave out the ends of the outer bins, or .compute() the edges."
+        return refuse(edges, np.isinf, "Lazy edges must be finite", remedy)
     endless = (abs(edges.variable) == np.inf).all([other for other in edges.dims if other != dim])
     if endless.all():
         raise InputError("The edges are all infinite. Give at least one number.")
     return edges.isel({dim: np.flatnonzero(~endless.to_numpy())})
+
+
+def _warn_of_ties(edges: xr.DataArray, dim: Hashable) -> None:
+    if edges.chunks is None and (tied := (edges.diff(dim) == 0).any([dim])).any():
+        warn(
+            f"Two edges are equal in {int(tied.sum())} of {tied.size} sets of them, as the "
+            "terciles of rain are in dry places. The bin between them is empty, so the bins are "
+            "not equally likely there. To leave those cases out, make their edges NaN."
+        )
 
 
 def _category(values: Array, edges: Array) -> Array:

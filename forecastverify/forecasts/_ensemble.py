@@ -189,5 +189,5 @@ class Ensemble(Forecast):
             components=None if self.vector_dim is None else members.get_index(self.vector_dim),
             weighted=self.weights is not None,
             fair=self.fair,
-            is_baseline=BASELINE in members.attrs,
+            baseline_size=members.attrs.get(BASELINE),
         )

@@ -7,8 +7,8 @@ import xarray as xr
 
 from forecastverify._numerics.arrays import Array
 
-# The attribute that marks the members of a climatology.
-BASELINE = "baseline"
+# The attribute of a climatology's members that has the fewest that any case has.
+BASELINE = "fewest_past_observations"
 
 
 class Form(NamedTuple):
@@ -27,5 +27,5 @@ class Form(NamedTuple):
     weighted: bool = False
     # It is a random sample, and scores are to allow for its size.
     fair: bool = False
-    # Its members are past observations, and its size is nobody's choice.
-    is_baseline: bool = False
+    # For a climatology, whose size is nobody's choice, the fewest members of any case.
+    baseline_size: int | None = None

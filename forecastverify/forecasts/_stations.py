@@ -14,7 +14,9 @@ from forecastverify._labels.inputs import as_numbers, require_decoded
 from forecastverify._labels.interpolation import Method, Stencil
 from forecastverify._labels.names import first_of, vocabulary
 from forecastverify._labels.units import same_units, units_of
+from forecastverify._labels.validation import Domain
 from forecastverify._labels.variables import as_dataset, naming
+from forecastverify._numerics.domains import Outside
 from forecastverify.forecasts._base import Forecast, as_forecast
 from forecastverify.forecasts._storage import is_stored_forecast
 from forecastverify.forecasts._variables import variable_names
@@ -26,6 +28,11 @@ _HEIGHTS = vocabulary("elevation altitude station_elevation station_height elev 
 _METRES = ("m", "gpm")
 # In degrees per metre. Anything steeper was given per kilometre, or per 100 metres.
 _STEEPEST = 0.05
+_ON_LAND = Domain(
+    Outside(-500, 9000),
+    "Heights must lie from -500 to 9000 m",
+    "Use metres, and NaN for a missing one.",
+)
 
 
 def at_stations(
@@ -114,7 +121,8 @@ def _as_sites(stations: Any) -> xr.Dataset:
         others = [name for name, one in coords.items() if one.dims != lat.dims]
         return coords.to_dataset().drop_vars(others)
     names = [name_of(axis, coords) for axis in ("latitude", "longitude")]
-    kept = {*names, first_of(map(str, coords), _HEIGHTS)}
+    # A single height is more often that of the screen, above the ground.
+    kept = {*names, first_of(map(str, coords), _HEIGHTS[:-1])}
     return coords.to_dataset().drop_vars([name for name in coords if name not in kept])
 
 
@@ -169,10 +177,10 @@ def _in_metres(heights: xr.DataArray) -> xr.DataArray:
     unit = units_of(heights)
     if unit and not any(same_units(unit, metres) for metres in _METRES):
         raise InputError(
-            f"The heights {show(heights.name)} are in {unit!r}. Convert them to metres, with the "
+            f"The heights are in {unit!r}. Convert them to metres, with the "
             "units 'm'. A geopotential must be divided by 9.80665."
         )
-    return as_numbers(heights, "the heights").astype(float)
+    return as_numbers(heights, "the heights", within=_ON_LAND).astype(float)
 
 
 def _adjusted(field: Any, drop: xr.DataArray, rates: Any) -> Any:

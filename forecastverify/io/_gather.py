@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from forecastverify._checks import InputError, show, show_some
+from forecastverify._labels.times import PERIOD
 from forecastverify._labels.units import units_of
 from forecastverify._labels.variables import as_dataset
 from forecastverify.forecasts import Forecast, combine, is_stored_forecast
@@ -21,7 +22,7 @@ from forecastverify.io._formats import pieces
 from forecastverify.io._formats.frames import read_frame
 from forecastverify.io._formats.sources import Item, as_datasets, as_tables, find_items
 from forecastverify.io._layouts import hubs
-from forecastverify.io._layouts.conventions import PERIOD, amounts_in, as_usual, centred
+from forecastverify.io._layouts.conventions import amounts_in, as_usual, centred
 from forecastverify.io._layouts.layout import MODEL, THRESHOLD
 from forecastverify.io._layouts.parts import as_parts
 from forecastverify.io._observations import arrays as observed_arrays

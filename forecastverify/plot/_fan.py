@@ -123,8 +123,8 @@ def _is_alone(values: xr.DataArray) -> np.ndarray:
 
 def _by_valid_time(forecast: Forecast, obs: xr.DataArray) -> Forecast:
     ours, theirs = (Times.of(one.coords.variables) for one in (forecast, obs))
-    by_time = obs.dims == (theirs.observed,) and len(forecast.dims) == 1
-    if not by_time or forecast.dims == obs.dims or ours.lead is None:
+    by_time = obs.dims == (theirs.observed,) and not theirs.looks_ahead and len(forecast.dims) == 1
+    if not by_time or ours.lead is None or (forecast.dims == obs.dims and not ours.looks_ahead):
         return forecast
     valid = Schedule.of(forecast.coords.variables, obs[obs.dims[0]].variable).valid
     if valid.dims != forecast.dims:

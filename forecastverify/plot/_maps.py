@@ -244,10 +244,13 @@ def _draw(
         drawn = places.paint(one, data["value"].isel(place), colours)
         if "marked" in data:
             places.mark(one, data["marked"].isel(place))
-        if ax is None:
+        if one.get_facecolor() == (1, 1, 1, 1):  # which would look like a difference of 0
             one.set_facecolor(TRUTH_FILL)
+        if ax is None:
             one.tick_params(labelsize=SMALL - 1)
         one.set_title(rewrapped(name, int(17 * one.bbox.width / one.figure.dpi)), fontsize=SMALL)
+    if text and axes[0].figure.axes == axes:
+        heading(axes[0].figure, text, SMALL)
     add_bar(drawn, axes)
     if ax is not None:
         return ax
@@ -257,6 +260,4 @@ def _draw(
             one.set_xlabel(east, fontsize=SMALL)
         for one in axes[:: facets.n_columns]:
             one.set_ylabel(north, fontsize=SMALL)
-    if text:
-        heading(axes[0].figure, text, SMALL)
     return axes[0].figure

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show_some
-from forecastverify._labels.grids import Axis, name_of, on_the_sphere
+from forecastverify._labels.grids import Axis, Sides, name_of, on_the_sphere
 from forecastverify._numerics.arrays import Array
 from forecastverify.plot._layout import described
 from forecastverify.plot._style import INK
@@ -114,8 +114,21 @@ class Places:
     def _curved_cells(self, field: Array) -> tuple[Array, Array, Array]:
         east, north = self._centres()
         points = on_the_sphere(north, east) if self.is_geographic else np.stack([east, north], -1)
-        padded = np.pad(points, [(1, 1), (1, 1), (0, 0)], "reflect", reflect_type="odd")
-        corners = (padded[1:, 1:] + padded[1:, :-1] + padded[:-1, 1:] + padded[:-1, :-1]) / 4
+        sides = Sides.of(points)
+        if (
+            sides.after[:-1, :, 0].all()
+            and sides.after[:, :-1, 1].all()
+            and sides.before[1:, 1:].all()
+        ):
+            padded = np.pad(points, [(1, 1), (1, 1), (0, 0)], "reflect", reflect_type="odd")
+            corners = (padded[1:, 1:] + padded[1:, :-1] + padded[:-1, 1:] + padded[:-1, :-1]) / 4
+        else:
+            # The grid is cut somewhere, so each cell gets its own corners, with empty ones between.
+            corners, cells = (one.repeat(2, 0).repeat(2, 1) for one in (points, field))
+            field = np.full_like(cells[1:, 1:], np.nan)
+            field[::2, ::2] = cells[::2, ::2]
+            halves = np.moveaxis(np.indices(cells.shape) % 2 - 0.5, 0, -1)[..., None]
+            corners = corners + (sides.steps.repeat(2, 0).repeat(2, 1) @ halves)[..., 0]
         x, y, *z = np.moveaxis(corners, -1, 0)
         if self.is_geographic:
             middle = (np.nanmin(east) + np.nanmax(east)) / 2

@@ -217,7 +217,7 @@ def _name_columns(ax: "Axes", column: xr.DataArray, width: float) -> None:
 
 
 def _fill(ax: "Axes", cells: dict[str, Array], lines: Rows, width: float, limit: float) -> None:
-    inks = np.where(np.abs(cells["shade"]) >= 0.4 * limit, "white", INK)
+    inks = np.where(np.abs(cells["shade"]) >= 0.2 * limit, "white", INK)
     height, shown = ax.bbox.height / ax.figure.dpi / len(inks), lines.places >= 0
     if width < (_NARROW if cells["is_ratio"][shown].all() else _WIDE) or height < 0.6 * _ROW:
         rows, places = np.nonzero(cells["significant"] == 1)
@@ -247,4 +247,4 @@ def _as_text(value: float, is_ratio: bool, width: float) -> str:
         return "<-999" + "%" * (width >= _WIDE)
     if width >= _WIDE * (1 + 0.1 * (value <= -1)):
         return f"{value:+.1%}"
-    return f"{100 * value:+.0f}" + "%" * (width >= _WIDE)
+    return (f"{100 * value:+.0f}" if abs(value) >= 0.005 else "0") + "%" * (width >= _WIDE)

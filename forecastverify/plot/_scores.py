@@ -233,7 +233,7 @@ def _lines(ax: "Axes", models: _Models, dim: Hashable, limits: tuple[float, floa
                 ax.vlines(at, bounds[0], bounds[1], style["color"])
         else:
             at = x
-            ax.plot(at, value, **style, markevery=None if len(x) <= _FEW else 0.2)
+            ax.plot(at, value, **style, markevery=None if np.isfinite(value).sum() <= _FEW else 0.2)
             if bounds:
                 ax.fill_between(
                     at, bounds[0], bounds[1], color=style["color"], alpha=0.15, linewidth=0

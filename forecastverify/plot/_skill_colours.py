@@ -39,7 +39,11 @@ def skill_colours(limit: float) -> dict[str, Any]:
 
 def colour_bar(drawn: Any, axes: "list[Axes]", label: str, **options: Any) -> Any:
     """Under the axes, where it takes none of a narrow figure's width."""
-    bar = axes[0].figure.colorbar(drawn, ax=axes, location="bottom", aspect=32, pad=0.03, **options)
+    figure, boxes = axes[0].figure, [ax.bbox for ax in axes]
+    inches = (max(box.y1 for box in boxes) - min(box.y0 for box in boxes)) / figure.dpi
+    # Without a layout engine, nothing else makes room for the labels of the axes.
+    pad = 0.03 if figure.get_layout_engine() else min(0.4, 0.5 / inches)
+    bar = figure.colorbar(drawn, ax=axes, location="bottom", aspect=32, pad=pad, **options)
     bar.set_label(label, fontsize=SMALL)
     bar.ax.tick_params(labelsize=SMALL - 1, length=2)
     return bar

@@ -97,6 +97,8 @@ class Regression:
             heights = np.concatenate([[np.inf], risks(profile), [np.inf]])
             chosen = (heights[1:-1] < heights[:-2]) & (heights[1:-1] <= heights[2:])
             chosen[_SPARE_STARTS] |= view is not self._training or view.is_few(self._bounds)
+            # The profile is that of a normal distribution.
+            chosen[_SPARE_STARTS] |= self._model.is_positive
             ends += [_End(minimise_smooth(risks, x), convert) for x in profile[chosen]]
         return ends
 

@@ -59,6 +59,11 @@ def raw_sample_loss(rule: Rule, forecast: Law, samples: Array) -> Callable[[int]
     return loss
 
 
+def as_seen_by(rule: Rule, law: Law) -> Law:
+    """With 0 in any components that the rule masks, so that only the others can be missing."""
+    return rule._masked(law)
+
+
 def breaks_of(rule: Rule, *forecasts: Law) -> Array:
     """A stack of the outcomes near which any of these forecasts' losses may peak, bend or jump."""
     return join_stacks([rule._breaks(forecast) for forecast in forecasts])
@@ -80,6 +85,7 @@ def sample_losses(
 
 def expected_loss(rule: Rule, forecast: Law, truth: Law) -> Integral:
     """The expected loss of a block of cases, with its error."""
+    forecast, truth = rule._masked(forecast), rule._masked(truth)
     integral = truth.integrate(
         lambda y: rule._score(forecast, truth.as_stored(y)), rule._breaks(forecast)
     )

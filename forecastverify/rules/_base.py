@@ -55,6 +55,8 @@ class Rule(ABC):
     _runs_user_code = False
     # It measures vectors with any weights that their law has for the components.
     _weighs_components = False
+    # It decides which cases are missing, which it could not do inside another rule.
+    _goes_outermost = False
 
     def __repr__(self) -> str:
         return f"<rule {self.name}>"
@@ -101,6 +103,10 @@ class Rule(ABC):
     def _for_variable(self, name: Hashable) -> "Rule":
         """The rule with the options of one variable, if they were given as Datasets."""
         return self
+
+    def _masked(self, law: Law) -> Law:
+        """The law with 0 in any components that the rule ignores, where a NaN then does no harm."""
+        return law
 
     def _points(self) -> tuple[Array, ...]:
         """The values at which it splits the forecast's probability."""

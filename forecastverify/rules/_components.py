@@ -24,6 +24,8 @@ _WEIGHTS = "the weights of the components"
 
 
 class _ComponentWeighted(RuleWithOptions):
+    _goes_outermost = True
+
     def __init__(self, rule: Rule, weights: xr.DataArray) -> None:
         super().__init__(Operand(weights, weights.dims))
         self._wrap(rule)
@@ -41,6 +43,9 @@ class _ComponentWeighted(RuleWithOptions):
     def _breaks(self, forecast: Law) -> Array:
         assert self._inner is not None
         return self._inner._breaks(forecast)
+
+    def _masked(self, law: Law) -> Law:
+        return law.mapped(lambda vectors: np.where(self._value().ravel() > 0, vectors, 0.0))
 
     def _loss(self, forecast: Law, y: Array) -> Array:
         return self._inner_loss(*self._weighted(forecast, y))

@@ -210,6 +210,11 @@ def transformed(rule: RuleLike, fn: ArrayFunction) -> Rule:
 
 def _as_inner_rule(rule: RuleLike) -> Rule:
     inner = as_rule(rule)
+    if inner._goes_outermost:
+        raise InputError(
+            f"Cannot wrap {inner.name!r}. Nest them the other way round, as in "
+            'component_weighted(threshold_weighted("energy", above=0), weights).'
+        )
     if not inner.traits.per_case or not inner.kinds - WITH_CATEGORIES:
         raise InputError(
             f"Cannot wrap {inner.name!r}. Use a rule with one loss per case, for forecasts of a "

@@ -2,6 +2,7 @@
 
 from forecastverify.rules import _terms as terms
 from forecastverify.rules._apply import (
+    as_seen_by,
     bind,
     breaks_of,
     complete_losses,
@@ -62,6 +63,7 @@ __all__ = [
     "as_count",
     "as_named_rules",
     "as_rule",
+    "as_seen_by",
     "as_target",
     "as_thresholds",
     "bind",

@@ -29,7 +29,7 @@ def globe() -> tuple[dict[str, Forecast], xr.Dataset]:
         return (white + np.roll(white, 1, axis=-2)) / np.float32(np.sqrt(2))
 
     weather = scipy.signal.lfilter([np.sqrt(1 - _MEMORY**2)], [1, -_MEMORY], noise(len(_TIMES)), 0)
-    north, season = np.sin(np.deg2rad(_LATITUDE)), np.cos(2 * np.pi * _TIMES.dayofyear / 365.25)
+    north, season = np.sin(np.deg2rad(_LATITUDE)), np.cos(2 * np.pi * _TIMES.day_of_year / 365.25)
     climate = -6 * north**2 - 3 * np.multiply.outer(season.to_numpy(), north)[:, None, None]
     valid = _TIMES.get_indexer(_STARTS)[:, None] + 2 * _DAYS
     common = noise(*valid.shape)

@@ -26,6 +26,7 @@ from forecastverify.forecasts import (
 from forecastverify.rules import Rule
 from forecastverify.rules.internal import (
     WITH_CATEGORIES,
+    as_seen_by,
     bind,
     breaks_of,
     expected_loss,
@@ -147,6 +148,8 @@ def _moments(
     rule: Rule,
     on_atom: Rule | None = None,
 ) -> Array:
+    truth = as_seen_by(rule, truth)
+    forecast, rival = (one._replace(law=as_seen_by(rule, one.law)) for one in (forecast, rival))
     if on_atom and not (forecast.law.is_smooth and rival.law.is_smooth):
         _refuse_mass_beside_density(rule, on_atom, forecast.law, rival.law, truth)
     ours = expected_loss(rule, forecast.law, truth_of_forecast)

@@ -66,21 +66,23 @@ def warn_of_unequal_ensembles(models: Mapping[str, Forecast], rules: Mapping[str
 
 
 def _without_large_baselines(ensembles: Mapping[str, Form]) -> dict[str, Form]:
-    """A climatology has as many members as the record allows, which flatters no model."""
-    sizes = {
-        name: one.values.sizes[one.dim] for name, one in ensembles.items() if one.values is not None
-    }
-    return {
-        name: one
-        for name, one in ensembles.items()
-        if not (one.is_baseline and sizes[name] == max(sizes.values()))
-    }
+    """A climatology has as many members as the record allows. If more, that flatters no model."""
+    models = [one for one in ensembles.values() if one.baseline_size is None]
+
+    def is_harmless(one: Form) -> bool:
+        return one.baseline_size is not None and all(
+            one.fair == model.fair and _usual_size(one) >= _usual_size(model) for model in models
+        )
+
+    return {name: one for name, one in ensembles.items() if not is_harmless(one)}
 
 
 def _usual_size(ensemble: Form) -> int:
     """Ensembles that were stored together are padded with NaN, which lazy data do not show."""
     members = ensemble.values
     assert members is not None
+    if ensemble.baseline_size is not None:
+        return min(ensemble.baseline_size, members.sizes[ensemble.dim])
     if members.chunks is not None:
         return members.sizes[ensemble.dim]
     sizes = members.count(ensemble.dim).to_numpy()

@@ -19,7 +19,7 @@ UPPER = labelled(**GRID).assign_attrs(units="m")
 OBS = xr.Dataset({"z": UPPER, "t": UPPER.isel(level=0, drop=True).assign_attrs(units="K")})
 CASES = {"time": pd.date_range("2020", periods=40), "step": pd.to_timedelta([1, 2], "D")}
 TRUTH = fv.at_valid_time(OBS, labelled(**CASES))
-MEMBERS = TRUTH.drop_vars("valid_time") + 0.5 * labelled(seed=1, **CASES, number=range(4))
+MEMBERS = TRUTH + 0.5 * labelled(seed=1, **CASES, number=range(4))
 
 
 @pytest.fixture
@@ -85,3 +85,56 @@ def test_bad_input(run, files):
         "Rename it"
         in run("compare climatology=ens.nc --obs obs.nc --baseline climatology", 2).output
     )
+
+
+def test_the_default_test_runs_along_the_starts(run, files):
+    hours = labelled(time=CASES["time"], step=pd.to_timedelta([6, 12, 48], "h"))
+    obs = labelled(time=pd.date_range("2020", periods=200, freq="6h"))
+    obs.to_dataset(name="t").to_netcdf("hourly.nc")
+    (fv.at_valid_time(obs, hours) + hours).to_dataset(name="t").to_netcdf("run.nc")
+    rows = run("compare run.nc --obs hourly.nc --baseline persistence --by step --format csv").rows
+    assert [row["overlap"] for row in rows if row["model"] == "run"] == ["1", "1", "2"]
+
+
+def test_a_baseline_covers_every_models_starts_and_a_report_every_variable(run, files):
+    MEMBERS[["t"]].isel(time=slice(20)).to_netcdf("short.nc")
+    MEMBERS[["t"]].to_netcdf("long.nc")
+    rows = run(
+        "compare short.nc long.nc --obs obs.nc --baseline persistence --cases pairwise --format csv"
+    ).rows
+    assert {row["model"]: row["n"] for row in rows} == {
+        "short": "120",
+        "long": "240",
+        "persistence": "240",
+    }
+    run("compare ens.nc hres.nc --obs obs.nc --baseline persistence --report r.html")
+    assert "crps for z" in Path("r.html").read_text()
+
+
+def test_dropped_cases_are_counted_over_the_variables(run, files):
+    MEMBERS.where(MEMBERS.time > MEMBERS.time[0]).to_netcdf("late.nc")
+    assert "dropped: 18 of 'ens'" in run("compare ens.nc late.nc --obs obs.nc -r crps,rmse").output
+
+
+def test_a_variable_that_is_not_observed_is_not_dropped_unseen(run, files):
+    MEMBERS.assign(q=MEMBERS.t).to_netcdf("more.nc")
+    assert "only 'z', 't' are observed" in run("score more.nc --obs obs.nc", 2).output
+    assert len(run("score more.nc --obs obs.nc --forecast-from z,t --format csv").rows) == 2
+
+
+@pytest.mark.parametrize(("unit", "freq", "hours"), [("days", "D", 12), ("months", "MS", 24 * 15)])
+def test_baselines_for_leads_that_name_the_middle_of_a_period(run, unit, freq, hours):
+    periods = pd.date_range("2000", "2003-12-31", freq=freq)
+    obs = xr.DataArray(
+        np.arange(len(periods), dtype=float), {"time": periods + pd.Timedelta(hours=hours)}
+    )
+    obs.to_dataset(name="t").to_netcdf("obs.nc")
+    members = labelled(S=periods[14:30], L=[0.5, 1.5], M=[1, 2])
+    members.L.attrs["units"] = unit
+    members.to_dataset(name="t").to_netcdf("iri.nc")
+    contents = fv.io.read("iri.nc", obs="obs.nc")
+    last = fv.baselines.persistence(contents.record, contents.forecasts["iri"])
+    assert fv.score(last, contents.obs, "crps", dim="S").values == close([1, 2])
+    climate = fv.baselines.climatology(contents.record, contents.forecasts["iri"], window=1)
+    dates = periods[[int(climate.members[0, 1, 0]), int(contents.obs[0, 1])]]
+    assert dates.strftime("%m-%d").nunique() == 1

@@ -1,7 +1,5 @@
 """Metrics such as the RMSE, among the rules of a comparison."""
 
-import logging
-
 import dask
 import numpy as np
 import pandas as pd
@@ -129,14 +127,10 @@ def test_the_graph_grows_by_a_few_tasks_for_each_block():
     assert (tasks(20) - tasks(10)) / 10 < 50
 
 
-def test_what_needs_a_score_for_each_case_leaves_the_metrics_out(caplog):
+def test_what_needs_a_score_for_each_case_leaves_the_metrics_out():
     table = compared(rules=["rmse", "crps"])
     assert table.scores.rule.values.tolist() == ["crps"]
-    with caplog.at_level(logging.WARNING, "forecastverify"):
-        assert table.confidence_set("time", dim="x", n_resamples=99).rule.values.tolist() == [
-            "crps"
-        ]
-    assert "none under 'rmse'" in caplog.text
+    assert table.confidence_set("time", dim="x", n_resamples=99).rule.values.tolist() == ["crps"]
     with refused("squared_error"):
         compared(rules="rmse").confidence_set("time")
 

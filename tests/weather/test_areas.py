@@ -95,3 +95,23 @@ def test_bad_input():
         weights(lat=[0, 120])
     with refused("Stations have no area"):
         weights(lat=("station", [1, 5, 9]), lon=("station", [3, 2, 8]))
+
+
+@pytest.mark.parametrize(
+    "lat", [np.r_[0:3, 4:10, 30:40], np.r_[-60:-40, 0, 40:60]], ids=["two cuts", "a lone row"]
+)
+def test_every_cut_is_found(lat):
+    assert weights(lat=lat).values == relative(np.cos(np.deg2rad(lat)))
+
+
+def test_a_coarser_part_is_no_cut():
+    edges = [-0.5, 0.5, 1.5, 2.5, 3.5, 5.5, 8.5, 11.5, 14.5, 17.5]
+    assert weights(lat=[0, 1, 2, 3, 4, 7, 10, 13, 16]).values == relative(np.diff(sine(edges)))
+
+
+def test_two_dimensional_coordinates_may_be_cut_or_missing():
+    lon, lat = np.meshgrid([0, 2, 4, 6, 8, 354, 356, 358.0], np.arange(30, 40, 2.0))
+    lon[:, 4] = np.nan
+    exact = np.cos(np.deg2rad(lat)) * ~np.isnan(lon)
+    found = weights(lat=(["y", "x"], lat), lon=(["y", "x"], lon))
+    assert found.values == close(exact / exact.mean(), 1e-3)

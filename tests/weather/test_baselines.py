@@ -180,3 +180,64 @@ def test_bad_input():
         persistence(obs.sel(time="2000"), like)
     with refused("one forecast"):
         persistence(obs, {"a": like})
+
+
+@pytest.mark.parametrize("day", [0, 15])
+def test_persistence_takes_the_month_before_whichever_day_labels_it(day):
+    obs = numbered(pd.date_range("2000", periods=12, freq="MS") + pd.Timedelta(days=day))
+    like = hindcast(pd.to_datetime(["2000-05-01", "2001-01-01"]), [0, 1], units="months")
+    assert persistence(obs, like).values.values == close([[3, 3], [11, 11]])
+
+
+def test_a_lag_counts_from_the_start_even_if_nothing_was_observed_then():
+    times = pd.date_range("2020-03-25", periods=9, tz="Europe/Oslo")
+    like = hindcast(times[[2, 4, 5]], [1, 2], units="days")
+    found = persistence(numbered(times).drop_isel(time=2), like, lag=1)
+    assert found.values[:, 0].values == close([1, 3, 4])
+
+
+def test_periods_as_starts():
+    quarters = pd.period_range("2000", periods=12, freq="Q")
+    found = persistence(numbered(quarters), hindcast(quarters[4:6], [1, 2]))
+    assert found.values.values == close([[4, 4], [5, 5]])
+
+
+def test_a_single_place_and_a_single_case(grid):
+    obs, like = grid[0]["z"], grid[1].sel(variable="z").sel(level=500, x=3)
+    start = obs.sel(level=500, x=3, time=like.coords["init"][0])
+    assert persistence(obs, like).dims == ("init", "lead")
+    assert persistence(obs, like.isel(init=0, lead=0)).values == start
+
+
+def test_a_place_that_the_record_lacks_is_not_dropped_unseen():
+    obs = labelled(time=pd.date_range("2000", periods=5), lon=[-90, 0, 90])
+    like = labelled(init=obs.time.values[:2], lead=pd.to_timedelta([1], "D"), lon=[0, 90, 270])
+    with refused("% 360"):
+        persistence(obs, like)
+    assert persistence(obs, like, join="inner").sizes["lon"] == 2
+
+
+@pytest.mark.parametrize("baseline", [climatology, persistence])
+def test_a_baseline_for_fields_is_of_fields(grid, baseline):
+    obs, members = grid[0]["z"], grid[1].members.z
+    field, truth = fv.Ensemble(members, vector_dim=["level", "x"]), fv.at_valid_time(obs, members)
+    plain = baseline(obs, members)
+    draws = plain.members if baseline is climatology else plain.values.expand_dims("member")
+    by_hand = fv.score(fv.Ensemble(draws, vector_dim=["level", "x"]), truth, "energy")
+    assert fv.score(baseline(obs, field), truth, "energy").values == close(by_hand)
+
+
+def test_a_climatology_that_would_flatter_the_model_draws_a_warning():
+    obs = labelled(time=range(2000, 2010), x=[1, 2])
+    members = labelled(init=range(2001, 2009), lead=[1], x=[1, 2], member=range(8))
+    truth, fair, plain = (
+        fv.at_valid_time(obs, members),
+        fv.Ensemble(members, fair=True),
+        fv.Ensemble(members),
+    )
+    for model, climate in (
+        (fair, climatology(obs, members)),
+        (plain, climatology(obs, plain, leave_out="future")),
+    ):
+        with pytest.warns(UserWarning, match="not on equal terms"):
+            fv.compare({"model": model, "climate": climate}, truth, "crps")

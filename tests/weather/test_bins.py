@@ -105,10 +105,9 @@ def test_the_terciles_of_seas5_are_those_of_xskillscore(reference_data, fair):
         )
     assert ours.values == close(theirs.transpose(*ours.dims), abs=1e-12)
     if not fair:
-        biased = scored(
-            fv.Ensemble(data.forecast), data.observed, fv.rules.binned_rps(edges[0]), dim=...
-        )
-        assert [ours.mean().item(), biased.item()] == close([0.378, 0.648], abs=5e-4)
+        biased = fv.score(fv.Ensemble(data.forecast), data.observed, fv.rules.binned_rps(edges[0]))
+        first = [one.sel(lead=0).weighted(fv.area_weights(data)).mean() for one in (ours, biased)]
+        assert np.array(first) == close([0.378, 0.634], abs=5e-4)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -133,3 +132,10 @@ def test_a_shift_checks_its_units():
     assert (warmer.values.item(), warmer.units, warmer.values.dtype) == (21.5, "degC", np.float32)
     with refused("units differ"):
         celsius.shift(xr.DataArray(1.5, attrs={"units": "m"}))
+
+
+def test_edges_that_would_mislead():
+    with pytest.warns(UserWarning, match="Two edges are equal"):
+        fv.binned([0, 0, 3], [0, 0])
+    with refused("Lazy edges must be finite"):
+        fv.binned(OBS, xr.DataArray([-np.inf, 0, np.inf], dims="edge").chunk()).compute()

@@ -73,3 +73,16 @@ def test_bad_input():
         fv.score(field, Y.isel(lon=0, drop=True), "energy")
     with refused("Labels of 'lat'"):
         fv.score(field, Y[:, :2], "energy")
+
+
+def test_the_mask_holds_under_a_known_truth():
+    rule = component_weighted("energy", WEIGHTS)
+    masked, filled = (
+        [fv.Ensemble(x + k, vector_dim=list(GRID)) for k in (0, 1)] for x in (X[0], X[0].fillna(7))
+    )
+    for verb in (fv.expected_score, fv.divergence):
+        assert verb(*masked, rule) == close(verb(*filled, rule))
+    cases = [fv.sample_size(*pair, pair[0], rule) for pair in (masked, filled)]
+    xr.testing.assert_allclose(*cases)
+    with refused("other way round"):
+        threshold_weighted(rule, above=0)

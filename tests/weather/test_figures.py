@@ -144,3 +144,17 @@ def test_a_fan_of_one_start_follows_its_history():
         assert median.get_ydata()[5:] == close([1, 2, 3])
         assert pd.Timestamp(median.get_xdata()[5]) == obs.indexes["time"][last] + leads[0]
         assert np.isfinite(dots.get_ydata()).sum() == (8 if last == 20 else 5)
+
+
+def test_a_cut_in_two_dimensional_coordinates_is_not_painted_over():
+    lon, lat = np.meshgrid([0, 2, 4, 354, 356, 358.0], [50.0, 52, 54])
+    coords = {"lat": (["j", "i"], lat), "lon": (["j", "i"], lon)}
+    cells = np.array(painted(fv.plot.score_map(xr.DataArray(lon, coords, ["j", "i"])).axes[0]))
+    assert cells[:, :2] == close(np.array([0, 2, 4, -6, -4, -2])[:, None] + [-1, 1], abs=0.1)
+
+
+def test_a_fan_of_one_lead_is_drawn_at_its_valid_times():
+    obs = labelled(time=pd.date_range("2020", periods=30))
+    perfect = obs.shift(time=-5)[10:20].assign_coords(step=pd.Timedelta("5D"))
+    median, dots = fv.plot.fan(fv.Normal(perfect, 1), obs).axes[0].lines
+    assert median.get_ydata() == close(dots.get_ydata())

@@ -111,3 +111,29 @@ def test_what_cannot_be_averaged_is_taken_from_the_nearest_point():
             fv.at_stations(forecast, STATIONS)
         found = fv.at_stations(forecast, STATIONS, method="nearest").mean()
         assert found.values == close(fv.at_stations(forecast.mean(), STATIONS, method="nearest"))
+
+
+@pytest.mark.parametrize("method", ["linear", "nearest"])
+def test_a_band_that_was_cut_out_of_a_global_grid_is_outside(method):
+    field = labelled(lat=[-85, -75, -65, 65, 75, 85], lon=np.arange(-10, 371, 10)) * 0 + 1
+    found = fv.at_stations(field, sites([0, 70, -90, 90], [5, 355, 0, 7]), method=method)
+    assert found.values == close([np.nan, 1, 1, 1])
+
+
+def test_a_curvilinear_grid_ends_at_a_cut_and_at_missing_points():
+    lon, lat = np.meshgrid([0, 2, 4, 6, np.nan, 354, 356, 358], np.arange(30, 40, 2.0))
+    for columns in (slice(None), [0, 1, 2, 3, 5, 6, 7]):
+        coords = {"lat": (["y", "x"], lat), "lon": (["y", "x"], lon)}
+        field = xr.DataArray(lon, coords, ["y", "x"])[:, columns]
+        found = fv.at_stations(field, sites(33.5, [6.9, 8, 60, -6.9, -8]), method="nearest")
+        assert found.values == close([6, np.nan, np.nan, 354, np.nan])
+
+
+def test_a_code_for_a_missing_height_is_no_height():
+    with refused("-999.9"):
+        fv.at_stations(
+            FIELD,
+            sites([0], [0], elevation=[-999.9]),
+            lapse_rate=0.0065,
+            elevation=0 * FIELD[0].drop_attrs(),
+        )

@@ -35,7 +35,9 @@ def from_arrays(
         options.require_unused(("kind", "forecast_from", "id_from", "fair"), "a stored forecast")
         forecast = from_dataset(data)
         options.account.note(f"{owner}: a stored {type(forecast).__name__}.")
-        parts = (variables_of(forecast) or {}) if options.observed else {}
+        parts = variables_of(forecast) or {}
+        if options.obs_from or not set(parts) <= set(options.observed):
+            parts = {}
         return [
             FromArrays({name: part}, forecast.kind, [xr.DataArray(name=variable)], None)
             for variable, part in parts.items()

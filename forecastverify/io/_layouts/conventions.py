@@ -7,14 +7,14 @@ import numpy as np
 import xarray as xr
 
 from forecastverify._checks import InputError, show
-from forecastverify._labels.times import VALID_TIME, Coords, Times
+from forecastverify._labels.times import PERIOD, VALID_TIME, Coords, Times
 from forecastverify._labels.units import canonical, units_of
 from forecastverify.io import _names
 from forecastverify.io._layouts.layout import THRESHOLD
 from forecastverify.io._names import among, tidy
 
 # Attributes: of thresholds, the side on which the event lies; of a valid time, its length.
-RELATION, PERIOD = "spp__relative_to_threshold", "period"
+RELATION = "spp__relative_to_threshold"
 _BELOW = {
     **dict.fromkeys(("greater_than", "above", "less_than_or_equal_to"), "less_than_or_equal_to"),
     **dict.fromkeys(("greater_than_or_equal_to", "less_than", "below"), "less_than"),

@@ -113,12 +113,14 @@ def _one_of(names: list[str], kind: str, owner: str, options: Options) -> list[s
     if options.forecast_from or len(names) == 1:
         return names
     if not (usual := among(names, (*_names.VALUE, *_names.PROBABILITY))):
-        if not options.obs_from and (shared := [one for one in names if one in options.observed]):
-            if others := [one for one in names if one not in shared]:
-                options.account.caution(
-                    f"{show_some(others)} of {owner}: not observed, so left out."
-                )
-            return shared
+        shared = [] if options.obs_from else [one for one in names if one in options.observed]
+        if shared == names:
+            return names
+        if shared:
+            raise InputError(
+                f"{owner} has the variables {show_some(names, 12)}, but only {show_some(shared, 12)} "
+                f"are observed. To score those, pass forecast_from={','.join(shared)!r}."
+            )
         raise InputError(
             f"Cannot tell which of the variables {show_some(names, 12)} of {owner} is the "
             "forecast. Name it with forecast_from=; several are taken as models."

@@ -8,11 +8,11 @@ import xarray as xr
 
 from forecastverify._checks import InputError, show_some
 from forecastverify._labels.lead_times import as_times
-from forecastverify._labels.times import VALID_TIME, Coords, Times
+from forecastverify._labels.times import PERIOD, VALID_TIME, Coords, Times
 from forecastverify._labels.valid_time import look_up, observed_times
 from forecastverify.forecasts import Forecast, form_of, labels_of
 from forecastverify.io import _names
-from forecastverify.io._layouts.conventions import PERIOD, amounts_in
+from forecastverify.io._layouts.conventions import amounts_in
 from forecastverify.io._layouts.observed import choose_observed, named_as_observed
 from forecastverify.io._names import among, bare, lookup, tidy
 from forecastverify.io._observations.join import observations_for

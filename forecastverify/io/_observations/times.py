@@ -13,6 +13,7 @@ from forecastverify._labels.lead_times import add_leads, choose_clock, is_time_s
 from forecastverify._labels.names import bare, unit_in
 from forecastverify._labels.times import (
     COMMON_LEAD,
+    PERIOD,
     TIME,
     Coords,
     Times,
@@ -21,7 +22,7 @@ from forecastverify._labels.times import (
     lead_unit_of,
 )
 from forecastverify._labels.units import canonical
-from forecastverify.io._layouts.conventions import PERIOD, valid_periods
+from forecastverify.io._layouts.conventions import valid_periods
 from forecastverify.io._names import START_HOUR, among, tidy
 from forecastverify.io._options import Options
 from forecastverify.io._table.labels import Labels
