@@ -138,7 +138,9 @@ def _are_holes(gaps: Array) -> Array:
     earlier, later = np.roll(known, 2) + 0 * before, np.roll(known, -2) + 0 * after
     pairs = (before, earlier), (after, later), (before, after)
     is_even = np.any([np.abs(one - other) <= _EVEN * one for one, other in pairs], axis=0)
-    return is_even & (known > _HOLE * np.fmax(np.fmin(before, earlier), np.fmin(after, later)))
+    # At an end of the line there is only one side to go by.
+    least = _HOLE + np.isnan(before + after)
+    return is_even & (known > least * np.fmax(np.fmin(before, earlier), np.fmin(after, later)))
 
 
 class Sides(NamedTuple):

@@ -29,6 +29,7 @@ def files(run):
     MEMBERS[["t"]].isel(number=0, drop=True).to_netcdf("hres.nc")
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_librarys_numbers_and_a_scorecard(run, files):
     options = "--baseline climatology --baseline persistence -r crps,rmse,acc --weights area"
     rows = run(f"compare ens.nc --obs obs.nc {options} --by step --format csv --report r.html").rows
@@ -96,6 +97,7 @@ def test_the_default_test_runs_along_the_starts(run, files):
     assert [row["overlap"] for row in rows if row["model"] == "run"] == ["1", "1", "2"]
 
 
+@pytest.mark.slow
 def test_a_baseline_covers_every_models_starts_and_a_report_every_variable(run, files):
     MEMBERS[["t"]].isel(time=slice(20)).to_netcdf("short.nc")
     MEMBERS[["t"]].to_netcdf("long.nc")

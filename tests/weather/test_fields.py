@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray as xr
 from helpers import close, labelled, nothing_computes, refused, scored
 
 import forecastverify as fv

@@ -118,8 +118,9 @@ def _one_of(names: list[str], kind: str, owner: str, options: Options) -> list[s
             return names
         if shared:
             raise InputError(
-                f"{owner} has the variables {show_some(names, 12)}, but only {show_some(shared, 12)} "
-                f"are observed. To score those, pass forecast_from={','.join(shared)!r}."
+                f"{owner} has the variables {show_some(names, 12)}, but only "
+                f"{show_some(shared, 12)} are observed. To score those, pass "
+                f"forecast_from={','.join(shared)!r}."
             )
         raise InputError(
             f"Cannot tell which of the variables {show_some(names, 12)} of {owner} is the "
