@@ -41,6 +41,12 @@ def specimens():
         yield name, forecast, next(rule for rule in _TELLING_RULES if rule in fitting), obs
     both = xr.Dataset({"u": MEMBERS, "v": -MEMBERS})
     yield "variables", fv.Ensemble(both), "crps", xr.Dataset({"u": AMOUNTS, "v": AMOUNTS})
+    yield (
+        "fields",
+        fv.Ensemble(MEMBERS.fillna(0), vector_dim=list(AMOUNTS.dims)),
+        "energy",
+        AMOUNTS.fillna(0),
+    )
     yield "one_case", fv.StudentT(4, 1, 2), "crps", 0.5
     yield "new_scipy", fv.from_scipy(stats.Normal, mu=values(), sigma=2), "crps", AMOUNTS
     for name, index in _INDEXES.items():

@@ -54,6 +54,9 @@ class Facets(NamedTuple):
                     f"There are {len(given)} axes for {len(self.places)} panel(s): "
                     f"{show_some(self.names)}. Pass one for each, or else only fig=."
                 )
+            figure = given[0].figure
+            if figure.axes == given and figure.get_layout_engine() is None:
+                figure.set_layout_engine("constrained")  # which makes room for the caption
             return given
         if fig is None:
             import matplotlib.pyplot as plt
