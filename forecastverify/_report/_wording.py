@@ -99,10 +99,12 @@ def notes(findings: Findings) -> list[str]:
         said.append(
             "No test can be made with an infinite or undefined score, or with too few shared steps."
         )
-    if (undefined := rows[rows["score"].isna() & (rows["n"] > 0) & (rules == "acc")])["model"].size:
+    undefined = rows["model"][rows["score"].isna() & (rows["n"] > 0) & (rules == "acc")]
+    if len(undefined):
+        is_reference = bool(findings.tests and findings.tests.reference in set(undefined))
         said.append(
-            f"{_names(undefined['model'].drop_duplicates())}: a forecast without anomalies has no "
-            "acc. To test that metric, choose another reference."
+            f"A forecast without anomalies has no acc: {_names(undefined.drop_duplicates())}."
+            + " To test that metric, choose another reference." * is_reference
         )
     said += [
         f"{counted(count, 'test')} cannot be relied on. {reason}"
