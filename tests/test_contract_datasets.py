@@ -82,7 +82,9 @@ def of_models(cases):
 def of_comparison(method, cases="common", **fixed):
     def verb(x, rival, obs, weights=None, **options):
         models = {"a": fv.Ensemble(x), "b": fv.Ensemble(rival)}
-        table = fv.compare(models, obs, ["crps", "squared_error"], weights=weights, cases=cases)
+        table = fv.compare(
+            models, obs, ["crps", "squared_error", "rmse"], weights=weights, cases=cases
+        )
         return getattr(table, method)(**fixed, **options)
 
     return verb
@@ -92,7 +94,13 @@ def whole_sample(x, _, obs, weights=None, **options):
     return fv.score(fv.Ensemble(x), obs, CORRELATION, **options)
 
 
-OF_NUMBERS = {"mae", "mse", "r_squared", "rmse"}
+OF_NUMBERS = {"acc", "bias", "contingency", "correlation", "fss", "mae", "mse", "r_squared", "rmse"}
+# With a window of 1, masking the cases outside a group leaves its windows as they are.
+OWN_OPTIONS = {
+    "acc": {"climatology": 0.3},
+    "contingency": {"threshold": 0.3},
+    "fss": {"threshold": 0.3, "window": 1, "spatial_dims": "time"},
+}
 VERBS = {
     "score": of_amounts(fv.score, rule="crps"),
     "whole_sample": whole_sample,
@@ -103,7 +111,9 @@ VERBS = {
     "confidence_set": of_comparison("confidence_set", along="time", n_resamples=39),
     **{f"ranks_{cases}": of_models(cases) for cases in ("common", "pairwise", "within_groups")},
     **{
-        name: (of_amounts if name in OF_NUMBERS else of_events)(getattr(metrics, name))
+        name: (of_amounts if name in OF_NUMBERS else of_events)(
+            getattr(metrics, name), **OWN_OPTIONS.get(name, {})
+        )
         for name in metrics.__all__
     },
     "decompose": of_events(calibration.decompose, rule="brier"),

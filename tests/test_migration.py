@@ -49,13 +49,17 @@ def labelled_data():
         "w": uniform(0.5, 2, "member"), "area": uniform(0.5, 2).isel(time=0, drop=True),
         "mu": mu, "sigma": sigma, "rate": uniform(0.5, 3), "prob": uniform(0.2, 0.8),
         "p": p, "event": (uniform(0, 1) < p).astype(int), "count": obs.round(),
+        "obs_edges": xr.DataArray([1, 3], dims="category_edge"),
+        "model_edges": xr.DataArray([1.5, 2.5], dims="category_edge"),
         "q": q, "lower": lower, "median": median, "upper": upper,
         "cdf": fv.Uniform(mu - 2, mu + 3).cdf(grid, broadcast=True),
     }  # fmt: skip
 
 
 LABELLED = labelled_data()
-PLAIN = {name: data.isel(site=0).values for name, data in LABELLED.items()} | {
+PLAIN = {
+    name: data.isel(site=0, missing_dims="ignore").values for name, data in LABELLED.items()
+} | {
     "levels": np.array([0.1, 0.5, 0.9]),
     "probs": np.random.default_rng(1).dirichlet(np.ones(4), 12),
     "category": np.arange(12) % 4,

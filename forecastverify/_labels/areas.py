@@ -117,11 +117,17 @@ def _of_any_cells(
         return lat.copy(data=np.linalg.norm(np.cross(steps[..., 0], steps[..., 1]), axis=-1))
     rows, which, counts = np.unique(lat, return_inverse=True, return_counts=True)
     if lat.ndim == 1 and counts.min() > 1 and (weights := _gaussian(rows)) is not None:
-        return lat.copy(data=(weights / counts)[which])
+        # By the spacing and not the count, since a row may have been cut.
+        east = lon.to_numpy() % 360
+        order = np.lexsort([east, which])
+        gaps = np.diff(east[order], append=np.inf)
+        gaps[np.cumsum(counts) - 1] = np.inf
+        spacings = np.minimum.reduceat(gaps, np.cumsum(counts) - counts)
+        return lat.copy(data=(weights * 360 / np.rint(360 / spacings))[which])
     raise InputError(
         f"The points along {show_some(lat.dims)} form no grid whose areas are known. Pass a "
-        "Dataset with the bounds of the cells, or the grid before it was stacked, or use the "
-        "model's own areas as weights. Stations have no area."
+        "Dataset with the bounds of the cells, or weight the whole grid before you cut or stack "
+        "it. Stations have no area."
     )
 
 

@@ -12,8 +12,16 @@ from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array
 
 _USUAL = {
-    "latitude": ((*LATITUDE, "navlat", "xlat", "clat"), "degreesnorth", 90),
-    "longitude": ((*LONGITUDE, "navlon", "xlong", "clon"), "degreeseast", 720),
+    "latitude": (
+        (*LATITUDE, "navlat", "xlat", "clat"),
+        ("degreesnorth", "degreenorth", "degreesn", "degreen"),
+        90,
+    ),
+    "longitude": (
+        (*LONGITUDE, "navlon", "xlong", "clon"),
+        ("degreeseast", "degreeeast", "degreese", "degreee"),
+        720,
+    ),
 }
 # Beside even steps, a gap of more than this many was cut out, and holds no cells.
 _HOLE = 1.9
@@ -24,12 +32,12 @@ _SAME_MERIDIAN = 1e-4
 
 def name_of(axis: str, coords: Mapping[Any, Any]) -> Hashable | None:
     """The "latitude" or the "longitude", by its usual names or its CF attributes."""
-    usual, unit, _ = _USUAL[axis]
+    usual, units, _ = _USUAL[axis]
     named = [name for word in usual for name in coords if bare(name) == word]
     stated = [
         name
         for name, one in coords.items()
-        if one.attrs.get("standard_name") == axis or bare(units_of(one)) == unit
+        if one.attrs.get("standard_name") == axis or bare(units_of(one)) in units
     ]
     return next(iter(named + stated), None)
 

@@ -13,7 +13,7 @@ from forecastverify._labels.blocks import Operand
 from forecastverify._labels.dating import as_dates
 from forecastverify._labels.lead_times import as_times, days_in, is_duration
 from forecastverify._labels.steps import steps_of
-from forecastverify._labels.times import Times, holds_dates, lead_unit_of
+from forecastverify._labels.times import PERIOD, Times, holds_dates, lead_unit_of
 from forecastverify._labels.units import units_of
 from forecastverify._numerics.arrays import Array
 
@@ -73,7 +73,11 @@ def _elapsed(times: Times) -> xr.Variable | None:
         for one in (times[times.start], times[times.valid])
     )
     gaps = valid - start
-    return gaps.copy(data=pd.to_timedelta(gaps.data.ravel()).to_numpy().reshape(gaps.shape))
+    # A mean is labelled by its beginning, and is known only at its end.
+    length = _DAY * {"day": 1, "month": 30}.get(times[times.valid].attrs.get(PERIOD, ""), 0)
+    return gaps.copy(
+        data=(pd.to_timedelta(gaps.data.ravel()) + length).to_numpy().reshape(gaps.shape)
+    )
 
 
 def _matched(cases: Cases, horizon: xr.DataArray) -> xr.Variable:

@@ -128,7 +128,12 @@ def _nearest(points: Array, stations: Array) -> tuple[tuple[Array, ...], Array]:
     places = np.unravel_index(known[found], points.shape[:-1])
     if points.ndim == 2 or min(points.shape[:2]) < 2:
         # With no rows and columns, the spacing is the distance to the fourth nearest neighbour.
-        inside = distances <= tree.query(points[places], k=[min(5, len(known))])[0][:, 0]
+        # Near a pole those all lie in one short row, so the usual spacing counts too.
+        some = flat[known[:: 1 + len(known) // 1000]]
+        own, usual = (
+            tree.query(one, k=[min(5, len(known))])[0][:, 0] for one in (points[places], some)
+        )
+        inside = distances <= np.maximum(own, np.median(usual))
     else:
         steps, before, after = (one[places] for one in Sides.of(points))
         offsets = np.nan_to_num(stations - points[places])[..., None]

@@ -15,6 +15,8 @@ from forecastverify.forecasts import Forecast, Point
 _SHORTEST_MONTH = 28 * 86400
 # As a share of a step, by how much a day of the local clock may be short.
 _CLOCK_CHANGE = 0.05
+# In steps: a weekend with a holiday on each side.
+_LONGEST_GAP = 4.5
 
 
 def persistence(
@@ -33,10 +35,10 @@ def persistence(
     like
         A forecast, or its data. The result has its starts, leads, places and variables.
     lag
-        How many steps of the record before the start the observation lies. Use 1 for a mean or a
-        total that is labelled by the time at which it begins, since it is not known then.
-        The default is 0. It is 1 if the forecast has no start, and so counts from the valid time;
-        and for monthly or slower data, if the period of the start is itself forecast, at lead 0.
+        How many observations to go back from the start, across gaps of up to 4 usual steps. Use 1
+        for a mean or a total that is labelled by the time at which it begins, since it is not
+        known then. The default is 0, but it is 1 for a forecast that has no start; for the means
+        of C3S and the IRI; and for monthly or slower data if the forecast has a lead of 0.
     init, lead, time, lead_unit
         As for `at_valid_time`.
     join
@@ -44,10 +46,10 @@ def persistence(
 
     Returns
     -------
-    A `Point` or, for a forecast of vectors, an `Ensemble` of one member. If nothing is observed
-    exactly at the start, it is the last observation that is less than one usual step of the record
-    old, or else NaN. It is also NaN where it would be the observation that it is scored on, as at
-    a lead of 0 hours.
+    A `Point` or, for a forecast of vectors, an `Ensemble` of one member. With a lag of 0 and
+    nothing observed exactly at the start, it is the last observation that is less than one usual
+    step of the record old, or else NaN. It is also NaN where it would be the observation that it
+    is scored on, as at a lead of 0 hours.
 
     Examples
     --------
@@ -72,18 +74,22 @@ def persistence(
         observed, ends, begins = (np.array([12 * t.year + t.month for t in one]) for one in every)
         step, is_slow = np.median(np.diff(observed)), True
     if lag is None:
-        of_periods = is_slow or PERIOD in valid.attrs
-        lag = int(starts is None or (of_periods and (ends == begins).any()))
+        is_unknown = PERIOD in valid.attrs or (is_slow and (ends == begins).any())
+        lag = int(starts is None or is_unknown)
     if lag:
-        wanted = begins - (lag - _CLOCK_CHANGE) * step
-        chosen = np.searchsorted(observed, wanted, "right") - 1
-        usable = (chosen >= 0) & (wanted - observed[chosen] < step)
+        latest = np.searchsorted(observed, begins, "right") - 1
+        # If the start's own observation is absent, the latest is a step back already.
+        chosen = latest - lag + (begins - observed[latest] >= (1 - _CLOCK_CHANGE) * step)
+        usable = (chosen >= 0) & (
+            begins - observed[chosen.clip(min=0)] < (lag + _LONGEST_GAP) * step
+        )
+        chosen = chosen.clip(min=0)
     usable &= observed[chosen] < ends
     if not usable.any():
         raise InputError(
             f"Nothing is left to persist: the record has {show_some(record.times)}, and the "
             f"forecast holds at {show_some(as_times(valid).unique())}. Pass the observations at "
-            "its starts too. If it has no lead beyond 0, pass lag=1."
+            "and before its starts too." + " If it has no lead beyond 0, pass lag=1." * (not lag)
         )
     values = record.at(valid.copy(data=np.where(usable, chosen, -1).reshape(valid.shape)))
     if record.vector is None:

@@ -178,6 +178,13 @@ def _like(
             one = _along("the forecast", xr.Coordinates({dim: label.to_numpy()[None]}), [dim])
             select: Any = align(one, _along("the record", obs, [dim]))[1]
             obs = select(obs).squeeze([dim])
+    for name, label in like.coords.items():
+        varies = set(obs[name].dims) - {*like.dims, *dims} if name in obs.coords else ()
+        if varies and not label.ndim:
+            raise InputError(
+                f"The forecast is for one {name!r}, and the observations have many, along "
+                f"{show_some(sorted(map(str, varies)))}. Select the same place from them."
+            )
     shared = [d for d in like.dims if d in obs.dims and d not in (*dims, *schedule.valid.dims)]
     ours, theirs = _along("the forecast", like, shared), _along("the record", obs, shared)
     take: Any = align(ours, theirs, join=join)[1]

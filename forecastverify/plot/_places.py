@@ -63,8 +63,16 @@ class Places:
         if field.ndim == 1:
             area = np.clip(4000 / field.size, 4, 30)
             return ax.scatter(*self._centres(), area, field, linewidths=0, **options)
-        mesh = self._cells(field) if self.x.ndim == self.y.ndim == 1 else self._curved_cells(field)
-        return ax.pcolormesh(*mesh, rasterized=True, **options)
+        if self.x.ndim == self.y.ndim == 1:
+            return ax.pcolormesh(*self._cells(field), rasterized=True, **options)
+        x, y, field = self._curved_cells(field)
+        width = 360 if self.is_geographic else np.inf
+        if "transform" in options:
+            # Cartopy would turn a cell on a pole or a seam inside out, and fill the globe with it.
+            projection = ax.projection  # type: ignore[attr-defined]
+            x, y, _ = np.moveaxis(projection.transform_points(options["transform"], x, y), -1, 0)
+            width = np.ptp(projection.x_limits)
+        return ax.pcolormesh(*_unsmeared(x, y, field, width), rasterized=True, **colours)
 
     def mark(self, ax: "Axes", marked: xr.DataArray) -> None:
         flags = marked.transpose(*self.dims).to_numpy()
@@ -134,11 +142,7 @@ class Places:
             middle = (np.nanmin(east) + np.nanmax(east)) / 2
             y, x = np.rad2deg([np.arctan2(z[0], np.hypot(x, y)), np.arctan2(y, x)])
             x = (x - middle + 180) % 360 + middle - 180
-        # A cell across the seam would be smeared over the whole map.
-        spans = np.ptp([x[1:, 1:], x[1:, :-1], x[:-1, 1:], x[:-1, :-1]], axis=0)
-        whole = spans < (180 if self.is_geographic else np.inf)
-        x, y = (np.nan_to_num(one, nan=np.nanmean(one)) for one in (x, y))
-        return x, y, np.where(whole, field, np.nan)
+        return x, y, field
 
     def _stretch(self) -> float:
         """How much longer a degree is northward than eastward, in the middle of the map."""
@@ -151,3 +155,12 @@ class Places:
         import cartopy.crs
 
         return {"transform": cartopy.crs.PlateCarree()}
+
+
+def _unsmeared(x: Array, y: Array, field: Array, width: float) -> tuple[Array, Array, Array]:
+    """Without the cells that cross the seam of a map of this width, or lack a corner."""
+    known = np.isfinite(x + y)
+    x = np.where(known, x, np.nan)
+    spans = np.ptp([x[1:, 1:], x[1:, :-1], x[:-1, 1:], x[:-1, :-1]], axis=0)
+    x, y = (np.where(known, one, one[known].mean()) for one in (x, y))
+    return x, y, np.where(spans < width / 2, field, np.nan)

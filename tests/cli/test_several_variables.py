@@ -137,6 +137,21 @@ def test_baselines_for_leads_that_name_the_middle_of_a_period(run, unit, freq, h
     contents = fv.io.read("iri.nc", obs="obs.nc")
     last = fv.baselines.persistence(contents.record, contents.forecasts["iri"])
     assert fv.score(last, contents.obs, "crps", dim="S").values == close([1, 2])
+    later = fv.baselines.persistence(contents.record, contents.forecasts["iri"].sel(L=[1.5]))
+    assert later.values.values == close(last.values[:, 1:])
     climate = fv.baselines.climatology(contents.record, contents.forecasts["iri"], window=1)
     dates = periods[[int(climate.members[0, 1, 0]), int(contents.obs[0, 1])]]
     assert dates.strftime("%m-%d").nunique() == 1
+
+
+def test_the_overlap_of_a_monthly_mean_runs_to_its_end(run):
+    months = pd.date_range("2000", periods=40, freq="MS")
+    labelled(time=months).to_dataset(name="t").to_netcdf("obs.nc")
+    members = labelled(
+        seed=1, forecast_reference_time=months[1:-3], forecastMonth=[1, 2, 3], number=[0, 1]
+    )
+    members.to_dataset(name="t").to_netcdf("c3s.nc")
+    rows = run(
+        "compare c3s.nc --obs obs.nc --baseline persistence --by forecastMonth --format csv"
+    ).rows
+    assert [row["overlap"] for row in rows if row["model"] == "c3s"] == ["1", "2", "3"]

@@ -241,3 +241,23 @@ def test_a_climatology_that_would_flatter_the_model_draws_a_warning():
     ):
         with pytest.warns(UserWarning, match="not on equal terms"):
             fv.compare({"model": model, "climate": climate}, truth, "crps")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2021-01-04", periods=12, freq="B"),
+        pd.to_datetime(["2001-02-01", "2001-02-11", "2001-02-21", "2001-03-01", "2001-03-11"]),
+    ],
+    ids=["business days", "dekads"],
+)
+def test_a_lag_counts_observations_however_they_are_spaced(times):
+    obs = numbered(times)
+    assert persistence(obs, obs).values.values == close(obs.shift(time=1))
+
+
+def test_one_cell_of_a_curvilinear_grid_gets_no_baseline_of_them_all():
+    obs = labelled(time=range(5), y=[0, 1], x=[0, 1]).drop_vars(["y", "x"])
+    obs = obs.assign_coords(lat=(["y", "x"], [[1, 2], [3, 4]]))
+    with refused("one 'lat'.*same place"):
+        persistence(obs, obs.isel(y=0, x=1))

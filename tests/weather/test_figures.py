@@ -158,3 +158,18 @@ def test_a_fan_of_one_lead_is_drawn_at_its_valid_times():
     perfect = obs.shift(time=-5)[10:20].assign_coords(step=pd.Timedelta("5D"))
     median, dots = fv.plot.fan(fv.Normal(perfect, 1), obs).axes[0].lines
     assert median.get_ydata() == close(dots.get_ydata())
+
+
+@pytest.mark.slow
+def test_a_polar_grid_is_whole_on_its_own_projection_and_stays_in_the_north_on_another():
+    crs = pytest.importorskip("cartopy.crs")
+    x, y = np.meshgrid(*[np.linspace(-3e6, 3e6, 21)] * 2)
+    lon, lat, _ = crs.PlateCarree().transform_points(crs.NorthPolarStereo(), x, y).T
+    scores = xr.DataArray(x, {"lat": (["j", "i"], lat), "lon": (["j", "i"], lon)}, ["j", "i"])
+    own = fv.plot.score_map(scores, projection=crs.NorthPolarStereo()).axes[0]
+    assert own.collections[0].get_array().count() == scores.size
+    ax = fv.plot.score_map(scores, projection=crs.Robinson()).axes[0]
+    ax.set_global()
+    ax.figure.canvas.draw()
+    column, row = ax.transData.transform((0, 0)).astype(int)
+    assert np.ptp(np.asarray(ax.figure.canvas.buffer_rgba())[::-1][row, column, :3]) == 0

@@ -137,3 +137,14 @@ def test_a_code_for_a_missing_height_is_no_height():
             lapse_rate=0.0065,
             elevation=0 * FIELD[0].drop_attrs(),
         )
+
+
+def test_a_reduced_grid_has_no_holes_at_its_poles():
+    rows = np.rad2deg(np.arcsin(np.polynomial.legendre.leggauss(48)[0]))
+    counts = 20 + 4 * np.minimum(np.arange(48), np.arange(48)[::-1])
+    lat, lon = np.repeat(rows, counts), np.hstack([np.arange(n) * 360 / n for n in counts])
+    field = xr.DataArray(lat, {"lat": ("values", lat), "lon": ("values", lon)}, "values")
+    north = np.linspace(-90, 90, 400)
+    assert fv.at_stations(field, sites(north, 8), method="nearest").values == close(north, abs=3)
+    cut, whole = fv.area_weights(field[lon < 50]), fv.area_weights(field)[lon < 50]
+    assert cut.values == close(whole / whole.mean())
