@@ -120,10 +120,17 @@ def split_off(
     cases: xr.Dataset, reference: Hashable | list[Hashable]
 ) -> tuple[xr.Dataset, dict[Hashable, xr.Variable]]:
     """The other models' cases, and the reference's. A list of references lies along `REFERENCE`."""
-    if isinstance(reference, list):
-        theirs = cases.sel(model=reference).rename_dims(model=REFERENCE)
-        return cases.drop_sel(model=reference), dict(theirs.data_vars.variables)
-    return cases.drop_sel(model=[reference]), dict(cases.sel(model=reference).data_vars.variables)
+    models = cases.indexes["model"]
+    places = models.get_indexer(reference if isinstance(reference, list) else [reference])
+    theirs = {
+        name: one.isel(
+            model=places if isinstance(reference, list) else places[0], missing_dims="ignore"
+        )
+        for name, one in cases.data_vars.variables.items()
+    }
+    for one in theirs.values():
+        one.dims = tuple(REFERENCE if dim == "model" else dim for dim in one.dims)
+    return cases.isel(model=np.delete(np.arange(len(models)), places)), theirs
 
 
 def against(

@@ -45,11 +45,12 @@ def tests(
     for name in ("skill", "skill_lower", "skill_upper"):
         result[name] = result[name].where(for_rules_of(cases, has_skill))
     result["p_adjusted"] = result["p_value"]
-    result |= counts_of(Derived(partial(_infinite, reference), cases[["score"]], over), over)
+    scores = cases[["score"]]
+    result |= counts_of(Derived(partial(_infinite, reference), scores, over), over)
     names = (*Outcome._fields[:8], "p_adjusted", "n", "n_infinite", *Outcome._fields[8:-1])
     table = labelled(
         {name: result[name] for name in names},
-        cases.drop_sel(model=reference if isinstance(reference, list) else [reference]),
+        split_off(scores, reference)[0],
         over,
     )
     if not isinstance(reference, list):

@@ -134,6 +134,9 @@ def test_a_baseline_is_like_its_forecast_and_as_lazy_as_the_record(
         lazy = xr.open_zarr(tmp_path / "obs", consolidated=False)
     with nothing_computes():
         found = baseline(lazy, like.chunk(init=2))
+    # Chunks of a file that blocks shared would stay in memory until the last had read them.
+    shared = lazy.z.data.name in found.to_dataset().__dask_graph__().layers
+    assert shared == (source != "zarr")
     assert dict(eager.sizes) == dict(like.sizes)
     assert found.chunksizes["init"] == (2, 2, 2)
     xr.testing.assert_identical(found.to_dataset().compute(), eager.to_dataset())
