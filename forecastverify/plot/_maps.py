@@ -11,7 +11,7 @@ from forecastverify._labels.units import units_of
 from forecastverify._labels.variables import VARIABLE
 from forecastverify.comparison import OWN_DIMS, directions_of, with_units, with_variables_as_rules
 from forecastverify.plot._facets import COLUMN, PAGE, Facets
-from forecastverify.plot._layout import heading, in_order, rewrapped, with_unit
+from forecastverify.plot._layout import heading, in_order, rewrapped
 from forecastverify.plot._places import Places
 from forecastverify.plot._results import as_tests, criterion_of, is_significant, reference_of
 from forecastverify.plot._skill_colours import (
@@ -152,7 +152,7 @@ def score_map(
         name, better = with_units(data["rule"]), str(directions_of(data).item())
     else:
         unit = data["units"].item() if "units" in data.coords else units_of(values)
-        name = with_unit(values.name or "score", unit)
+        name = f"{values.name or 'score'}" + f" ({unit})" * bool(unit)
         better = OF_MEANS[str(values.name)].better if values.name in OF_MEANS else ""
     finite = data["value"].to_numpy()[np.isfinite(data["value"].to_numpy())]
     ends = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
