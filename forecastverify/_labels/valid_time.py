@@ -88,7 +88,6 @@ def at_valid_time(
 class Schedule:
     """When each of a forecast's cases holds, and the `labels` that describe those times."""
 
-    times: Times
     valid: xr.Variable
     labels: Mapping[Hashable, xr.Variable]
     # When each case was forecast, if that was asked for and the labels say.
@@ -129,7 +128,7 @@ class Schedule:
                 for d in sizes
                 if _has_plain_labels(coords, d) and d not in labels
             }
-        return cls(ours, valid, labels | _start_and_lead(ours, valid), starts)
+        return cls(valid, labels | _start_and_lead(ours, valid), starts)
 
 
 def _spread(times: xr.Variable, sizes: Mapping[Hashable, int]) -> xr.Variable:

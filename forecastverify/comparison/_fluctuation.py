@@ -12,6 +12,7 @@ from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.steps import steps_of
 from forecastverify._numerics import fluctuation, long_run
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.special import ROUNDING
 from forecastverify._numerics.uneven import unevenness
 from forecastverify.comparison._doubts import Doubt, with_doubts_of_sample
 from forecastverify.comparison._inference import require_lags
@@ -25,7 +26,6 @@ from forecastverify.comparison._paths import (
     runs_of,
 )
 from forecastverify.comparison._steps import (
-    ROUNDING,
     Sampling,
     Steps,
     against,

@@ -9,9 +9,10 @@ import numpy as np
 from forecastverify._checks import InputError, require_choice, require_count, require_fraction, warn
 from forecastverify._numerics import block_bootstrap, long_run
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.special import ROUNDING
 from forecastverify.comparison._doubts import Doubt
 from forecastverify.comparison._robust import Robust, Verdict
-from forecastverify.comparison._steps import ROUNDING, Steps, centre, differences
+from forecastverify.comparison._steps import Steps, centre, differences
 
 Method: TypeAlias = Literal["hac", "dm", "newey_west", "bootstrap"]
 Alternative: TypeAlias = Literal["two-sided", "less", "greater", "better", "worse"]

@@ -12,10 +12,9 @@ from forecastverify._labels.aggregator import Aggregator
 from forecastverify._labels.horizons import Horizon, horizons_of
 from forecastverify._labels.series import of_series
 from forecastverify._numerics.arrays import Array
+from forecastverify._numerics.special import ROUNDING
 from forecastverify.comparison._events import CHANCE, LOSS, SURPRISE, implied_variance
 
-# Scores that agree to this relative precision differ by the order of a sum, not by skill.
-ROUNDING = 1e-13
 # With surprises at fewer steps than these, a sample shows nothing, or too little, of their effect.
 _FEW, _ENOUGH = 4, 30
 REFERENCE = "reference"
@@ -159,6 +158,7 @@ def alone(cases: xr.Dataset) -> dict[str, xr.Variable]:
 
 def differences(scores: Array, reference: Array) -> Array:
     gap = scores - reference
+    # Scores that agree so closely differ by the order of a sum, not by skill.
     return np.where(np.abs(gap) < ROUNDING * np.abs(reference), 0.0, gap)
 
 

@@ -178,7 +178,7 @@ def _fan_of(forecast: Forecast, obs: xr.DataArray, nominal: np.ndarray | None) -
 
 
 def _padded(obs: xr.DataArray, labels: xr.DataArray) -> xr.DataArray:
-    """With NaN at the labels that are not observed yet, unless none is, for no good reason."""
+    """With NaN at unobserved labels. If none is observed, they must all lie after the record."""
     dim, wanted = obs.dims[0], labels.to_index()
     unobserved = find_labels(wanted, obs.indexes[dim]) < 0
     if not unobserved.any() or (unobserved.all() and not _follows(wanted, obs.indexes[dim])):

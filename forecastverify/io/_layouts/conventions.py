@@ -13,7 +13,7 @@ from forecastverify.io import _names
 from forecastverify.io._layouts.layout import THRESHOLD
 from forecastverify.io._names import among, tidy
 
-# Attributes: of thresholds, the side on which the event lies; of a valid time, its length.
+# The attribute of thresholds that names the side on which the event lies.
 RELATION = "spp__relative_to_threshold"
 _BELOW = {
     **dict.fromkeys(("greater_than", "above", "less_than_or_equal_to"), "less_than_or_equal_to"),
